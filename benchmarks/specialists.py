@@ -12,9 +12,8 @@ from scipy import sparse
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.corpus import Corpus
-from bayes_gallery.inference import lda, lda_variational, mixture, naive_bayes
+from bayes_gallery.inference import lda, lda_variational, mixture, mixture_variational, naive_bayes
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.inference.variational_mixture import fit_variational_mixture
 from bayes_gallery.topics import lda as lda_topic
 
 SWEEPS = 100
@@ -156,11 +155,12 @@ def _variational_lda() -> Iterator[Row]:
 
 
 def _variational_mixture(rows: int, features: int, components: int) -> Row:
-    """Both have the same prior and stop at the same gain. The objective shown is the fitted mixture's likelihood."""
+    """Both have the same prior and stop at the same gain. The objective is our bound, on each one's solution."""
     from sklearn.mixture import BayesianGaussianMixture
 
-    problem = find("mixture").load(**blobs(rows, features, components))
-    ours, (q, _) = cpu_time(lambda: fit_variational_mixture(problem, Sampling.seeded(0).rng, 1e-8), repeats=3)
+    options = blobs(rows, features, components)
+    problem = find("mixture").load(**options)
+    ours, _ = cpu_time(lambda: bg.fit("mixture", method="variational", draws=1, chains=1, **options), repeats=3)
     model = BayesianGaussianMixture(
         n_components=components,
         weight_concentration_prior_type="dirichlet_distribution",
@@ -170,13 +170,14 @@ def _variational_mixture(rows: int, features: int, components: int) -> Row:
         degrees_of_freedom_prior=problem.degrees,
         covariance_prior=problem.scatter,
         reg_covar=0,
-        tol=1e-8 * rows,
+        tol=1e-12 * rows,
         max_iter=5_000,
         random_state=0,
     )
     theirs, _ = cpu_time(lambda: model.fit(problem.points), repeats=2)
-    fitted = [mixture.as_values(q.typical), {"weight": model.weights_, "mean": model.means_, "cov": model.covariances_}]
-    gap = np.subtract(*(mixture.log_likelihood(problem, values) for values in fitted)) / rows
+    solution = mixture.Mixture(model.weights_, model.means_, np.linalg.cholesky(model.covariances_))
+    bound = mixture_variational.cavi(problem, Sampling.seeded(0, 1, draws=1)).details["objective"][-1]
+    gap = (bound - next(mixture_variational.cavi_steps(problem, solution, 0))[0]) / rows
     return _row(
         f"variational mixture, {rows:,} × {features}, {components} components", "scikit-learn", ours, theirs, gap
     )

@@ -73,6 +73,16 @@ def read_prior(prior: Any, terms: Sequence[str]) -> PriorChoice:
     return PriorChoice(flat, dict(sorted(chosen.items())))
 
 
+def _factorise(columns: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
+    """Q and R. Columns that are far from collinear need no Q, and their R is the Gram matrix's Cholesky factor."""
+    gram = columns.T @ columns
+    least, most = np.linalg.eigvalsh(gram)[[0, -1]]
+    if least > 1e-3 * most:
+        return None, np.linalg.cholesky(gram).T
+    q, r = scipy.linalg.qr(columns, mode="economic", overwrite_a=True, check_finite=False)
+    return q, r
+
+
 def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) -> Basis:
     """Centre, scale and rotate the columns. Terms in `own` keep a direction each, so that their priors stay simple."""
     rows, width = matrix.shape
@@ -92,12 +102,13 @@ def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) 
         constant = spread <= 1e-14 * size
         spread[constant], columns[:, constant] = np.maximum(size[constant], 1.0), 0.0
         columns /= spread
-        q, r = scipy.linalg.qr(columns, mode="economic", overwrite_a=True, check_finite=False)
+        q, r = _factorise(columns)
         u, singular, vt = np.linalg.svd(r / np.sqrt(rows))
         kept = int((singular > RANK_TOLERANCE * np.max(size / spread).clip(1, 1e4) ** 0.5).sum())
-        np.matmul(q, u[:, :kept] * np.sqrt(rows), out=design[:, first : first + kept])
         rotation = vt.T.copy()  # directions that the data cannot see keep a zero column and the prior's width
         rotation[:, :kept] /= singular[:kept]
+        factors = (columns, rotation[:, :kept]) if q is None else (q, u[:, :kept] * np.sqrt(rows))
+        np.matmul(*factors, out=design[:, first : first + kept])
         to_coef[others, first:free] = rotation / spread[:, None]
         to_coef[intercept, first:free] = -centre @ to_coef[others, first:free]
         rank += kept

@@ -122,8 +122,8 @@ def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, decim
         raise InputError(f"the formula {formula!r} must have a plain column of classes before the '~', and only there")
     frame = observations.complete_rows(table, {name: class_column(table, name)} | design.read_side(table, right))
     label, classes = class_codes(table, frame[name])
-    matrix, spec = design.evaluate(table, frame, right)
-    terms, varies = np.array(spec.column_names), np.ptp(matrix, axis=0) > 0
+    matrix, coding = design.evaluate(table, frame, right)
+    terms, varies = np.array(coding.terms), np.ptp(matrix, axis=0) > 0
     if not 0 < varies.sum() <= MOST_FEATURES:
         raise InputError(
             f"the formula gives {plural(int(varies.sum()), 'feature')} that vary; use 1 to {MOST_FEATURES}"
@@ -142,7 +142,7 @@ def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, decim
         question=(
             f"How well can {name} be told from {' and '.join(used) if len(used) < 3 else f'{len(used)} features'}?"
         ),
-        notes=(*table.notes, *design.baselines(spec), f"The classes are {listing(classes, 12)}."),
+        notes=(*table.notes, *design.baselines(coding), f"The classes are {listing(classes, 12)}."),
         notices=tuple(table.notices),
         prior=(
             "In logistic regression, each class's intercept and its slope per sd of each feature are Normal(0,"
@@ -155,5 +155,5 @@ def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, decim
             "cov": ("class", "feature", "other_feature"),
         },
         coords={"class": classes, "term": ["Intercept", *used]},
-        recipe=design.recipe(formula, frame, right, spec) | learnt | {"spread": observed.std(axis=0).tolist()},
+        recipe=design.recipe(formula, frame, right, coding) | learnt | {"spread": observed.std(axis=0).tolist()},
     )

@@ -136,14 +136,14 @@ def numbers(table: Table, name: str, hint: str = "", finite: bool = True) -> pd.
     """A column as floats, with NaN where a value is missing."""
     cells = table.column(name)
     if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
-        values = cells.astype(float)
+        values = cells if cells.dtype == float else cells.astype(float)
     elif (plain := _plain_numbers(table, text := text_of(cells))) is not None:
-        values = pd.Series(plain, index=cells.index)
+        values = pd.Series(plain, index=cells.index, name=cells.name)
     else:
-        values = _written_numbers(table, text, hint).reindex(cells.index)
+        values = _written_numbers(table, text, hint).reindex(cells.index).rename(cells.name)
     if finite and (infinite := np.abs(values.to_numpy()) > 1e150).any():  # its square must be finite too
         raise table.complaint(cells, infinite, "is infinite or too large")
-    return values.rename(cells.name)
+    return values
 
 
 def holds_numbers(table: Table, name: str) -> bool:
@@ -217,6 +217,8 @@ def categories(table: Table, name: str, known: Sequence[str] | None = None) -> p
 def events(table: Table, name: str) -> tuple[pd.Series, str]:
     """A two-valued column as 0 and 1, and the value that counts as 1."""
     cells = table.column(name)
+    if cells.dtype in (int, float) and set(np.unique(cells)) == {0, 1}:
+        return cells.astype(float), "1"
     words = text_of(cells).str.lower()
     for missing in (NO_NUMBER, NO_LEVEL):  # a dash or 'none' is a gap among yes and no, but a no beside 'present'
         given, happened = ~words.isin(missing), words.isin(YES)

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import formulaic
 import numpy as np
@@ -59,11 +59,21 @@ def _with_whole_levels(frame: pd.DataFrame, side: Side) -> pd.DataFrame:
     return frame.astype(dict.fromkeys(whole, "int64")) if whole else frame
 
 
-def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray, Any]:
-    """The matrix of one side of a formula on complete rows, and formulaic's record of how it was made."""
-    levels = {}
+class Coding(NamedTuple):
+    """How a design matrix was made."""
+
+    terms: list[str]
+    categories: dict[str, list[Any]]
+    """The levels of each categorical factor."""
+    transforms: dict[str, Any]
+    """Formulaic's record of centres, scales and knots."""
+
+
+def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray, Coding]:
+    """The matrix of one side of a formula on complete rows."""
+    levels, dtypes = {}, dict(frame.dtypes.items())
     for name in side.columns:
-        if isinstance(frame[name].dtype, pd.CategoricalDtype):
+        if isinstance(dtypes[name], pd.CategoricalDtype):
             frame = frame.assign(**{name: frame[name].cat.remove_unused_categories()})
         elif name not in side.grouped:
             continue
@@ -82,41 +92,50 @@ def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray,
             f"{len(frame):,} rows by about {width:,} terms is past the limit of {MOST_TERMS:,} terms "
             f"and {MOST_CELLS:,} cells; use fewer terms or a sample of the rows"
         )
+    plain = [term.factors[0].expr for term in side.terms if len(term.factors) == 1]
+    if not levels and len(plain) == width and set(plain) <= {"1", *side.columns}:  # a sum of columns, as they stand
+        matrix = np.array([np.ones(len(frame)) if name == "1" else frame[name].to_numpy() for name in plain], float).T
+        return matrix, Coding(["Intercept" if name == "1" else name for name in plain], {}, {})
     with _evaluating():
         made = side.terms.get_model_matrix(
             _with_whole_levels(frame, side), context=CONTEXT, output="numpy", na_action="ignore"
         )
-        matrix = np.asarray(made, dtype=float)
+        matrix, spec = np.asarray(made, dtype=float), made.model_spec
     if not np.isfinite(matrix).all():
         row, term = np.argwhere(~np.isfinite(matrix))[0]
-        name = made.model_spec.column_names[term]
+        name = spec.column_names[term]
         used = next((column for column in side.columns if column in name), side.columns[0])
         raise table.complaint(table.column(used).loc[frame.index], np.arange(len(frame)) == row, f"gives no {name}")
-    return matrix, made.model_spec
+    categories = {
+        expr: list(state["categories"])
+        for expr, (kind, state) in spec.encoder_state.items()
+        if kind is Factor.Kind.CATEGORICAL
+    }
+    return matrix, Coding(list(spec.column_names), categories, spec.transform_state)
 
 
-def recipe(formula: str, frame: pd.DataFrame, side: Side, spec: Any) -> dict[str, Any]:
+def recipe(formula: str, frame: pd.DataFrame, side: Side, coding: Coding) -> dict[str, Any]:
     """What was learnt from the training data (levels, centres, knots), as plain values for JSON."""
-    coded = {expr: state for expr, (kind, state) in spec.encoder_state.items() if kind is Factor.Kind.CATEGORICAL}
-    text = [name for name in side.columns if isinstance(frame[name].dtype, pd.CategoricalDtype)]
+    dtypes = dict(frame.dtypes.items())
+    text = [name for name in side.columns if isinstance(dtypes[name], pd.CategoricalDtype)]
     learnt = {
         "formula": formula,
         "text": text,
         "levels": {name: frame[name].unique().tolist() for name in side.columns if name in {*text, *side.grouped}},
-        "categories": {expr: list(state["categories"]) for expr, state in coded.items()},
-        "transforms": spec.transform_state,
+        "categories": coding.categories,
+        "transforms": coding.transforms,
     }
     return dict(json.loads(json.dumps(learnt, default=lambda value: value.tolist())))
 
 
-def baselines(spec: Any) -> list[str]:
+def baselines(coding: Coding) -> list[str]:
     """A sentence for each categorical factor that has a level with no term of its own."""
-    labels = [f":{label}:" for label in spec.column_names]
+    labels = [f":{label}:" for label in coding.terms]
     return [
         f"The baseline of {expr!r} is {str(level)!r}."
-        for expr, (kind, state) in spec.encoder_state.items()
-        if kind is Factor.Kind.CATEGORICAL and any(f":{expr}[T." in label for label in labels)
-        for level in state["categories"]
+        for expr, levels in coding.categories.items()
+        if any(f":{expr}[T." in label for label in labels)
+        for level in levels
         if not any(f":{expr}[T.{level}]:" in label for label in labels)
     ]
 

@@ -1,6 +1,5 @@
 """The problem record of the Gaussian mixture, and its reader."""
 
-import itertools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -170,11 +169,15 @@ def _within_covariance(points: np.ndarray, components: int) -> np.ndarray:
                 break
         return covariance, residual, before
 
-    shapes = itertools.cycle(
-        [np.eye(features), sample.T @ sample / len(sample)]
-    )  # the second keeps long clusters whole
-    found = [partition(shape, seed) for seed, shape in zip(range(min(2 * components - 1, 10)), shapes, strict=False)]
-    pooled, residual, cluster = min(found, key=lambda each: np.linalg.slogdet(each[0] + np.diag(rounding))[1])
+    shapes = np.eye(features), sample.T @ sample / len(sample)  # the second keeps long clusters whole
+    found = []
+    for seed in range(min(2 * components - 1, 10)):
+        pooled, residual, cluster = partition(shapes[seed % 2], seed)
+        found.append((np.linalg.slogdet(pooled + np.diag(rounding))[1], pooled, residual, cluster))
+        found.sort(key=lambda each: each[0])
+        if len(found) > 2 and found[2][0] - found[0][0] < 1e-2:  # the best has been found three times
+            break
+    _, pooled, residual, cluster = found[0]
     distance = np.einsum("ia,ai->i", residual, np.linalg.solve(pooled, residual.T)) / features
     sizes = np.bincount(cluster)
     tightest = (np.bincount(cluster, distance)[sizes >= 10] / sizes[sizes >= 10]).min(initial=1.0)

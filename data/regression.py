@@ -74,11 +74,11 @@ def read_regression(
     table, formula = table_and_formula(data, formula, exposure, decimal)
     left, right = parse(formula)
     frame, observed = _read_rows(family, table, left, right, exposure)
-    matrix, spec = design.evaluate(table, frame, right)
-    terms, name = list(spec.column_names), str(left.terms[0].factors[0].expr)
+    matrix, coding = design.evaluate(table, frame, right)
+    terms, name = coding.terms, str(left.terms[0].factors[0].expr)
     if len(set(terms)) < len(terms):
         raise InputError("a column named 'Intercept' clashes with the constant term; rename it")
-    table.notes += design.baselines(spec)
+    table.notes += design.baselines(coding)
     table.frame = table.frame.iloc[:0]  # a large file's text can go before the matrices are made
     choice = read_prior(prior, terms)
     basis = orthogonalise(matrix, terms, list(choice.terms))
@@ -104,7 +104,7 @@ def read_regression(
         prior=_describe_prior(fields, choice, terms),
         dims={"coef": ("term",)} | ({"rate": ()} if family == "poisson" and terms == ["Intercept"] else {}),
         coords={"term": terms},
-        recipe=design.recipe(formula, frame, right, spec) | {"exposure": exposure, "outcome": name},
+        recipe=design.recipe(formula, frame, right, coding) | {"exposure": exposure, "outcome": name},
     )
 
 
@@ -144,14 +144,14 @@ def _read_rows(
         read = {column: values[~unexposed] for column, values in read.items()} | {exposure: exposures(table, exposure)}
     frame = observations.complete_rows(table, read)
 
-    outcomes = frame[[name]].to_numpy() if is_column else design.evaluate(table, frame, left)[0]
+    outcomes = frame[name].to_numpy()[:, None] if is_column else design.evaluate(table, frame, left)[0]
     observed = np.ascontiguousarray(outcomes[:, -1])
     if outcomes.shape[1] > 1 or (family == "logistic" and not np.isin(observed, (0, 1)).all()):
         raise InputError(
             f"the outcome {str(left.terms)!r} must be one {'0 or 1' if family == 'logistic' else 'number'}"
         )
     if family == "poisson":
-        if (bad := (observed < 0) | (observed % 1 != 0)).any():
+        if (bad := (observed < 0) | (observed != np.floor(observed))).any():
             raise table.complaint(table.column(name).loc[frame.index], bad, "is not a count (0, 1, 2, …)")
         if observed.sum() > MOST_COUNTS:
             raise InputError(f"the counts total more than the limit of {MOST_COUNTS:g}; fit log({name}) with linear")

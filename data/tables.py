@@ -56,14 +56,14 @@ class Table:
         return any(key(column) == key(name) for column in self.frame.columns)
 
     def column(self, name: str) -> pd.Series:
-        names = list(self.frame.columns)
+        names = self.frame.columns.tolist()
         found = [i for i, column in enumerate(names) if column == name]
         found = found or [i for i, column in enumerate(names) if key(column) == key(name)]
         if not found:
             raise InputError(f"{self.name} has no column {name!r}; it has {listing(filter(None, names), 20)}")
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename all but one")
-        return self.frame.iloc[:, found[0]]
+        return self.frame[names[found[0]]]
 
     def label(self, row: int) -> Any:
         return row if self.labels is None else self.labels[row]
@@ -104,8 +104,8 @@ def _from_memory(source: Any) -> Table:
         frame = pd.DataFrame(source)
     except ValueError as error:
         raise InputError(f"the data is not a table: {error}") from None
-    named = frame.set_axis([str(name) for name in frame.columns], axis=1).reset_index(drop=True)
-    return Table(named, "the data", unit="row", labels=frame.index)
+    labels, frame.index, frame.columns = frame.index, pd.RangeIndex(len(frame)), list(map(str, frame.columns.tolist()))
+    return Table(frame, "the data", unit="row", labels=labels)
 
 
 def _from_file(path: Path, wanted: Sequence[str]) -> Table:

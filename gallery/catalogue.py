@@ -4,6 +4,7 @@ import difflib
 import importlib
 import pkgutil
 import tokenize
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from bayes_gallery.data.errors import InputError, listing
 from bayes_gallery.topic import Topic
 
 
-def names() -> list[str]:
+@cache
+def names() -> tuple[str, ...]:
     modules = pkgutil.iter_modules(topics.__path__)
-    return [module.name.replace("_", "-") for module in modules if not module.name.startswith("_")]
+    return tuple(module.name.replace("_", "-") for module in modules if not module.name.startswith("_"))
 
 
 def find(name: Any) -> Topic:

@@ -27,7 +27,7 @@ from bayes_gallery.topic import Method, Topic
 
 MOST_NUMBERS = 2**27  # in the draws of one fit: a gigabyte
 MOST_DOUBLINGS = 4
-TARGET_ACCEPTANCE = (0.85, 0.97, 0.995, 0.9995)
+TARGET_ACCEPTANCE = (0.8, 0.97, 0.995, 0.9995)
 CURABLE = (0.03, 0.001, 0.0002, 0.0)  # at each of those, the share of divergent draws that is worth another try
 GATED_DRAWS = 1_000
 MANY_MODES = 2e5  # the `work` beyond which a topic with a `settled` test is not expected to mix

@@ -42,7 +42,7 @@ def scalar_summary(fit: xr.DataTree, most: int | None = None) -> pd.DataFrame:
             )
         )
         if draws.shape[1] >= LEAST_DRAWS and row["sd"] > 0:
-            rhat, bulk, tail = diagnostics(draws)
+            rhat, bulk, tail = diagnostics(draws[None])[:, 0]
             mcse = float(array_stats.mcse(draws / row["sd"])) * row["sd"]  # ArviZ takes a tiny range for a constant
             row |= {"mcse": mcse, "ess_bulk": bulk, "ess_tail": tail, "r_hat": rhat}
         rows.append(row)

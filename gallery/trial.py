@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MOST_ROUNDS = 6
 DENSITY_POINTS = 20
+PYMC_ACCEPTANCE = 0.85  # above its own default, since one stray divergence costs a whole run
 
 
 class PyMCSampler:
@@ -48,7 +49,8 @@ class PyMCSampler:
             _ = self.reference(problem).compiled
 
     def __call__(self, problem: Problem, sampling: Sampling) -> Estimate:
-        return self.reference(problem).sample(replace(sampling, thin=1), **self.options)
+        careful = replace(sampling, thin=1, target_acceptance=max(sampling.target_acceptance, PYMC_ACCEPTANCE))
+        return self.reference(problem).sample(careful, **self.options)
 
 
 def pymc_method(topic: Topic) -> Method:

@@ -20,8 +20,9 @@ from scipy.linalg import eigh
 
 from bayes_gallery.data.clusters import Clusters
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.inference import mixture
-from bayes_gallery.inference.mixture import COLLAPSED, MOST_ITERATIONS, Mixture, Moments
+from bayes_gallery.inference import mixture, mixture_em
+from bayes_gallery.inference.mixture import Mixture, Moments
+from bayes_gallery.inference.mixture_em import COLLAPSED, MOST_ITERATIONS
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 HARD = 0
@@ -97,7 +98,7 @@ def rough_fits(problem: Clusters, version: int, rng: Generator) -> list[Step]:
     distinct = np.unique(x.T, axis=0)  # two means that start together never part
     for attempt in range(2 * STARTS if version > 1 and len(distinct) >= problem.components else STARTS):
         if attempt < STARTS:
-            mean = mixture.scattered_start(x, problem, rng).mean
+            mean = mixture_em.scattered_start(x, problem, rng).mean
         else:
             mean = rng.choice(distinct, problem.components, replace=False)
         with suppress(NotApplicableError):

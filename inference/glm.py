@@ -2,10 +2,10 @@
 
     log p(outcome | weight) = Σ outcome · η − Σ A(η) + constant,
 
-where A is the family's log partition function. Its first two derivatives are the outcome's mean and variance.
+where A is the family's log partition function. Its derivatives are the outcome's mean, variance and third cumulant.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,14 +15,15 @@ import numpy as np
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.regression import Regression
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
-from bayes_gallery.inference.compiled import as_argument, kernel
-from bayes_gallery.inference.samplers.independence import fit_proposal, independence
+from bayes_gallery.inference.compiled import as_argument, kernel, vector_kernel
+from bayes_gallery.inference.expansion import expand
+from bayes_gallery.inference.samplers.independence import Density, fit_proposal, independence, no_bounds
 from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
 TILE = 2**15  # predictors held at once: a quarter of a megabyte, which stays in the processor's cache
-TILE_ROWS = 500
+TILE_ROWS = 512
 
 
 class Data(NamedTuple):
@@ -34,28 +35,52 @@ class Data(NamedTuple):
     prior_mean: np.ndarray
     prior_precision: np.ndarray
     log_partition: Any
-    mean: Any
 
 
-@kernel
-def log_priors(weights: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    totals = np.zeros(len(weights))
-    for draw in range(totals.size):
-        for j in range(mean.size):
-            totals[draw] -= 0.5 * precision[j] * (weights[draw, j] - mean[j]) ** 2
-    return totals
+@vector_kernel
+def add_columns(columns: np.ndarray, left: int, weight: np.ndarray, total: np.ndarray) -> None:
+    """total += weight @ columns[:, left:], as far as `total` goes. Four columns a pass save most loads and stores."""
+    last = weight.size - 1
+    for a in range(0, weight.size, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        wa, wb, wc, wd = weight[a], weight[b] * (b > a), weight[c] * (c > b), weight[d] * (d > c)
+        for i in range(total.size):
+            row = np.uint64(left + i)
+            total[i] += wa * columns[a, row] + wb * columns[b, row] + wc * columns[c, row] + wd * columns[d, row]
 
 
-@kernel
+@vector_kernel
+def subtract_dots(columns: np.ndarray, left: int, vector: np.ndarray, total: np.ndarray) -> None:
+    """total −= columns[:, left:] @ vector, as far as `vector` goes, and again four columns a pass."""
+    last = total.size - 1
+    for a in range(0, total.size, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        ta, tb, tc, td = total[a], total[b], total[c], total[d]
+        for i in range(vector.size):
+            row, v = np.uint64(left + i), vector[i]
+            ta, tb = ta - v * columns[a, row], tb - v * columns[b, row]
+            tc, td = tc - v * columns[c, row], td - v * columns[d, row]
+        total[a], total[b], total[c], total[d] = ta, tb, tc, td
+
+
+@vector_kernel
 def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
-    """The log posterior, and its gradient Xᵀ(y − mean) − prior_precision (weight − prior_mean)."""
-    predictor = weight @ data.columns
-    logp = log_priors(weight.reshape((1, weight.size)), data.prior_mean, data.prior_precision)[0]
-    logp -= data.log_partition(predictor, data.offset)
-    gradient = data.columns @ data.mean(predictor, data.offset)
+    """The log posterior, and its gradient Xᵀ(y − mean) − prior_precision (weight − prior_mean).
+
+    Each tile of the design is used twice while it is in the cache: for the predictor, and then for the gradient.
+    """
+    columns, offset, score, prior_mean, prior_precision, log_partition = data
+    logp, gradient = 0.0, np.empty(weight.size)
     for j in range(weight.size):
-        logp += data.score[j] * weight[j]
-        gradient[j] = data.score[j] - gradient[j] - data.prior_precision[j] * (weight[j] - data.prior_mean[j])
+        logp += score[j] * weight[j] - 0.5 * prior_precision[j] * (weight[j] - prior_mean[j]) ** 2
+        gradient[j] = score[j] - prior_precision[j] * (weight[j] - prior_mean[j])
+    for left in range(0, offset.size, TILE_ROWS):
+        fitted = np.empty(min(TILE_ROWS, offset.size - left))
+        for i in range(fitted.size):
+            fitted[i] = offset[np.uint64(left + i)]
+        add_columns(columns, left, weight, fitted)
+        logp -= log_partition(fitted)
+        subtract_dots(columns, left, fitted, gradient)
     return logp, gradient
 
 
@@ -74,16 +99,20 @@ def subtract_partitions(data: Data, weights: np.ndarray, totals: np.ndarray) -> 
             some = weights[top : top + len(predictors)]
             np.dot(some, columns, predictors[: len(some)])
             for draw in range(len(some)):
-                totals[top + draw] -= data.log_partition(predictors[draw], offset)
+                predictor = predictors[draw]
+                for i in range(offset.size):
+                    predictor[i] += offset[i]
+                totals[top + draw] -= data.log_partition(predictor)
 
 
 class Family(NamedTuple):
-    log_partition: Callable[[np.ndarray, np.ndarray], float]
-    """A kernel: Σ A(predictor + offset)."""
-    mean: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    """A kernel: A′(predictor + offset)."""
+    log_partition: Callable[[np.ndarray], float]
+    """A kernel: it returns Σ A(η), and replaces each η by the mean A′(η), which needs the same exponential."""
     variance: Callable[[np.ndarray], np.ndarray]
-    """A″, as a function of the mean."""
+    third_cumulant: Callable[[np.ndarray], np.ndarray]
+    """A″ and A‴, as functions of the mean."""
+    sag: float
+    """−sag A″ ≤ A⁗ ≤ A″ everywhere."""
 
     def target(self, problem: Regression) -> Target:
         return Posterior(self, problem).target
@@ -109,9 +138,8 @@ class Posterior:
     def __init__(self, family: Family, problem: Regression) -> None:
         self.family = family
         columns, offset = np.ascontiguousarray(problem.design.T), np.array(problem.offset)
-        functions = [as_argument(function, offset, offset) for function in (family.log_partition, family.mean)]
-        score = columns @ problem.outcome
-        self.data = Data(columns, offset, score, problem.prior_mean, problem.prior_precision, *functions)
+        partition, score = as_argument(family.log_partition, offset), columns @ problem.outcome
+        self.data = Data(columns, offset, score, problem.prior_mean, problem.prior_precision, partition)
 
     def log_likelihoods(self, weights: np.ndarray) -> np.ndarray:
         totals = weights @ self.data.score
@@ -119,13 +147,35 @@ class Posterior:
         return np.asarray(totals)
 
     def log_densities(self, weights: np.ndarray) -> np.ndarray:
-        return self.log_likelihoods(weights) + log_priors(weights, self.data.prior_mean, self.data.prior_precision)
+        log_priors = -0.5 * (weights - self.data.prior_mean) ** 2 @ self.data.prior_precision
+        return np.asarray(self.log_likelihoods(weights) + log_priors)
+
+    def tiles(self, weight: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The design's columns and the outcome's means, for as many rows at a time as stay in the cache."""
+        step = max(TILE_ROWS, 2 * TILE // weight.size)
+        for left in range(0, self.data.offset.size, step):
+            columns = self.data.columns[:, left : left + step]
+            mean = weight @ columns + self.data.offset[left : left + step]
+            self.family.log_partition(mean)
+            yield columns, mean
 
     def curvature(self, weight: np.ndarray) -> np.ndarray:
         """Minus the Hessian: Xᵀ diag(variance) X + diag(prior_precision)."""
-        columns = self.data.columns
-        variance = self.family.variance(self.family.mean(weight @ columns, self.data.offset))
-        return np.asarray((columns * variance) @ columns.T + np.diag(self.data.prior_precision))
+        total = np.diag(self.data.prior_precision)
+        for columns, mean in self.tiles(weight):
+            scaled = columns * np.sqrt(self.family.variance(mean))
+            total += scaled @ scaled.T
+        return total
+
+    def density(self, sampling: Sampling) -> Density:
+        """With Taylor bounds, if there are enough rows for them to be tight and enough draws to repay making them."""
+        (terms, rows), family, fit = self.data.columns.shape, self.family, self.laplace
+        proposals = 500 + len(sampling.rngs) * sampling.draws * (sampling.thin or 1)
+        block = int(np.clip(2**27 // (terms * rows), 128, 2_048))  # a fraction of a second's work
+        if 2 * rows < max(terms**3, 200) or 2 * proposals < terms**2:
+            return Density(self.log_densities, no_bounds, block)
+        tiles = ((x, family.variance(mean), family.third_cumulant(mean)) for x, mean in self.tiles(fit.mode))
+        return Density(self.log_densities, expand(fit, tiles, family.sag).bounds, block)
 
     @cached_property
     def laplace(self) -> Laplace:
@@ -134,14 +184,15 @@ class Posterior:
 
     @property
     def target(self) -> Target:
-        return Target(log_density, self.data, self.laplace.mode, self.laplace.scale, lambda weight: {"weight": weight})
+        fit = self.laplace
+        return Target(log_density, self.data, fit.mode, fit.scale, lambda weight: {"weight": weight}, fitted=True)
 
 
 def sample(posterior: Posterior, sampling: Sampling) -> Estimate:
     """Independence Metropolis from the Laplace fit if a pilot shows that it will mix; else NUTS, whitened by it."""
-    proposal = fit_proposal(posterior.log_densities, posterior.laplace.mode, posterior.laplace.scale, sampling)
+    density = posterior.density(sampling)
+    proposal = fit_proposal(density, posterior.laplace.mode, posterior.laplace.scale, sampling)
     if proposal is None:
         return replace(nuts(posterior.target, sampling), remark="The posterior is far from Gaussian, so NUTS was used.")
-    block = int(np.clip(2**27 // posterior.data.columns.size, 128, 2_048))  # a fraction of a second's work
-    stats = independence(posterior.log_densities, proposal, sampling, block)
+    stats = independence(density, proposal, sampling)
     return Estimate({"weight": stats.pop("position")}, stats, remark="Independence Metropolis was used.")

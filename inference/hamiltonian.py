@@ -16,7 +16,7 @@ from bayes_gallery.data.toy_densities import Ridge
 from bayes_gallery.inference.compiled import as_argument, kernel
 from bayes_gallery.inference.numerics import dot
 from bayes_gallery.inference.samplers.chain import advance, run_chains
-from bayes_gallery.inference.samplers.hmc import energy, hamiltonian_move, hmc_step, leapfrog
+from bayes_gallery.inference.samplers.hmc import POSITION, energy, hamiltonian_move, hmc_step, launch, leapfrog
 from bayes_gallery.inference.samplers.langevin import langevin_step
 from bayes_gallery.inference.samplers.metropolis import metropolis_step
 from bayes_gallery.inference.samplers.nuts import nuts_step
@@ -123,12 +123,13 @@ def trajectory(
     problem: Ridge, start: Any, momentum: np.ndarray, step_size: float, steps: int = LEAPFROG_STEPS
 ) -> tuple[np.ndarray, np.ndarray]:
     """The position and the error in the energy, at the start and after each leapfrog step."""
-    precision, points = problem.precision, [(state_at(problem, start), momentum)]
-    density = as_argument(log_density, momentum, precision)
+    precision, state, scale = problem.precision, state_at(problem, start), np.eye(2)
+    density, point = as_argument(log_density, momentum, precision), launch(state, momentum, scale)
+    positions, energies = [state.position], [energy(state.logp, point)]
     for _ in range(steps):
-        points.append(leapfrog(density, precision, *points[-1], np.eye(2), step_size))
-    energies = np.array([energy(*point) for point in points])
-    return np.array([state.position for state, _ in points]), energies - energies[0]
+        energies.append(energy(leapfrog(density, precision, point, scale, step_size), point))
+        positions.append(point[POSITION].copy())
+    return np.array(positions), np.array(energies) - energies[0]
 
 
 def fixed_length(step: float, problem: Ridge, sampling: Sampling) -> Estimate:

@@ -5,7 +5,8 @@ With doc_topic and topic_word integrated out, a token of word w in document d ta
     ∝ (n_dk + alpha) / (n_k + V eta) · (n_wk + eta)  =  affinity_k · n_wk  +  affinity_k · eta,
 
 where the counts leave that token out. A word uses few topics, so the first part is a short sum over that word's own
-list. The second needs only a running total, and is seldom chosen (Yao, Mimno and McCallum, 2009).
+list. The second needs only a running total, and is seldom chosen (Yao, Mimno and McCallum, 2009). A common word uses
+many topics, and there a sum over them all is quicker, for it runs in vector instructions.
 """
 
 import itertools
@@ -23,6 +24,9 @@ from bayes_gallery.inference.compiled import kernel, vector_kernel
 from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
+BLOCK = 32  # topics that are summed at once
+COMMON = 5  # tokens for each topic, at which a word's list is long enough to be better full
+
 
 class Tokens(NamedTuple):
     """Document d holds tokens starts[d] to starts[d + 1]. Indices are unsigned, which spares Numba a sign check."""
@@ -33,19 +37,48 @@ class Tokens(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """n_k, and n_wk as lists: word w has counts[w, :used[w]] tokens in topics[w, :used[w]]."""
+    """n_k, and n_wk as lists: word w has counts[w, :used[w]] tokens in topics[w, :used[w]].
+
+    A common word's list is full, and stays so: it has every topic, in order, whatever their counts.
+    """
 
     total: np.ndarray
     used: np.ndarray
     topics: np.ndarray
     counts: np.ndarray
+    common: np.ndarray
+
+
+@vector_kernel
+def row_mass(affinity: np.ndarray, counts: np.ndarray, word: int, eta: float, first: int, last: int) -> float:
+    """Σ affinity_k (n_wk + eta), over a stretch of a full list."""
+    mass = 0.0
+    for k in range(np.uint64(first), np.uint64(last)):
+        mass += affinity[k] * (counts[word, k] + eta)
+    return mass
+
+
+@vector_kernel
+def locate(affinity: np.ndarray, counts: np.ndarray, word: int, eta: float, u: float) -> int:
+    """The topic at which that sum passes u. Whole blocks are stepped over at the speed of vector instructions."""
+    first = 0
+    while first + BLOCK < affinity.size:
+        mass = row_mass(affinity, counts, word, eta, first, first + BLOCK)
+        if u < mass:
+            break
+        first, u = first + BLOCK, u - mass
+    for k in range(np.uint64(first), np.uint64(affinity.size)):
+        u -= affinity[k] * (counts[word, k] + eta)
+        if u < 0.0:
+            return int(np.int64(k))
+    return affinity.size - 1  # by rounding
 
 
 @kernel
 def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Generator) -> None:
     """Redraw every token's topic in place."""
-    (starts, words, topic_of), (total, used, listed, counts) = tokens, n
-    topics, smoothing = total.size, used.size * eta
+    (starts, words, topic_of), (total, used, listed, counts, common) = tokens, n
+    topics, smoothing, no_counts = total.size, used.size * eta, np.zeros((1, total.size), np.int32)
     in_document, affinity, running = np.empty(topics), np.empty(topics), np.empty(topics)
     for d in range(starts.size - 1):
         for k in range(topics):
@@ -63,28 +96,32 @@ def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Genera
             total[old] -= 1
             without = (in_document[old] + alpha) / (total[old] + smoothing)
             affinity_sum += without - affinity[old]
-            affinity[old] = without
-            mass, old_slot, length = 0.0, np.uint64(0), np.uint64(used[word])
-            for slot in range(length):
-                is_old = listed[word, slot] == old
-                old_slot = np.uint64(slot) if is_old else old_slot
-                mass += affinity[listed[word, slot]] * (counts[word, slot] - is_old)
-                running[slot] = mass
 
-            u *= mass + eta * affinity_sum
-            chosen = np.uint64(0)
-            if u < mass:  # a topic that the word already uses
+            if common[word]:  # its own topic comes first, since it often keeps that
+                old_slot = chosen = np.uint64(old)
+                affinity[old], own = 0.0, without * (counts[word, old] - 1 + eta)
+                u = u * (own + row_mass(affinity, counts, word, eta, 0, topics)) - own
+                if u >= 0.0:
+                    chosen = np.uint64(locate(affinity, counts, word, eta, u))
+                affinity[old] = without
+            else:
+                affinity[old] = without
+                mass, old_slot, chosen, length = 0.0, np.uint64(0), np.uint64(0), np.uint64(used[word])
                 for slot in range(length):
-                    chosen += np.uint64(running[slot] <= u)
-            else:  # any topic
-                u, k = (u - mass) / eta - affinity[0], 0
-                while u >= 0.0 and k < topics - 1:
-                    k += 1
-                    u -= affinity[k]
-                while chosen < length and listed[word, chosen] != k:
-                    chosen += np.uint64(1)
-                listed[word, chosen] = k
-                used[word] += chosen == length
+                    is_old = listed[word, slot] == old
+                    old_slot = np.uint64(slot) if is_old else old_slot
+                    mass += affinity[listed[word, slot]] * (counts[word, slot] - is_old)
+                    running[slot] = mass
+                u *= mass + eta * affinity_sum
+                if u < mass:  # a topic that the word already uses
+                    for slot in range(length):
+                        chosen += np.uint64(running[slot] <= u)
+                else:  # any topic
+                    k = locate(affinity, no_counts, np.uint32(0), eta, u - mass)
+                    while chosen < length and listed[word, chosen] != k:
+                        chosen += np.uint64(1)
+                    listed[word, chosen] = k
+                    used[word] += chosen == length
 
             new = topic_of[i] = listed[word, chosen]  # put it back
             in_document[new] += 1
@@ -94,7 +131,7 @@ def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Genera
             affinity[new] = restored
             counts[word, chosen] += 1
             counts[word, old_slot] -= 1
-            if counts[word, old_slot] == 0:  # the list's last entry fills the gap
+            if (counts[word, old_slot] == 0) & ~common[word]:  # the list's last entry fills the gap
                 last = used[word] = used[word] - 1
                 listed[word, old_slot], counts[word, old_slot] = listed[word, last], counts[word, last]
                 counts[word, last] = 0
@@ -138,7 +175,9 @@ def count_tokens(tokens: Tokens, words: int, topics: int) -> Counts:
     listed, counts = np.zeros((words, topics), np.uint16), np.zeros((words, topics), np.int32)
     filled = np.arange(topics) < used[:, None]
     listed[filled], counts[filled] = table.indices, table.data
-    return Counts(table.sum(axis=0).astype(float), used.astype(np.uint16), listed, counts)
+    common = (table.sum(axis=1) >= COMMON * topics) & (topics > BLOCK)
+    used[common], listed[common], counts[common] = topics, np.arange(topics), table[common].toarray()
+    return Counts(table.sum(axis=0).astype(float), used.astype(np.uint16), listed, counts, common)
 
 
 def random_start(problem: Corpus, rng: Generator) -> tuple[Tokens, Counts]:

@@ -4,7 +4,7 @@ One chain is slow because each token must wait for the last one's counts. But re
 same time read the same rows of their tables, so one vector instruction serves eight of them. That pays while there are
 few topics. With many, lda.py wins by skipping those that a word does not use.
 
-Each chain is warmed up alone, and then copied. The copies run on with their own random numbers, first until they have
+Each chain is warmed up alone, and then copied. The copies run on with random numbers of their own, first until they have
 forgotten each other, and their draws are laid end to end. Every one of them is a draw of the ordinary sampler.
 """
 
@@ -21,10 +21,10 @@ from bayes_gallery.inference.compiled import kernel, vector_kernel
 from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
-REPLICAS = 32
+REPLICAS = 64
 MOST_TOPICS = 8
 MOST_TOKENS = 20_000
-LEAST_DRAWS = 8 * REPLICAS
+LEAST_DRAWS = 4 * REPLICAS
 
 
 class Replicas(NamedTuple):
@@ -38,14 +38,15 @@ class Replicas(NamedTuple):
 
 @vector_kernel
 def lockstep_sweep(
-    document: np.ndarray, word: np.ndarray, n: Replicas, alpha: float, eta: float, bits: np.ndarray
+    document: np.ndarray, word: np.ndarray, n: Replicas, alpha: float, eta: float, bits: np.ndarray, shared: np.ndarray
 ) -> None:
     """Update each token's topic, in every replica, under p(k) ∝ (n_dk + alpha) (n_wk + eta) / (n_k + V eta).
 
     Lay the weights end to end round a circle. A uniform point in the token's own arc is a uniform point on the circle,
     and stays so when moved about half way round; the arc that it lands in is the new topic. That preserves p, as an
-    independent draw would, and changes the topic more often (Suwa's shifted tower). Of each 32 `bits`, 24 place the
-    point and 8 vary the move, so that no cycle can form.
+    independent draw would, and changes the topic more often (Suwa's shifted tower). Each replica has 8 `bits` of its own
+    to place the point. Two uniforms for each token are `shared`: one supplies the point's finer digits, and the other
+    varies the move, so that no cycle can form.
     """
     topic, in_document, of_word, total = n
     a, e, smoothing = np.float32(alpha), np.float32(eta), np.float32(len(of_word) * eta)
@@ -54,16 +55,16 @@ def lockstep_sweep(
     point, new = np.zeros(replicas, np.float32), np.empty(replicas, np.int32)
     for i in range(word.size):
         d, w = document[i], word[i]
+        finer, turn = shared[i, 0], np.float32(0.375) + np.float32(0.25) * shared[i, 1]
         for k in range(topics):
             for r in range(replicas):
                 own = np.float32(topic[i, r] == np.int32(k))  # the token is left out of its own counts
                 weight = (in_document[d, k, r] - own + a) * (of_word[w, k, r] - own + e)
                 weight /= total[k, r] - own + smoothing
-                uniform = np.float32(np.int32(bits[i, r] >> 8)) * np.float32(2.0**-24)
-                point[r] = running[k, r] + uniform * weight if own else point[r]
+                uniform = (np.float32(bits[i, r]) + finer) * np.float32(2.0**-8)
+                point[r] += own * (running[k, r] + uniform * weight)
                 running[k + 1, r] = running[k, r] + weight
         for r in range(replicas):
-            turn = np.float32(0.375) + np.float32(np.int32(bits[i, r] & 255)) * np.float32(2.0**-10)
             moved = point[r] + turn * running[topics, r]
             point[r], new[r] = moved - running[topics, r] * np.float32(moved >= running[topics, r]), 0
         for k in range(1, topics):
@@ -76,7 +77,13 @@ def lockstep_sweep(
                 of_word[w, k, r] += change
                 total[k, r] += change
         for r in range(replicas):
-            topic[i, r] = new[r]
+            topic[i, r], point[r] = new[r], 0
+
+
+def randomness(tokens: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """One sweep's `bits` and `shared` uniforms."""
+    bits = rng.bit_generator.random_raw(tokens * REPLICAS // 8).view(np.uint8)
+    return bits.reshape(tokens, REPLICAS), rng.random((tokens, 2), dtype=np.float32)
 
 
 @kernel
@@ -125,8 +132,7 @@ def lockstep(problem: Corpus, sampling: Sampling) -> Estimate:
             np.empty((each, REPLICAS, documents, problem.topics)),
         )
         for sweep in range(-(tune // 5), each * thin):
-            bits = rng.bit_generator.random_raw(n.topic.size // 2).view(np.uint32).reshape(n.topic.shape)
-            lockstep_sweep(document, tokens.word, n, problem.alpha, problem.eta, bits)
+            lockstep_sweep(document, tokens.word, n, problem.alpha, problem.eta, *randomness(document.size, rng))
             if sweep >= 0 and (sweep + 1) % thin == 0:
                 draw_parameters(n, problem.alpha, problem.eta, rng, topic_word[sweep // thin], doc_topic[sweep // thin])
                 sampling.report(sweep / (each * thin))

@@ -149,6 +149,7 @@ def target(problem: Regression) -> Target:
         centre=np.append(s.fit + s.axes @ (s.prior_precision * s.prior_mean / precision), np.log(noise)),
         scale=scipy.linalg.block_diag(s.axes / np.sqrt(precision), shape**-0.5),
         unpack=lambda position: {"weight": position[..., :-1], "sigma": np.exp(-0.5 * position[..., -1])},
+        fitted=True,
     )
 
 

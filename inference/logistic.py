@@ -10,30 +10,22 @@ BLOCK = 1_000  # factors of at most 2 each, so that their product stays below 1e
 
 
 @vector_kernel
-def log_partition(predictor: np.ndarray, offset: np.ndarray) -> float:
-    """Σ log(1 + e^η) = Σ max(η, 0) + log Π (1 + e^−|η|), which cannot overflow and takes one log a block."""
+def log_partition(predictor: np.ndarray) -> float:
+    """Σ log(1 + e^η) = Σ max(η, 0) + log Π (1 + e^−|η|), which cannot overflow and takes one log a block.
+
+    Each η is replaced by its probability, 1 / (1 + e^−η).
+    """
     total = 0.0
     for start in range(0, predictor.size, BLOCK):
-        block, shift = predictor[start : start + BLOCK], offset[start : start + BLOCK]
-        product = 1.0
+        block, product = predictor[start : start + BLOCK], 1.0
         for i in range(block.size):
-            eta = block[i] + shift[i]
+            eta = block[i]
+            odds = exp(-abs(eta))  # of the less likely outcome
             total += 0.5 * (eta + abs(eta))
-            product *= 1.0 + exp(-abs(eta))
+            product *= 1.0 + odds
+            block[i] = (1.0 if eta > 0.0 else odds) / (1.0 + odds)
         total += np.log(product)
     return total
 
 
-@vector_kernel
-def mean(predictor: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    probability = np.empty(predictor.size)
-    for i in range(predictor.size):
-        probability[i] = 1.0 / (1.0 + exp(-predictor[i] - offset[i]))
-    return probability
-
-
-def variance(probability: np.ndarray) -> np.ndarray:
-    return probability * (1 - probability)
-
-
-BERNOULLI = Family(log_partition, mean, variance)
+BERNOULLI = Family(log_partition, lambda p: p * (1 - p), lambda p: p * (1 - p) * (1 - 2 * p), sag=0.5)

@@ -75,8 +75,8 @@ def backpropagate(weight: np.ndarray, columns: np.ndarray, units: np.ndarray, er
 def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
     """Σ t a − log(1 + eᵃ) − ½ Σ α w², whose slope in each activation a is the error t − y."""
     units, activation = forward(weight, data.columns)
-    no_offset = np.zeros(activation.size)
-    logp, error = -logistic.log_partition(activation, no_offset), logistic.mean(activation, no_offset)
+    error = activation.copy()
+    logp = -logistic.log_partition(error)  # which leaves each y in place of its a
     for i in range(error.size):
         logp += data.outcome[i] * activation[i]
         error[i] = data.outcome[i] - error[i]

@@ -15,27 +15,16 @@ from bayes_gallery.inference.sampling import Estimate, Sampling
 
 
 @vector_kernel
-def log_partition(predictor: np.ndarray, offset: np.ndarray) -> float:
-    """Σ e^η."""
+def log_partition(predictor: np.ndarray) -> float:
+    """Σ e^η. Each η is replaced by its mean, which is e^η too."""
     total = 0.0
     for i in range(predictor.size):
-        total += exp(predictor[i] + offset[i])
+        predictor[i] = exp(predictor[i])
+        total += predictor[i]
     return total
 
 
-@vector_kernel
-def mean(predictor: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    expected = np.empty(predictor.size)
-    for i in range(predictor.size):
-        expected[i] = exp(predictor[i] + offset[i])
-    return expected
-
-
-def variance(expected: np.ndarray) -> np.ndarray:
-    return expected
-
-
-POISSON = Family(log_partition, mean, variance)
+POISSON = Family(log_partition, lambda mean: mean, lambda mean: mean, sag=0.0)
 
 
 def rate_posterior(problem: Regression) -> tuple[float, float]:

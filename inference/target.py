@@ -25,6 +25,8 @@ class Target:
     has_gradient: bool = True
     check: Callable[[], None] = lambda: None
     """Raises what went wrong inside the density, if anything did."""
+    fitted: bool = False
+    """True if the guess was fitted to this density, as Laplace's is, so that a short warm-up will do."""
 
     def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         result = self.log_density(np.ascontiguousarray(position, dtype=float), self.data)

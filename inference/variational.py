@@ -43,7 +43,7 @@ def minibatch_gradients(
                 columns[j, i] = rows.design[row, j]
                 score[j] += rows.design[row, j] * rows.outcome[row]
         precision = share * data.prior_precision
-        data = glm.Data(columns, offset, score, data.prior_mean, precision, data.log_partition, data.mean)
+        data = glm.Data(columns, offset, score, data.prior_mean, precision, data.log_partition)
     return glm.log_density(first, data)[1] / share, glm.log_density(second, data)[1] / share
 
 

@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 import bayes_gallery as bg
 from bayes_gallery.data import bundled, clusters
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.inference import clustering, mixture
+from bayes_gallery.inference import clustering, mixture_gibbs
 from bayes_gallery.inference.clustering import HARD, last, start_at, steps
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
@@ -115,7 +115,7 @@ def handed(function, **changes):
         ("rings", "spectral", clustering.k_means),
         ("rings", "k-means", clustering.spectral),
         ("stray", "soft-2", partial(clustering.k_means, version=1)),
-        ("stray", "gibbs", handed(mixture.gibbs, degrees=5)),
+        ("stray", "gibbs", handed(mixture_gibbs.gibbs, degrees=5)),
     ],
 )
 def test_each_judge_catches_a_planted_fault(example, name, function):

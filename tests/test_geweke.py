@@ -12,7 +12,7 @@ from scipy import stats
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.inference import lda, lda_lockstep, linear, mixture
+from bayes_gallery.inference import lda, lda_lockstep, linear, mixture, mixture_gibbs
 
 CHAINS = 4
 
@@ -95,7 +95,7 @@ def test_mixture(rng):
     def step(state):
         k = (rng.random(rows) > state.weight[0]).astype(int)
         x = state.mean[k] + (state.chol[k] @ rng.standard_normal((rows, 2, 1)))[..., 0]
-        mixture.gibbs_sweep(np.ascontiguousarray(x.T), prior, state, responsibility, rng)
+        mixture_gibbs.gibbs_sweep(np.ascontiguousarray(x.T), prior, state, responsibility, rng)
         return state, recorded(state)
 
     drawn = chains_of(step, lambda: mixture.Mixture(*(part[0].copy() for part in from_prior(1))), 10_000)
@@ -118,9 +118,7 @@ def test_lda(kind, rng):
             lda.draw_parameters(tokens, n, alpha, eta, rng, topic_word[0], doc_topic[0])
         else:
             n = lda_lockstep.replicate(problem, document, tokens)
-            lda_lockstep.lockstep_sweep(
-                document, word, n, alpha, eta, rng.integers(2**32, size=n.topic.shape, dtype=np.uint32)
-            )
+            lda_lockstep.lockstep_sweep(document, word, n, alpha, eta, *lda_lockstep.randomness(4, rng))
             lda_lockstep.draw_parameters(n, alpha, eta, rng, topic_word, doc_topic)
         return (topic_word[0], doc_topic[0]), [*topic_word[0, :, 0], topic_word[0, 0, 1], *doc_topic[0, :, 0]]
 

@@ -46,10 +46,27 @@ def test_collapsed_gibbs_matches_enumeration(sampler, topics, alpha, eta):
     assert_mean((values["doc_topic"][..., 0, :] * values["doc_topic"][..., 1, :]).sum(axis=-1), overlap)
 
 
-@given(st.integers(0, 2**32), st.integers(2, 12), st.sampled_from([1e-3, 0.1, 5.0]))
+def test_common_words_with_full_lists_match_enumeration(monkeypatch):
+    """Topics are exchangeable, so the chance that two tokens share one is the answer that can be checked."""
+    monkeypatch.setattr(lda, "COMMON", 2 / 70)
+    problem, rng = load(np.array([[1, 0], [1, 1]]), 70, 0.02, 0.1), Sampling.seeded(1).rng
+    tokens, n = lda.random_start(problem, rng)
+    assert list(n.common) == [True, False]
+    drawn = np.array([(lda.gibbs_sweep(tokens, n, 0.02, 0.1, rng), tokens.topic.copy())[1] for _ in range(60_000)])
+    partitions = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 2]], np.uint16)
+    states = [tokens._replace(topic=topic) for topic in partitions]
+    log_mass = [lda.log_joint(problem, state, lda.count_tokens(state, 2, 70)) for state in states]
+    mass = special.softmax(log_mass + np.log([70, *[70 * 69] * 3, 70 * 69 * 68]))
+    for a, b in itertools.combinations(range(3), 2):
+        assert_mean((drawn[:, a] == drawn[:, b])[None], mass @ (partitions[:, a] == partitions[:, b]))
+    for first in (0, 32, 64):
+        assert_mean((drawn[:, 0] == first)[None], 1 / 70)
+
+
+@given(st.integers(0, 2**32), st.integers(2, 80), st.sampled_from([1e-3, 0.1, 5.0]))
 def test_the_sparse_counts_always_match_the_assignments(seed, topics, eta):
     rng = Sampling.seeded(seed).rng
-    problem = load(rng.poisson(0.7, (5, 8)) + np.eye(5, 8, dtype=int), topics, 0.5, eta)
+    problem = load(rng.poisson([0.7] * 7 + [80], (5, 8)) + np.eye(5, 8, dtype=int), topics, 0.5, eta)
     tokens, n = lda.random_start(problem, rng)
     for _ in range(5):
         lda.gibbs_sweep(tokens, n, 0.5, eta, rng)
@@ -57,7 +74,7 @@ def test_the_sparse_counts_always_match_the_assignments(seed, topics, eta):
     np.add.at(expected, (tokens.word, tokens.topic), 1)
     np.add.at(kept, (np.arange(8)[:, None], n.topics), n.counts)
     np.testing.assert_array_equal(kept, expected)
-    np.testing.assert_array_equal(n.used, (expected > 0).sum(axis=1))
+    np.testing.assert_array_equal(n.used, np.where(n.common, topics, (expected > 0).sum(axis=1)))
     np.testing.assert_array_equal(n.total, expected.sum(axis=0))
 
 

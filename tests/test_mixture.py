@@ -11,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 
 import bayes_gallery as bg
 from bayes_gallery.agreement.relabel import Labels
-from bayes_gallery.inference import mixture
+from bayes_gallery.inference import mixture, mixture_em, mixture_gibbs
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.reference import Reference
 from bayes_gallery.topics.mixture import load, topic
@@ -56,7 +56,7 @@ def test_em_reaches_scikit_learns_objective_and_never_falls(rng):
     assert em(data=frame, components=3)[1] == pytest.approx(theirs, abs=1e-5)
     problem = load(frame, components=4)
     x = np.ascontiguousarray(problem.points.T)
-    path = [value for value, _ in mixture.em_steps(x, mixture.scattered_start(x, problem, rng), -np.inf, 30)]
+    path = [value for value, _ in mixture_em.em_steps(x, mixture_em.scattered_start(x, problem, rng), -np.inf, 30)]
     assert len(path) == 30
     assert np.diff(path).min() > -1e-9
 
@@ -165,7 +165,7 @@ def test_relabelling_undoes_any_permutation_even_where_no_one_coordinate_separat
 
 
 def test_chains_draw_their_labels_freely():
-    first_means = mixture.gibbs(load(), Sampling.seeded(0, chains=16, draws=1)).values["mean"][:, 0, 0, 0]
+    first_means = mixture_gibbs.gibbs(load(), Sampling.seeded(0, chains=16, draws=1)).values["mean"][:, 0, 0, 0]
     assert first_means.min() < 0 < first_means.max()
 
 

@@ -16,7 +16,7 @@ from scipy import stats
 import bayes_gallery as bg
 from bayes_gallery.agreement.densities import compare_densities
 from bayes_gallery.catalogue import find
-from bayes_gallery.inference import lda, lda_lockstep, linear, logistic, mixture, poisson
+from bayes_gallery.inference import lda, lda_lockstep, linear, logistic, mixture_gibbs, poisson
 from bayes_gallery.inference.approximations import laplace
 from bayes_gallery.inference.glm import Posterior
 from bayes_gallery.inference.samplers import hmc, independence, metropolis, nuts
@@ -100,19 +100,23 @@ def test_a_precision_used_for_the_inverse_sd():
 
 
 def test_a_missing_hastings_term():
-    faulty = planted(independence, "log_densities(positions) - log_proposal", "log_densities(positions)")
+    faulty = planted(
+        independence, "density.exact(positions[some]) - log_proposal[some]", "density.exact(positions[some])"
+    )
 
     def sample(problem, sampling):
         posterior = Posterior(logistic.BERNOULLI, problem)
         proposal = faulty.StudentT(posterior.laplace.mode, posterior.laplace.scale, 5.0)
-        return Estimate({"weight": faulty.independence(posterior.log_densities, proposal, sampling)["position"]})
+        return Estimate(
+            {"weight": faulty.independence(faulty.Density(posterior.log_densities), proposal, sampling)["position"]}
+        )
 
     options = {"data": "challenger", "formula": "damage ~ temperature"}
     caught(with_method("logistic", "independence", sample), "coef", "Hastings", **options)
 
 
 def test_a_lost_leapfrog_half_step():
-    faulty = planted(hmc, "    kick(momentum, gradient, scale, 0.5 * step_size)\n", "")
+    faulty = planted(hmc, "point[MOMENTUM, j] += 0.5 * step_size * point[FORCE, j]", "pass")
 
     def sample(target, sampling):
         return faulty.run_chains(faulty.hmc_step, target, sampling, acceptance=0.0, step_size=0.7)
@@ -130,9 +134,7 @@ def test_a_stray_half_in_the_acceptance_ratio():
 
 
 def test_nuts_with_the_wrong_sign_on_its_weights():
-    faulty = planted(
-        nuts, "Stretch(momentum, momentum, momentum, -error, tip)", "Stretch(momentum, momentum, momentum, error, tip)"
-    )
+    faulty = planted(nuts, "tip, logp, -error)", "tip, logp, error)")
     caught(with_method("linear", "nuts", on_target(faulty.nuts, linear.target)), "suspect the sampler", **FEW_ROWS)
 
 
@@ -177,7 +179,11 @@ def test_smoothing_by_topics_and_not_by_words():
 
 
 def test_calibration_catches_a_wishart_that_forgets_its_priors_degrees():
-    faulty = planted(mixture, "return strength, prior.degrees + count", "return strength, 2.0 + count")
+    faulty = planted(
+        mixture_gibbs,
+        "draw_inverse_wishart(degrees, scatter, rng,",
+        "draw_inverse_wishart(2.0 + data.size[k], scatter, rng,",
+    )
     result = bg.calibrate(with_method("mixture", "gibbs", faulty.gibbs), simulations=200, threads=1)
     assert result.status == "disagree"
     assert "cov[" in repr(result)

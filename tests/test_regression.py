@@ -8,17 +8,22 @@ import statsmodels.formula.api as smf
 from helpers import assert_mean
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import bayes_gallery as bg
 from bayes_gallery.agreement.densities import compare_densities
 from bayes_gallery.catalogue import find
 from bayes_gallery.data import bundled
+from bayes_gallery.data.separation import endless_direction
 from bayes_gallery.inference import linear, poisson
 from bayes_gallery.inference.glm import Posterior
 from bayes_gallery.inference.logistic import BERNOULLI
+from bayes_gallery.inference.samplers.independence import Density, StudentT, independence
+from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.reference import Reference
 from bayes_gallery.topics.poisson import DOCTORS, evidence_ratios, one_count
+
+FAMILIES = {"logistic": BERNOULLI, "poisson": poisson.POISSON}
 
 
 def table(name):
@@ -67,7 +72,6 @@ def test_exercise_27_3_with_known_noise_laplace_is_exact_and_the_predictive_vari
     from dataclasses import replace
 
     from bayes_gallery.inference.approximations.laplace import laplace
-    from bayes_gallery.inference.sampling import Sampling
 
     problem = replace(find("linear").load(), noise_shape=1e12, noise_rate=0.25e12)  # sigma is 0.5, all but surely
     x, target = problem.design, linear.target(problem)
@@ -150,6 +154,61 @@ def test_the_default_sampler_matches_quadrature_on_skewed_posteriors(data, formu
     draws = bg.fit("logistic", data, formula=formula).posterior["coef"][..., 1].values
     assert_mean(draws, mass @ slope)
     assert_mean(draws**2, mass @ slope**2)
+
+
+@given(st.integers(0, 2**32), st.sampled_from(["logistic", "poisson"]), st.integers(100, 400), st.floats(-3, 3))
+def test_the_taylor_bounds_hold_even_far_out_and_with_wild_rows(seed, name, rows, level):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.standard_t(3, (rows, 3)).clip(-8, 8)).add_prefix("x")
+    signal = level + 0.4 * frame["x0"]
+    outcome = rng.binomial(1, special.expit(signal)) if name == "logistic" else rng.poisson(np.exp(signal))
+    outcome[:2] = 0, 1
+    posterior = Posterior(FAMILIES[name], find(name).load(frame.assign(y=outcome), "y ~ ."))
+    fit = posterior.laplace
+    weights = fit.mode + np.geomspace(0.01, 6, 300)[:, None] * rng.standard_normal((300, 4)) @ fit.scale.T
+    (lower, upper), exact = posterior.density(Sampling.seeded(0)).bounds(weights), posterior.log_densities(weights)
+    rounding = 1e-11 * (1 + np.abs(exact))
+    assert np.all((lower <= exact + rounding) & (exact - rounding <= upper))
+    assert upper[0] - lower[0] < 1e-5
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_bounds_spare_most_of_the_work_and_change_no_draw(name, rng):
+    frame = awkward_frame(rng)
+    problem = find(name).load(frame, f"{'rare' if name == 'logistic' else 'count'} ~ year + x")
+    posterior, scored = Posterior(FAMILIES[name], problem), []
+    proposal = StudentT(posterior.laplace.mode, posterior.laplace.scale, 10.0)
+
+    def counted(weights):
+        scored.append(len(weights))
+        return posterior.log_densities(weights)
+
+    squeezed = posterior.density(Sampling.seeded(1))._replace(exact=counted)
+    with_bounds, without = (
+        independence(density, proposal, Sampling.seeded(1))["position"]
+        for density in (squeezed, Density(posterior.log_densities))
+    )
+    np.testing.assert_array_equal(with_bounds, without)
+    assert 0 < sum(scored) < 0.3 * 4_000
+
+
+@given(st.integers(0, 2**32), st.integers(1, 4), st.integers(5, 120), st.booleans())
+def test_separation_is_found_exactly_where_a_linear_programme_finds_it(seed, width, rows, counts):
+    rng = np.random.default_rng(seed)
+    design = np.column_stack([np.ones(rows), rng.integers(-2, 3, (rows, width))])
+    sign = np.sign(design @ rng.integers(-2, 3, width + 1) + rng.choice([0.01, 1]) * rng.standard_normal(rows))
+    sign = np.minimum(sign, 0) if counts else sign
+    walls = optimize.LinearConstraint(design, np.where(sign < 0, -np.inf, 0), np.where(sign > 0, np.inf, 0))
+    separated = -optimize.milp(-sign @ design, constraints=walls, bounds=(-1, 1)).fun > 1e-6
+    assert (endless_direction(design, sign) is not None) == separated
+
+
+def test_a_plain_sum_of_columns_gives_formulaics_own_design(rng):
+    frame, load = awkward_frame(rng, 50), find("linear").load
+    for constant in ("", "0 +"):
+        plain, general = (load(frame, f"close ~ {constant} year + {x}") for x in ("x", "I(x)"))
+        np.testing.assert_allclose(plain.to_coef, general.to_coef, rtol=1e-9)
+        assert plain.terms == [term.replace("I(x)", "x") for term in general.terms]
 
 
 def awkward_frame(rng, rows=4_000):

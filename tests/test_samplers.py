@@ -11,8 +11,8 @@ from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.inference import numerics
 from bayes_gallery.inference.approximations.laplace import laplace
 from bayes_gallery.inference.compiled import as_argument
-from bayes_gallery.inference.samplers.hmc import energy, hmc, leapfrog
-from bayes_gallery.inference.samplers.independence import fit_proposal, independence
+from bayes_gallery.inference.samplers.hmc import MOMENTUM, POSITION, energy, hmc, launch, leapfrog
+from bayes_gallery.inference.samplers.independence import Density, fit_proposal, independence
 from bayes_gallery.inference.samplers.langevin import langevin
 from bayes_gallery.inference.samplers.metropolis import metropolis
 from bayes_gallery.inference.samplers.nuts import nuts
@@ -61,10 +61,11 @@ def test_dirichlet_draws_have_the_right_moments(concentration, rng):
 def travel(target, start, momentum, step_size, steps):
     density, scale = as_argument(target.log_density, start, target.data), np.array([[0.5, 0], [50, 20.0]])
     state = State(start, *target(start))
-    before = energy(state, momentum)
+    point = launch(state, momentum, scale)
+    before = energy(state.logp, point)
     for _ in range(steps):
-        state, momentum = leapfrog(density, target.data, state, momentum, scale, step_size)
-    return state.position, momentum, energy(state, momentum) - before
+        logp = leapfrog(density, target.data, point, scale, step_size)
+    return point[POSITION], point[MOMENTUM], energy(logp, point) - before
 
 
 def test_leapfrog_reverses_and_its_energy_error_is_second_order():
@@ -113,6 +114,13 @@ def test_rescaling_recovers_the_covariance(rng):
     np.testing.assert_allclose(scale @ scale.T, covariance, rtol=0.05)
 
 
+def test_rescaling_keeps_a_scale_that_a_short_window_says_nothing_against(rng):
+    scale = np.tril(rng.standard_normal((30, 30))) + 5 * np.eye(30)
+    draws = rng.standard_normal((60, 30)) @ scale.T
+    assert rescale(scale, draws) is scale
+    np.testing.assert_allclose(np.diag(rescale(scale, 10 * draws)), 10 * np.diag(scale), rtol=0.4)
+
+
 def test_laplace_is_exact_on_a_gaussian(rng):
     root = rng.standard_normal((4, 4))
     exact = stats.multivariate_normal(np.arange(4.0), root @ root.T + np.eye(4))
@@ -127,7 +135,7 @@ def test_laplace_is_exact_on_a_gaussian(rng):
 
 def test_independence_metropolis_is_exact_from_a_poor_proposal_and_gives_up_on_a_hopeless_one():
     def log_gamma(shape):
-        return lambda x: (shape * x - np.exp(x)).sum(axis=1)
+        return Density(lambda x: (shape * x - np.exp(x)).sum(axis=1))
 
     sampling = Sampling.seeded(1, draws=10_000)
     proposal = fit_proposal(log_gamma(3), np.log([3.0]), np.array([[3**-0.5]]), sampling)

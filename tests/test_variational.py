@@ -13,7 +13,14 @@ import bayes_gallery as bg
 from bayes_gallery.agreement.approximations import gauss_hermite
 from bayes_gallery.data import variational as problems
 from bayes_gallery.drawing import draw
-from bayes_gallery.inference import autoencoder, glm, mixture, variational, variational_mixture
+from bayes_gallery.inference import (
+    autoencoder,
+    glm,
+    mixture,
+    mixture_em,
+    mixture_variational,
+    variational,
+)
 from bayes_gallery.inference.approximations import divergence, stochastic
 from bayes_gallery.inference.approximations.mean_field import MeanField, coordinate_ascent
 from bayes_gallery.inference.compiled import as_argument
@@ -148,10 +155,10 @@ def test_the_stochastic_judge_sees_a_small_fault_and_doubts_a_noisy_path(trial):
 def test_jensens_bound_touches_the_log_likelihood_and_never_passes_it(rng):
     problem = problems.faithful()
     x, own = np.ascontiguousarray(problem.points.T), np.empty((2, len(problem.points)))
-    start = mixture.scattered_start(x, problem, rng)
+    start = mixture_em.scattered_start(x, problem, rng)
     log_likelihood = mixture.expectation(x, start, own)
-    assert variational_mixture.jensen_bound(x, start, own) == pytest.approx(log_likelihood)
-    assert variational_mixture.jensen_bound(x, start, 0.99 * own + 0.005) < log_likelihood
+    assert mixture_variational.jensen_bound(x, start, own) == pytest.approx(log_likelihood)
+    assert mixture_variational.jensen_bound(x, start, 0.99 * own + 0.005) < log_likelihood
 
 
 def test_monte_carlo_em_finds_the_known_maximum_and_its_judge_can_fail():
@@ -165,7 +172,7 @@ def test_monte_carlo_em_finds_the_known_maximum_and_its_judge_can_fail():
 @pytest.mark.parametrize("concentration", [1e-4, 0.01, 5.0])
 def test_cavi_never_lowers_the_bound(concentration, rng):
     problem = replace(problems.overfitted_faithful(), concentration=concentration)
-    _, bounds = variational_mixture.fit_variational_mixture(problem, rng)
+    bounds = mixture_variational.cavi(problem, Sampling([rng], rng, draws=1), scattered=True).details["objective"]
     assert bounds.size > 2
     assert np.all(np.diff(bounds) >= -1e-10 * np.abs(bounds[:-1]))
 
@@ -177,12 +184,15 @@ def test_with_one_component_the_bound_is_the_evidence(rng):
     evidence = multigammaln((degrees + rows) / 2, features) - multigammaln(degrees / 2, features)
     evidence += (degrees * np.linalg.slogdet(problem.scatter)[1] - (degrees + rows) * np.linalg.slogdet(scatter)[1]) / 2
     evidence += features * (np.log(problem.strength / (problem.strength + rows)) - rows * np.log(np.pi)) / 2
-    assert variational_mixture.fit_variational_mixture(problem, rng)[1][-1] == pytest.approx(evidence)
+    assert mixture_variational.cavi(problem, Sampling([rng], rng, draws=1)).details["objective"][-1] == pytest.approx(
+        evidence
+    )
 
 
 def test_cavi_is_scikit_learns(rng):
     problem = problems.faithful()
-    q, bounds = variational_mixture.fit_variational_mixture(problem, rng, 1e-14)
+    *_, (bound, data) = mixture_variational.cavi_steps(problem, mixture_em.good_starts(problem, rng, 1)[0], 1e-14)
+    q = mixture_variational.update_factors(data, mixture.prior_of(problem))
     theirs = BayesianGaussianMixture(
         n_components=2,
         weight_concentration_prior_type="dirichlet_distribution",
@@ -201,7 +211,7 @@ def test_cavi_is_scikit_learns(rng):
         np.testing.assert_allclose(values[name][ours], expected[order], atol=1e-6)
     log_wishart = problem.degrees / 2 * np.linalg.slogdet(problem.scatter / 2)[1] - multigammaln(problem.degrees / 2, 2)
     dropped = 2 * (log_wishart + np.log(problem.strength) + np.log(np.pi) / 2) - 272 * np.log(2 * np.pi)
-    assert bounds[-1] == pytest.approx(theirs.lower_bound_ + dropped, abs=1e-6)
+    assert bound == pytest.approx(theirs.lower_bound_ + dropped, abs=1e-6)
 
 
 def test_spare_components_are_pruned_and_the_judge_can_fail():

@@ -44,7 +44,7 @@ def test_the_errors_are_calibrated(rng):
 def test_the_gates_give_arviz_its_own_numbers(rng):
     for x in (np.exp(run(rng, 1, 0.7, effective=800)[:, :1_000, 0]), rng.poisson(3, (4, 500)).astype(float)):
         expected = array_stats.rhat(x), array_stats.ess(x), array_stats.ess(x, method="tail", prob=(0.05, 0.95))
-        np.testing.assert_allclose(diagnostics(x), expected, rtol=1e-9)
+        np.testing.assert_allclose(diagnostics(x[None])[:, 0], expected, rtol=1e-9)
 
 
 @given(st.lists(st.integers(-5, 5), min_size=1, max_size=40))

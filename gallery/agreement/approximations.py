@@ -104,6 +104,10 @@ def judge_mixture(fit: "Fit", trial: "Trial") -> Verdict:
     return matches("Its bound", [q["objective"][-1], density(ours)[0]], density(peak)[0], source, 10 * NATS)
 
 
+def judge_mixture_beside_pymc(fit: "Fit", trial: "Trial") -> Verdict:
+    return distance_from_posterior(judge_mixture(fit, trial), fit, trial)
+
+
 def judge_monte_carlo_em(fit: "Fit", trial: "Trial") -> Verdict:
     """It falls short of the maximum likelihood by no more than its last step's noise allows.
 

@@ -12,6 +12,7 @@ from bayes_gallery.data.errors import plural
 MOST_RHAT = 1.01
 LEAST_ESS = 400
 LEAST_DRAWS = 8  # in each chain
+AT_ONCE = 2**16  # numbers that are diagnosed together, and so stay in the cache
 
 
 class Fault(NamedTuple):
@@ -43,21 +44,21 @@ class Health:
         return float(np.fmax.reduce([1.0, wanted_ess / self.ess, for_mixing]))
 
 
-def diagnostics(draws: np.ndarray) -> tuple[float, float, float]:
-    """ArviZ's rank R-hat, bulk ESS and tail ESS of one quantity, shaped (chain, draw).
+def diagnostics(draws: np.ndarray) -> np.ndarray:
+    """ArviZ's rank R-hat, bulk ESS and tail ESS, along a new first axis, of draws shaped (quantity, chain, draw).
 
     The ranks are taken here, once, and handed to ArviZ's estimators: the same numbers in a third of the time.
     """
-    ranks = doubled_ranks(draws)
-    scores, folded = normal_scores(ranks), normal_scores(doubled_ranks(np.abs(draws - np.median(draws))))
-    chains = np.stack([scores, folded])
-    if len(draws) == 1:  # its two halves can still be compared
-        chains = chains[..., draws.size % 2 :].reshape(2, 2, -1)
+    if draws.size > AT_ONCE and len(draws) > 1:
+        return np.hstack([diagnostics(half) for half in np.array_split(draws, 2)])
+    low, median, high = np.quantile(np.sort(draws.reshape(len(draws), -1)), [0.05, 0.5, 0.95], axis=1)[..., None, None]
+    scores = np.array([[normal_scores(doubled_ranks(x)) for x in each] for each in (draws, np.abs(draws - median))])
+    bulk, *tails = array_stats.ess(np.stack([scores[0], draws <= low, draws <= high]), method="mean")
+    if draws.shape[1] == 1:  # its two halves can still be compared
+        scores = scores[..., draws.shape[2] % 2 :].reshape(2, len(draws), 2, -1)
     with np.errstate(all="ignore"):
-        rhat = np.fmax.reduce(array_stats.rhat(chains, method="split"))  # a folded coin toss is constant, and NaN
-    low, high = np.quantile(draws, [0.05, 0.95])
-    bulk, *tails = array_stats.ess(np.stack([scores, draws <= low, draws <= high]), method="mean")
-    return float(rhat), float(bulk), float(min(tails))
+        rhat = np.fmax.reduce(array_stats.rhat(scores, method="split"))  # a folded coin toss is constant, and NaN
+    return np.array([rhat, bulk, np.minimum(*tails)])
 
 
 def _broken(run: Quantities) -> Fault | None:
@@ -91,7 +92,7 @@ def check(run: Quantities) -> Health:
     if fault := _broken(run):
         unknown = np.full(len(run.names), np.nan)
         return Health([fault], unknown, unknown, unknown)
-    rhat, bulk, tail = np.array([diagnostics(draws) for draws in run.draws]).T
+    rhat, bulk, tail = diagnostics(run.draws)
     faults, ess = [], np.minimum(bulk, tail)
     if not (rhat <= MOST_RHAT).all():  # written so that NaN fails
         name = run.names[int(np.nan_to_num(rhat, nan=np.inf).argmax())]

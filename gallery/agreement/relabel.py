@@ -47,6 +47,8 @@ class Labels:
         flat = [each.reshape(-1, *each.shape[2:]) for each in features]
         if not all(np.isfinite(each).all() for each in flat):
             return list(runs)  # the gates will report it
+        if sum(map(len, flat)) == 1:  # its own pivot
+            return [self.sort(runs[0], dims)]
         pivot = find_pivot(np.concatenate([each[:: max(1, len(each) // PIVOT_DRAWS)] for each in flat]))
         orders = [assignments(each, pivot).reshape(whole.shape[:3]) for each, whole in zip(flat, features, strict=True)]
         del features, flat

@@ -11,7 +11,7 @@ from bayes_gallery.agreement.partitions import accuracy
 from bayes_gallery.data.clusters import Clusters
 from bayes_gallery.data.errors import plural
 from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import clustering, mixture
+from bayes_gallery.inference import clustering, mixture, mixture_em
 from bayes_gallery.inference.clustering import HARD, Step, last, start_at, steps
 from bayes_gallery.inference.mixture import Mixture
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit, slider
@@ -46,7 +46,7 @@ def fit_panel(axes: Any, fit: Fit, title: str) -> None:
     problem = cast(Clusters, fit.problem)
     weight, mean, sd = (fit.estimate.values[name][0, 0] for name in ("weight", "mean", "sd"))
     responsibility = fit.estimate.details["responsibility"][checking.some_rows(len(problem.points))]
-    state = clustering.axis_aligned(weight, mean, np.maximum(sd**2, mixture.COLLAPSED))
+    state = clustering.axis_aligned(weight, mean, np.maximum(sd**2, mixture_em.COLLAPSED))
     panel(axes, problem, state, responsibility, fit.name.startswith("soft"), fit.name != "spectral")
     axes.set_title(title)
 

@@ -124,7 +124,7 @@ def cost_by_width(study: Study) -> Exhibit:
         walked = run_chains(metropolis_step, target, sampling, acceptance=0.0, thin=thin, step_size=float(width))
         per_update.append(sliced.stats["n_steps"].mean())
         for row, run in enumerate((sliced, walked)):
-            if (ess := diagnostics(run.values["x"])[1]) >= LEAST_ESS:
+            if (ess := diagnostics(run.values["x"][None])[1, 0]) >= LEAST_ESS:
                 per_draw[row, column] = run.stats["n_steps"].sum() / ess
     figure, (left, right) = canvas(1, 2, height=3.3)
     left.loglog(WIDTHS, per_update, "o-", color=shade)

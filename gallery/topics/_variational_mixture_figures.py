@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_gallery.inference import mixture, variational_mixture
+from bayes_gallery.inference import mixture, mixture_em, mixture_variational
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics._clusters import clusters_panel, shades
@@ -32,7 +32,7 @@ def jensen(study: Study) -> Exhibit:
             touch = mixture.expectation(x, at(mean), responsibility) - rescaling
             best = mixture.moments(x, responsibility, at(mean).mean).mean[0, 0]
             *bound, top = (
-                variational_mixture.jensen_bound(x, at(m), responsibility) - rescaling for m in (*grid, best)
+                mixture_variational.jensen_bound(x, at(m), responsibility) - rescaling for m in (*grid, best)
             )
             figure, axes = canvas(height=3.0)
             axes.plot(minutes(grid), curve, color=INK, label="log likelihood")
@@ -57,7 +57,7 @@ def monte_carlo_em(study: Study) -> Exhibit:
     problem, fit = study.problem, study.default
     x, details = np.ascontiguousarray(problem.points.T), fit.estimate.details
     (end,) = mixture.each_mixture(fit.estimate.values)
-    peak = list(mixture.em_steps(x, end, 1e-14, mixture.MOST_ITERATIONS))[-1][0]
+    peak = list(mixture_em.em_steps(x, end, 1e-14, mixture_em.MOST_ITERATIONS))[-1][0]
     figure, axes = canvas(height=3.0)
     axes.plot(peak - details["objective"], ".-", color=colour(fit), label="shortfall from the maximum (nats)")
     axes.step(
@@ -83,10 +83,10 @@ def pruning(study: Study) -> Exhibit:
     def frame(step: int) -> Any:
         data = mixture.Moments(*(details[f"path_{name}"][step] for name in mixture.Moments._fields))
         q, responsibility = (
-            variational_mixture.update_factors(data, mixture.prior_of(problem)),
+            mixture_variational.update_factors(data, mixture.prior_of(problem)),
             np.empty((data.size.size, x.shape[1])),
         )
-        variational_mixture.update_responsibilities(x, q, responsibility)
+        mixture_variational.update_responsibilities(x, q, responsibility)
         shown = problem.in_user_units({name: part[None] for name, part in mixture.as_values(q.typical).items()})
         shown["mean"][:, data.size < 0.5] = np.nan  # a pruned component has only its prior to show
         figure, (left, right) = canvas(1, 2, height=3.3, width_ratios=(1.5, 1))

@@ -24,7 +24,7 @@ from bayes_gallery.agreement import partitions
 from bayes_gallery.data import clusters
 from bayes_gallery.data.clusters import Clusters, read_clusters
 from bayes_gallery.data.errors import joined, plural
-from bayes_gallery.inference import clustering, mixture
+from bayes_gallery.inference import clustering, mixture_gibbs
 from bayes_gallery.result import Study
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic
 from bayes_gallery.topics._clustering_figures import figures
@@ -157,7 +157,7 @@ topic = Topic(
                     Promise("cautionary", partitions.judge_collapses),
                 ),
                 "gibbs": Method(
-                    mixture.gibbs,
+                    mixture_gibbs.gibbs,
                     "the Bayesian mixture, by Gibbs sampling",
                     Promise("exact", partitions.judge_bayesian),
                 ),

@@ -216,7 +216,7 @@ topic = Topic(
     load=load,
     model=from_models("lda"),
     methods={
-        "lockstep": Method(lockstep, "collapsed Gibbs on 32 replicas at once, for a small corpus"),
+        "lockstep": Method(lockstep, "collapsed Gibbs on 64 replicas at once, for a small corpus"),
         "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling"),
         "variational": Method(
             variational_em, "variational EM", variational(from_models("lda", "bound"), "gamma", "lambda")

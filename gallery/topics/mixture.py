@@ -16,6 +16,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_gallery import checking
+from bayes_gallery.agreement.approximations import judge_mixture_beside_pymc
 from bayes_gallery.agreement.promises import optimum
 from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.data import columns as cells
@@ -24,10 +25,10 @@ from bayes_gallery.data.errors import joined, plural
 from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.tables import read_table
-from bayes_gallery.inference import mixture
+from bayes_gallery.inference import mixture, mixture_em, mixture_gibbs, mixture_variational
 from bayes_gallery.report.exhibits import Exhibit, canvas, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topic import Length, Method, Ranged, Topic, from_models
+from bayes_gallery.topic import Length, Method, Promise, Ranged, Topic, from_models
 from bayes_gallery.topics._clusters import clusters_panel, shades
 
 QUESTION = "Does Old Faithful have two kinds of eruption?"
@@ -154,9 +155,9 @@ def figures(study: Study) -> Iterator[Exhibit]:
     yield exhibit("Soft assignments", picture(checking.some_draws(fit.aligned, 20)), caption)
 
     x = np.ascontiguousarray(problem.points[rows].T)
-    start = mixture.scattered_start(x, problem, np.random.default_rng(fit.seed))
+    start = mixture_em.scattered_start(x, problem, np.random.default_rng(fit.seed))
     start = start._replace(mean=0.3 * start.mean, chol=np.tile(0.6 * np.eye(len(x)), (problem.components, 1, 1)))
-    path = list(mixture.em_steps(x, start, 1e-6, 200, mixture.prior_of(problem)))
+    path = list(mixture_em.em_steps(x, start, 1e-6, 200, mixture.prior_of(problem)))
     shown = sorted({0, *np.geomspace(1, len(path) - 1, 9).round().astype(int)})
     frames = (
         (step, picture({name: part[None] for name, part in mixture.as_values(path[step][1]).items()})) for step in shown
@@ -214,10 +215,16 @@ topic = Topic(
     load=load,
     model=from_models("mixture"),
     methods={
-        "gibbs": Method(mixture.gibbs, "Gibbs sampling with full covariances"),
-        "em": Method(mixture.em, "expectation maximisation", optimum(mixture.log_likelihood)),
+        "gibbs": Method(mixture_gibbs.gibbs, "Gibbs sampling with full covariances"),
+        "em": Method(mixture_em.em, "expectation maximisation", optimum(mixture.log_likelihood)),
+        "variational": Method(
+            mixture_variational.cavi,
+            "variational Bayes",
+            Promise("approximate", judge_mixture_beside_pymc),
+            on_request=True,
+        ),
     },
-    steps=[mixture.gibbs_sweep, mixture.component_conditional, mixture.draw_parameters],
+    steps=[mixture_gibbs.gibbs_sweep, mixture.component_conditional, mixture_gibbs.draw_parameters],
     log_likelihood=mixture.log_likelihood,
     labels=Labels("component", features),
     compared=compared,

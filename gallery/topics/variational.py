@@ -11,15 +11,13 @@ step costs the same however much data there is, and the same steps can train a n
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bayes_gallery.agreement import approximations as judges
-from bayes_gallery.agreement.promises import distance_from_posterior
-from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data import variational as problems
 from bayes_gallery.data.variational import Batched
-from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import autoencoder, variational, variational_mixture
+from bayes_gallery.inference import autoencoder, mixture_variational, variational
 from bayes_gallery.inference.approximations import mean_field, stochastic
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.result import Study
@@ -27,7 +25,6 @@ from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_mo
 from bayes_gallery.topics import mixture
 from bayes_gallery.topics._regression import BINARY
 from bayes_gallery.topics._variational_figures import figures
-from bayes_gallery.trial import Trial
 
 ADVI_STEPS = 4_000
 
@@ -65,10 +62,7 @@ def example(name: str, load: Any, function: Any, about: str, promise: Promise) -
     return Example(load, {name: Method(function, about, promise)}, {"model": None})
 
 
-def beside_pymc(fit: Fit, trial: Trial) -> Verdict:
-    return distance_from_posterior(judges.judge_mixture(fit, trial), fit, trial)
-
-
+CAVI = partial(mixture_variational.cavi, scattered=True)
 AT_THE_PEAK = Promise("approximate", judges.judge_stochastic)
 
 topic = Topic(
@@ -102,7 +96,7 @@ topic = Topic(
         stochastic.ascend,
         variational.minibatch_gradients,
         mean_field.coordinate_ascent,
-        variational_mixture.update_responsibilities,
+        mixture_variational.update_responsibilities,
         autoencoder.bounds_gradient,
     ],
     length=lambda problem: Length(800, tune=300),
@@ -117,19 +111,19 @@ topic = Topic(
         "faithful": example(
             "mcem",
             problems.faithful,
-            variational_mixture.monte_carlo_em,
+            mixture_variational.monte_carlo_em,
             "Monte Carlo EM",
             Promise("optimum", judges.judge_monte_carlo_em),
         ),
         "mixture": Example(
             lambda: replace(problems.faithful(), question="On Old Faithful, beside PyMC's draws"),
-            {"cavi": Method(variational_mixture.cavi, "the variational mixture", Promise("approximate", beside_pymc))},
+            {"cavi": Method(CAVI, "the variational mixture", mixture.topic.methods["variational"].promise)},
             {name: getattr(mixture.topic, name) for name in ("model", "labels", "compared")},
         ),
         "pruning": example(
             "cavi",
             problems.overfitted_faithful,
-            variational_mixture.cavi,
+            CAVI,
             "the variational mixture, by coordinate ascent",
             Promise("approximate", judges.judge_mixture),
         ),

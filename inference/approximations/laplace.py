@@ -17,6 +17,8 @@ class Laplace(NamedTuple):
     scale: np.ndarray
     climb: np.ndarray
     """The log density after each Newton step."""
+    gradient: np.ndarray
+    """What is left of it at the mode."""
 
     @property
     def covariance(self) -> np.ndarray:
@@ -53,7 +55,7 @@ def laplace(
         step = scale @ (gradient @ scale)
         decrement = gradient @ step
         if decrement < 1e-14 or previous <= decrement < 1e-4:
-            return Laplace(position, np.ascontiguousarray(scale), np.array(climb))
+            return Laplace(position, np.ascontiguousarray(scale), np.array(climb), gradient)
         previous = decrement
         for _ in range(100):
             logp, gradient = log_density(position + step)

@@ -59,6 +59,7 @@ def run_chains(
 ) -> Estimate:
     """Run any step on any target. Warm-up aims at `acceptance`; zero keeps `step_size` and the target's scale."""
     thin = sampling.thin or thin
+    tune = sampling.tune_or(min(max(sampling.draws // 5, 120), 600) if target.fitted else 600)
     size, first_scale = target.centre.size, np.ascontiguousarray(target.scale, dtype=float)
     log_density = as_argument(target.log_density, np.zeros(size), target.data)
     example = State(np.zeros(size), 0.0, np.zeros(size))
@@ -87,10 +88,10 @@ def run_chains(
                 target.check()
             return positions, stats
 
-        for length, ends_with_scale in windows(sampling.tune_or(600)):
+        for length, ends_with_scale in windows(tune):
             positions, _ = run(length, acceptance)
-            if ends_with_scale and acceptance > 0:
-                scale, averaging = rescale(scale, positions), start_averaging(math.exp(averaging[4]))
+            if ends_with_scale and acceptance > 0 and (better := rescale(scale, positions)) is not scale:
+                scale, averaging = better, start_averaging(math.exp(averaging[4]))
         positions, stats = run(sampling.draws, 0.0)
         return {
             "position": positions,

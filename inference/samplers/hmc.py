@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayes_gallery.inference.compiled import kernel, vector_kernel
-from bayes_gallery.inference.numerics import accept, acceptance_probability, dot, draw_normals
+from bayes_gallery.inference.numerics import accept, acceptance_probability, draw_normals
 from bayes_gallery.inference.samplers.chain import run_chains
 from bayes_gallery.inference.samplers.state import Report, State
 from bayes_gallery.inference.sampling import Estimate, Sampling
@@ -14,38 +14,50 @@ from bayes_gallery.inference.target import Target
 
 DIVERGENCE = 1_000.0  # an energy error beyond which the integrator has left the trajectory for good
 MOST_STEPS = 1_024
+POSITION, GRADIENT, MOMENTUM, FORCE = range(4)
+"""The rows of a point in phase space. The force is scaleᵀ gradient: the gradient in whitened coordinates."""
 
 
 @kernel
-def energy(state: State, momentum: np.ndarray) -> float:
-    """H = −log p(position) + ½ |momentum|²."""
-    return 0.5 * dot(momentum, momentum) - state.logp
-
-
-@kernel
-def kick(momentum: np.ndarray, gradient: np.ndarray, scale: np.ndarray, time: float) -> None:
-    """momentum += time · scaleᵀ gradient: the force, in whitened coordinates."""
+def launch(state: State, momentum: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """A point in phase space, as one array that leapfrog can update in place."""
+    point = np.zeros((4, momentum.size))
     for i in range(momentum.size):
-        push = time * gradient[i]
+        point[POSITION, i], point[GRADIENT, i], point[MOMENTUM, i] = state.position[i], state.gradient[i], momentum[i]
         for j in range(momentum.size):
-            momentum[j] += push * scale[i, j]
+            point[FORCE, j] += scale[i, j] * state.gradient[i]
+    return point
+
+
+@kernel
+def energy(logp: float, point: np.ndarray) -> float:
+    """H = −log p(position) + ½ |momentum|²."""
+    total = -logp
+    for i in range(point.shape[1]):
+        total += 0.5 * point[MOMENTUM, i] ** 2
+    return total
 
 
 @vector_kernel
-def leapfrog(
-    log_density: Any, data: Any, state: State, momentum: np.ndarray, scale: np.ndarray, step_size: float
-) -> tuple[State, np.ndarray]:
-    """Half a kick, a drift, half a kick. It preserves volume, and a negative step undoes it."""
-    position, momentum = state.position.copy(), momentum.copy()
-    kick(momentum, state.gradient, scale, 0.5 * step_size)
-    for i in range(position.size):
+def leapfrog(log_density: Any, data: Any, point: np.ndarray, scale: np.ndarray, step_size: float) -> float:
+    """Half a kick, a drift, half a kick; returns the new log p. It preserves volume, and a negative step undoes it."""
+    size = len(scale)
+    for i in range(size):
+        point[MOMENTUM, i] += 0.5 * step_size * point[FORCE, i]
+        point[FORCE, i] = 0.0
+    for i in range(size):
         velocity = 0.0
-        for j in range(position.size):
-            velocity += scale[i, j] * momentum[j]
-        position[i] += step_size * velocity
-    logp, gradient = log_density(position, data)
-    kick(momentum, gradient, scale, 0.5 * step_size)
-    return State(position, logp, gradient), momentum
+        for j in range(size):
+            velocity += scale[i, j] * point[MOMENTUM, j]
+        point[POSITION, i] += step_size * velocity
+    logp, gradient = log_density(point[POSITION], data)
+    for i in range(size):
+        slope = point[GRADIENT, i] = gradient[i]
+        for j in range(size):
+            point[FORCE, j] += scale[i, j] * slope
+    for j in range(size):
+        point[MOMENTUM, j] += 0.5 * step_size * point[FORCE, j]
+    return float(logp)
 
 
 @kernel
@@ -57,14 +69,13 @@ def hamiltonian_move(
     Leapfrog followed by a flip of the momentum is its own inverse and preserves volume, so this preserves exp(−H),
     whose marginal is the target.
     """
-    momentum = draw_normals(state.position.size, rng)
-    initial_energy = energy(state, momentum)
-    proposal = state
+    point, logp = launch(state, draw_normals(state.position.size, rng), scale), state.logp
+    initial_energy = energy(logp, point)
     for _ in range(steps):
-        proposal, momentum = leapfrog(log_density, data, proposal, momentum, scale, step_size)
-    error = energy(proposal, momentum) - initial_energy
+        logp = leapfrog(log_density, data, point, scale, step_size)
+    error = energy(logp, point) - initial_energy
     report = Report(acceptance_probability(-error), steps, not error < DIVERGENCE)
-    return (proposal if accept(-error, rng) else state), report
+    return (State(point[POSITION], logp, point[GRADIENT]) if accept(-error, rng) else state), report
 
 
 @kernel

@@ -4,94 +4,104 @@ The trajectory doubles, forwards or backwards at random, until it turns back on 
 built the same trajectory with the same probability, so choosing one in proportion to exp(−H) preserves the target.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.numerics import accept, acceptance_probability, draw_normals
+from bayes_gallery.inference.compiled import kernel, vector_kernel
+from bayes_gallery.inference.numerics import acceptance_probability, draw_normals
 from bayes_gallery.inference.samplers.chain import run_chains
-from bayes_gallery.inference.samplers.hmc import DIVERGENCE, energy, leapfrog
+from bayes_gallery.inference.samplers.hmc import DIVERGENCE, GRADIENT, MOMENTUM, POSITION, energy, launch, leapfrog
 from bayes_gallery.inference.samplers.state import Report, State
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
 MOST_DOUBLINGS = 10
-
-
-class Stretch(NamedTuple):
-    """Consecutive points of a trajectory, reduced to what joining needs. Momenta are in the order of building."""
-
-    first: np.ndarray
-    last: np.ndarray
-    total: np.ndarray
-    log_weight: float
-    choice: State
+FIRST, LAST, TOTAL = 2, 3, 4
+"""A stretch of consecutive points is held as five rows: the POSITION and GRADIENT of the one chosen from it, and its
+first, last and summed momenta, in the order of building. A stack holds the trajectory so far, and above it the new
+half's unjoined pieces, whose lengths are like the binary digits of its count."""
+LOGP, LOG_WEIGHT = 0, 1
+"""And two numbers: log p at the chosen point, and the log of the stretch's summed weights."""
 
 
 @kernel
-def turns(first: np.ndarray, last: np.ndarray, total: np.ndarray, more: np.ndarray) -> bool:
-    """True if the momentum at either end opposes the sum of the momenta, total + more."""
-    at_first = at_last = 0.0
-    for i in range(total.size):
-        at_first += first[i] * (total[i] + more[i])
-        at_last += last[i] * (total[i] + more[i])
-    return at_first <= 0.0 or at_last <= 0.0
+def push(stack: np.ndarray, numbers: np.ndarray, top: int, point: np.ndarray, logp: float, log_weight: float) -> None:
+    """Put a stretch of one point on the stack."""
+    numbers[top, LOGP], numbers[top, LOG_WEIGHT] = logp, log_weight
+    for i in range(point.shape[1]):
+        stack[top, POSITION, i], stack[top, GRADIENT, i] = point[POSITION, i], point[GRADIENT, i]
+        stack[top, FIRST, i] = stack[top, LAST, i] = stack[top, TOTAL, i] = point[MOMENTUM, i]
+
+
+@vector_kernel
+def turns(stack: np.ndarray, old: int, old_end: int, old_sum: int, new_end: int, new_sum: int) -> bool:
+    """True if the momentum at either end opposes the sum of the momenta, over rows of `old` and the stretch above."""
+    at_old = at_new = 0.0
+    for i in range(stack.shape[2]):
+        total = stack[old, old_sum, i] + stack[old + 1, new_sum, i]
+        at_old += stack[old, old_end, i] * total
+        at_new += stack[old + 1, new_end, i] * total
+    return at_old <= 0.0 or at_new <= 0.0
 
 
 @kernel
-def join(old: Stretch, new: Stretch, favour_new: bool, rng: Generator) -> tuple[Stretch, bool]:
-    """Join two stretches, choose between their points by weight, and say whether the result has turned.
+def join(stack: np.ndarray, numbers: np.ndarray, old: int, uniform: float) -> bool:
+    """Add the stretch above to `old`, choose between their points by weight, and say whether the result has turned.
 
-    Favouring the new half, by min(1, new / old), is valid for the whole trajectory and moves further. The two extra
-    checks across the seam catch an orbit that closes exactly there.
+    The whole trajectory, at the bottom, favours the new half by min(1, new / old), which is valid there and moves
+    further. The two extra checks across the seam catch an orbit that closes exactly there.
     """
-    log_weight = np.logaddexp(old.log_weight, new.log_weight)
-    take_new = accept(new.log_weight - (old.log_weight if favour_new else log_weight), rng)
+    new = old + 1
     turned = (
-        turns(old.first, new.last, old.total, new.total)
-        or turns(old.first, new.first, old.total, new.first)
-        or turns(old.last, new.last, old.last, new.total)
+        turns(stack, old, FIRST, TOTAL, LAST, TOTAL)
+        or turns(stack, old, FIRST, TOTAL, FIRST, FIRST)
+        or turns(stack, old, LAST, LAST, LAST, TOTAL)
     )
-    return Stretch(
-        old.first, new.last, old.total + new.total, log_weight, new.choice if take_new else old.choice
-    ), turned
+    odds = np.exp(min(numbers[new, LOG_WEIGHT] - numbers[old, LOG_WEIGHT], 700.0))
+    numbers[old, LOG_WEIGHT] = max(numbers[old, LOG_WEIGHT] + np.log(1.0 + odds), numbers[new, LOG_WEIGHT])
+    chosen = new if uniform < (odds if old == 0 else odds / (1.0 + odds)) else old
+    numbers[old, LOGP] = numbers[chosen, LOGP]
+    for i in range(stack.shape[2]):
+        stack[old, POSITION, i], stack[old, GRADIENT, i] = stack[chosen, POSITION, i], stack[chosen, GRADIENT, i]
+        stack[old, LAST, i] = stack[new, LAST, i]
+        stack[old, TOTAL, i] += stack[new, TOTAL, i]
+    return turned
 
 
 @kernel
 def nuts_step(
     log_density: Any, data: Any, state: State, scale: np.ndarray, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
-    momentum = draw_normals(state.position.size, rng)
-    initial_energy = energy(state, momentum)
-    whole = Stretch(momentum, momentum, momentum, 0.0, state)
-    tip, other_tip = state, state
-    pending = [whole]  # the new half's unjoined pieces, with lengths like the binary digits of its count
-    steps, acceptance, turned = 0, 0.0, False
+    size = state.position.size
+    tip = launch(state, draw_normals(size, rng), scale)
+    other_tip, initial_energy = tip.copy(), energy(state.logp, tip)
+    stack, numbers = np.empty((MOST_DOUBLINGS + 1, 5, size)), np.empty((MOST_DOUBLINGS + 1, 2))
+    push(stack, numbers, 0, tip, state.logp, 0.0)
+    steps, acceptance, turned, diverged = 0, 0.0, False, False
 
     for depth in range(MOST_DOUBLINGS):
         if rng.random() < 0.5:  # grow from the other end
             step_size, tip, other_tip = -step_size, other_tip, tip
-            whole = Stretch(whole.last, whole.first, whole.total, whole.log_weight, whole.choice)
-        momentum = whole.last
-        for count in range(1, 2**depth + 1):
-            tip, momentum = leapfrog(log_density, data, tip, momentum, scale, step_size)
-            error = energy(tip, momentum) - initial_energy
+            for i in range(size):
+                stack[0, FIRST, i], stack[0, LAST, i] = stack[0, LAST, i], stack[0, FIRST, i]
+        top, count = 0, 0
+        while count < 2**depth and not (turned or diverged):
+            logp = leapfrog(log_density, data, tip, scale, step_size)
+            error = energy(logp, tip) - initial_energy
+            top, count, diverged = top + 1, count + 1, not error < DIVERGENCE
             steps, acceptance = steps + 1, acceptance + acceptance_probability(-error)
-            piece = Stretch(momentum, momentum, momentum, -error, tip)
+            push(stack, numbers, top, tip, logp, -error)
             carry = count
-            while carry % 2 == 0 and not turned:
-                piece, turned = join(pending.pop(), piece, False, rng)
-                carry //= 2
-            if turned or not error < DIVERGENCE:  # the new half is discarded whole
-                return whole.choice, Report(acceptance / steps, steps, not error < DIVERGENCE)
-            pending.append(piece)
-        whole, turned = join(whole, pending.pop(), True, rng)
-        if turned:
+            while carry % 2 == 0 and not (turned or diverged):
+                top, carry = top - 1, carry // 2
+                turned = join(stack, numbers, top, rng.random())
+        if turned or diverged or join(stack, numbers, 0, rng.random()):  # a new half that failed is discarded whole
             break
-    return whole.choice, Report(acceptance / steps, steps, False)
+    return State(stack[0, POSITION], numbers[0, LOGP], stack[0, GRADIENT]), Report(acceptance / steps, steps, diverged)
 
 
 def nuts(target: Target, sampling: Sampling) -> Estimate:
-    return run_chains(nuts_step, target, sampling, acceptance=sampling.target_acceptance)
+    """Where nothing is known of the density's shape, smaller steps than usual guard against divergences."""
+    return run_chains(nuts_step, target, sampling, max(sampling.target_acceptance, 0.0 if target.fitted else 0.9))

@@ -16,11 +16,12 @@ def start_averaging(step_size: float) -> np.ndarray:
 def dual_averaging(state: np.ndarray, shortfall: float) -> float:
     """Update the state in place with (target − observed acceptance), and return the step size to try next.
 
-    The constants are Hoffman and Gelman's. The step size to keep in the end is exp(state[4]).
+    The step size to keep in the end is exp(state[4]). The constants are Hoffman and Gelman's, but for γ: at their
+    0.05 the step swings so widely in a short window that its average is too small, and trajectories too long.
     """
     state[0] += 1.0
     state[1] += (shortfall - state[1]) / (state[0] + 10.0)
-    state[3] = state[2] - math.sqrt(state[0]) / 0.05 * state[1]
+    state[3] = state[2] - math.sqrt(state[0]) / 0.2 * state[1]
     state[4] += (state[3] - state[4]) * state[0] ** -0.75
     return math.exp(state[3])
 
@@ -41,8 +42,9 @@ def windows(tune: int) -> list[tuple[int, bool]]:
 def rescale(scale: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """A better square root of the covariance, from a window's draws.
 
-    The estimate is made where the old scale is the identity, and its correlations are shrunk as far as their noise
-    demands. So a good first guess, such as Laplace's, survives a window that is short for the dimension.
+    The estimate is made where the old scale is the identity, and its sds and correlations are shrunk back as far as
+    their noise demands. So a good first guess, such as Laplace's, survives a window that is short for the dimension:
+    if the draws say nothing against it, `scale` itself is returned.
     """
     count, size = positions.shape
     whitened = np.linalg.solve(scale, (positions - positions.mean(axis=0)).T)
@@ -50,8 +52,15 @@ def rescale(scale: np.ndarray, positions: np.ndarray) -> np.ndarray:
     sd = np.sqrt(np.diag(covariance))
     if not (np.isfinite(sd).all() and sd.min() > 0):  # the chain has not moved
         return scale
-    correlation = covariance / np.outer(sd, sd)
-    signal = ((correlation - np.eye(size)) ** 2).sum()
-    shrinkage = min(1.0, max(2 * size * (size - 1) / count / (signal + 1e-12), 1e-3))
-    correlation = (1 - shrinkage) * correlation + shrinkage * np.eye(size)
-    return np.ascontiguousarray(scale @ (sd[:, None] * np.linalg.cholesky(correlation)))
+    correlation, identity = covariance / np.outer(sd, sd), np.eye(size)
+    of_sds = _signal_share(np.log(sd), size * 2 / count)
+    of_correlations = min(_signal_share(correlation - identity, size * (size - 1) * 2 / count), 0.999)
+    if of_sds == of_correlations == 0:
+        return scale
+    root = np.linalg.cholesky(identity + of_correlations * (correlation - identity))
+    return np.ascontiguousarray(scale @ (sd[:, None] ** of_sds * root))
+
+
+def _signal_share(estimates: np.ndarray, noise: float) -> float:
+    """The share of a sum of squares that `noise`, its size if every true value were zero, does not explain."""
+    return max(0.0, 1.0 - noise / float((estimates**2).sum() + 1e-12))

@@ -14,21 +14,18 @@ from scipy.special import digamma, entr, gammaln
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.mixture import (
-    MOST_ITERATIONS,
     Mixture,
     Moments,
     Prior,
     as_values,
     component_conditional,
-    draw_parameters,
     expectation,
-    good_starts,
     log_joint,
-    maximisation,
     moments,
     prior_of,
-    scattered_start,
 )
+from bayes_gallery.inference.mixture_em import MOST_ITERATIONS, good_starts, maximisation, scattered_start
+from bayes_gallery.inference.mixture_gibbs import draw_parameters
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 STARTS = 5
@@ -104,12 +101,13 @@ def divergence_from_prior(q: Factors, prior: Prior) -> float:
     return float(dirichlet + wishart.sum() + normal.sum())
 
 
-def cavi_steps(
-    x: np.ndarray, data: Moments, prior: Prior, tolerance: float, most: int
-) -> Iterator[tuple[float, Moments]]:
+def cavi_steps(problem: Points, start: Mixture, tolerance: float) -> Iterator[tuple[float, Moments]]:
     """Each bound on the log evidence, with the moments that define its q, until it gains under `tolerance` a row."""
-    responsibility, previous = np.empty((data.size.size, x.shape[1])), -np.inf
-    for _ in range(most):
+    x, prior, previous = np.ascontiguousarray(problem.points.T), prior_of(problem), -np.inf
+    responsibility = np.empty((problem.components, x.shape[1]))
+    expectation(x, start, responsibility)
+    data = moments(x, responsibility, start.mean)
+    for _ in range(MOST_ITERATIONS):
         q = update_factors(data, prior)
         bound = update_responsibilities(x, q, responsibility) - divergence_from_prior(q, prior)
         yield bound, data
@@ -118,31 +116,23 @@ def cavi_steps(
         previous, data = bound, moments(x, responsibility, q.centre)
 
 
-def first_moments(x: np.ndarray, problem: Points, rng: Generator) -> Moments:
-    start, responsibility = scattered_start(x, problem, rng), np.empty((problem.components, x.shape[1]))
-    expectation(x, start, responsibility)
-    return moments(x, responsibility, start.mean)
-
-
-def fit_variational_mixture(
-    problem: Points, rng: Generator, tolerance: float = 1e-10, most: int = MOST_ITERATIONS
-) -> tuple[Factors, np.ndarray]:
-    """One climb from a k-means++ start. Returns q, and the bound at each iteration.
+def cavi(problem: Points, sampling: Sampling, scattered: bool = False) -> Estimate:
+    """Draws from q. It starts from EM's best trial run; or, to show a whole climb, is the best of five from afar.
 
     It is scikit-learn's BayesianGaussianMixture with a finite Dirichlet prior, a mean prior of zero and no `reg_covar`.
-    That reports the same bound less a constant, and its `tol` is for all the rows together.
+    That reports the same bound less a constant.
     """
-    x, prior = np.ascontiguousarray(problem.points.T), prior_of(problem)
-    bounds, path = zip(*cavi_steps(x, first_moments(x, problem, rng), prior, tolerance, most), strict=True)
-    return update_factors(path[-1], prior), np.array(bounds)
-
-
-def cavi(problem: Points, sampling: Sampling) -> Estimate:
-    """Draws from the q with the highest bound, of five climbs."""
-    x, prior, climbs = np.ascontiguousarray(problem.points.T), prior_of(problem), []
-    for done in range(STARTS):
-        climbs.append(list(cavi_steps(x, first_moments(x, problem, sampling.rng), prior, 1e-12, MOST_ITERATIONS)))
-        sampling.report((done + 1) / STARTS)
+    prior, climbs = prior_of(problem), []
+    if scattered:
+        starts = [scattered_start(problem.points.T, problem, sampling.rng) for _ in range(STARTS)]
+    else:
+        starts = good_starts(problem, sampling.rng, 10)[:1]
+    for start in starts:
+        climb = []
+        for step in cavi_steps(problem, start, 1e-12):
+            climb.append(step)
+            sampling.report(len(climb) / MOST_ITERATIONS)
+        climbs.append(climb)
     bounds, path = zip(*max(climbs, key=lambda climb: climb[-1][0]), strict=True)
     q = update_factors(path[-1], prior)
 
