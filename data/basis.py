@@ -107,8 +107,8 @@ def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) 
         kept = int((singular > RANK_TOLERANCE * np.max(size / spread).clip(1, 1e4) ** 0.5).sum())
         rotation = vt.T.copy()  # directions that the data cannot see keep a zero column and the prior's width
         rotation[:, :kept] /= singular[:kept]
-        factors = (columns, rotation[:, :kept]) if q is None else (q, u[:, :kept] * np.sqrt(rows))
-        np.matmul(*factors, out=design[:, first : first + kept])
+        left, right = (columns, rotation[:, :kept]) if q is None else (q, u[:, :kept] * np.sqrt(rows))
+        np.matmul(left, right, out=design[:, first : first + kept])
         to_coef[others, first:free] = rotation / spread[:, None]
         to_coef[intercept, first:free] = -centre @ to_coef[others, first:free]
         rank += kept

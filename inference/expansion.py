@@ -73,6 +73,6 @@ def expand(fit: Laplace, tiles: Iterable[tuple[np.ndarray, np.ndarray, np.ndarra
         for k in range(size):  # only j ≤ k ≤ m, with the weights put on the shorter side
             low, high, weight = x[: k + 1], x[k:], third_cumulant * x[k]
             third[: k + 1, k, k:] += (low * weight) @ high.T if 2 * k < size else low @ (high * weight).T
-    j, k, m = np.ogrid[:size, :size, :size]
-    repeats = np.where(j == m, 6, np.where((j == k) | (k == m), 2, 1))  # 3! ÷ the orderings of (j, k, m)
+    a, b, c = np.ogrid[:size, :size, :size]
+    repeats = np.where(a == c, 6, np.where((a == b) | (b == c), 2, 1))  # 3! ÷ the number of orderings of the three
     return Expansion(fit, np.linalg.inv(fit.scale), third / repeats, np.linalg.eigvalsh(fourth)[-1], reach, sag)

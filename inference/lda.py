@@ -117,7 +117,7 @@ def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Genera
                     for slot in range(length):
                         chosen += np.uint64(running[slot] <= u)
                 else:  # any topic
-                    k = locate(affinity, no_counts, np.uint32(0), eta, u - mass)
+                    k = locate(affinity, no_counts, 0, eta, u - mass)
                     while chosen < length and listed[word, chosen] != k:
                         chosen += np.uint64(1)
                     listed[word, chosen] = k

@@ -4,7 +4,7 @@ One chain is slow because each token must wait for the last one's counts. But re
 same time read the same rows of their tables, so one vector instruction serves eight of them. That pays while there are
 few topics. With many, lda.py wins by skipping those that a word does not use.
 
-Each chain is warmed up alone, and then copied. The copies run on with random numbers of their own, first until they have
+Each chain is warmed up alone, and then copied. The copies run on with their own random numbers, first until they have
 forgotten each other, and their draws are laid end to end. Every one of them is a draw of the ordinary sampler.
 """
 
@@ -44,8 +44,8 @@ def lockstep_sweep(
 
     Lay the weights end to end round a circle. A uniform point in the token's own arc is a uniform point on the circle,
     and stays so when moved about half way round; the arc that it lands in is the new topic. That preserves p, as an
-    independent draw would, and changes the topic more often (Suwa's shifted tower). Each replica has 8 `bits` of its own
-    to place the point. Two uniforms for each token are `shared`: one supplies the point's finer digits, and the other
+    independent draw would, and changes the topic more often (Suwa's shifted tower). Each replica has 8 `bits` to
+    place the point. Two uniforms for each token are `shared`: one supplies the point's finer digits, and the other
     varies the move, so that no cycle can form.
     """
     topic, in_document, of_word, total = n

@@ -135,7 +135,9 @@ def test_a_stray_half_in_the_acceptance_ratio():
 
 def test_nuts_with_the_wrong_sign_on_its_weights():
     faulty = planted(nuts, "tip, logp, -error)", "tip, logp, error)")
-    caught(with_method("linear", "nuts", on_target(faulty.nuts, linear.target)), "suspect the sampler", **FEW_ROWS)
+    # In long steps this fault diverges, which fails a gate. Short ones leave it for the comparison to find.
+    in_short_steps = on_target(faulty.nuts, lambda problem: replace(linear.target(problem), fitted=False))
+    caught(with_method("linear", "nuts", in_short_steps), "suspect the sampler", **FEW_ROWS)
 
 
 def test_newton_stopped_after_one_step():
