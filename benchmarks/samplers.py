@@ -12,11 +12,12 @@ import bayes_gallery as bg
 from bayes_gallery.agreement import gates
 from bayes_gallery.agreement.quantities import flatten
 from bayes_gallery.catalogue import find
-from bayes_gallery.data.errors import rough
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.wording import rough
 from bayes_gallery.drawing import compared
+from bayes_gallery.graphs import quietly
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.reference import Reference, quietly
+from bayes_gallery.reference import Reference
 from bayes_gallery.topic import Topic
 
 CHAINS = 2

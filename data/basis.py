@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from bayes_gallery.data.errors import InputError, finite_number, listing, positive_number
+from bayes_gallery.data.errors import InputError, finite_number, positive_number
 from bayes_gallery.data.tables import key
+from bayes_gallery.data.wording import listing
 
 RANK_TOLERANCE = 1e-12  # NIST's Filip, at 1e-10, is full rank
 INFLATION = 100.0  # a variance inflation factor beyond which terms are reported as collinear

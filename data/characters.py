@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.data import bundled
-from bayes_gallery.data.errors import InputError, plural, positive_number, whole_number
+from bayes_gallery.data.errors import InputError, positive_number, whole_number
 from bayes_gallery.data.files import open_text, plain_suffix
 from bayes_gallery.data.tables import TABLES
 from bayes_gallery.data.tallies import REST, Tallies, merged
 from bayes_gallery.data.text import read_documents
+from bayes_gallery.data.wording import plural
 
 MOST_BYTES = 5_000_000
 LEAST_BYTES = 20

@@ -9,11 +9,12 @@ import pandas as pd
 from scipy.linalg import helmert
 
 from bayes_gallery.data import columns, design, observations
-from bayes_gallery.data.errors import InputError, listing, plural, positive_number, whole_number
+from bayes_gallery.data.errors import InputError, positive_number, whole_number
 from bayes_gallery.data.formula import parse
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.regression import table_and_formula
 from bayes_gallery.data.tables import Table
+from bayes_gallery.data.wording import listing, plural
 
 MOST_CLASSES = 100
 MOST_FEATURES = 500

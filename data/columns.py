@@ -7,47 +7,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.tables import UNSURE, Table, key
+from bayes_gallery.data.wording import listing
 
 NO_LEVEL = ["", "na", "n/a", "#n/a", "nan", "null", "<na>"]
 NO_NUMBER = [*NO_LEVEL, "n.a.", "none", "missing", ".", "..", "-", "--", "–", "—", "?"]
-YES = {
-    "yes",
-    "y",
-    "true",
-    "t",
-    "1",
-    "success",
-    "pass",
-    "passed",
-    "positive",
-    "present",
-    "ja",
-    "oui",
-    "sí",
-    "wahr",
-    "case",
-    "+",
-}
-NO = {
-    "no",
-    "n",
-    "false",
-    "f",
-    "0",
-    "failure",
-    "fail",
-    "failed",
-    "negative",
-    "absent",
-    "nein",
-    "non",
-    "falsch",
-    "control",
-    "-",
-    "none",
-}
+YES = {"yes", "y", "true", "t", "1", "+", "ja", "oui", "sí", "wahr"}
+YES |= {"success", "pass", "passed", "positive", "present", "case"}
+NO = {"no", "n", "false", "f", "0", "-", "nein", "non", "falsch"}
+NO |= {"failure", "fail", "failed", "negative", "absent", "control", "none"}
 DECIMAL_COMMAS = "Commas were read as decimal marks."
 MOST_LEVELS = 1_000
 

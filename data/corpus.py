@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from bayes_gallery.data.errors import InputError, listing, plural, positive_number, whole_number
+from bayes_gallery.data.errors import InputError, positive_number, whole_number
 from bayes_gallery.data.files import plain_suffix
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.tables import TABLES
 from bayes_gallery.data.text import Documents, count_words, read_documents, read_stop_words, unique_labels
+from bayes_gallery.data.wording import listing, plural
 
 MOST_TOPICS = 2_000
 MOST_TOKENS = 500_000_000

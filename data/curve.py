@@ -7,11 +7,12 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from bayes_gallery.data import columns, observations
-from bayes_gallery.data.errors import InputError, listing, plural
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formula import parse
 from bayes_gallery.data.points import read_features
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.tables import read_table
+from bayes_gallery.data.wording import listing, plural
 
 MOST_DEGREE = 30
 MOST_ROWS = 1_000_000

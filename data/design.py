@@ -14,9 +14,10 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.parser.types import Factor
 
 from bayes_gallery.data import columns
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formula import CONTEXT, Side, parse
 from bayes_gallery.data.tables import Table
+from bayes_gallery.data.wording import listing
 
 MOST_TERMS = 2_000
 MOST_CELLS = 250_000_000

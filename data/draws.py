@@ -13,10 +13,11 @@ import pandas as pd
 import xarray as xr
 
 from bayes_gallery.data import columns
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.files import open_text, plain_suffix, read_netcdf
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.tables import ROW_NUMBERS, Table, key, read_table
+from bayes_gallery.data.wording import listing
 
 CHAIN = ("chain", ".chain", "chain__", "walker")
 DRAW = ("draw", ".iteration", "iteration", "iter", "iter__", "step", ".draw", "draw__")

@@ -1,7 +1,6 @@
-"""The errors that a user can mend, and the small checks and phrases that their messages share."""
+"""The errors that a user can mend, and the checks on numbers that raise them."""
 
 import math
-from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,28 +11,6 @@ class InputError(ValueError):
 
 class NotApplicableError(InputError):
     """A method cannot be used on this problem. `run` skips the method; `fit` reports the reason."""
-
-
-def joined(words: Iterable[object], most: int = 8) -> str:
-    """For a sentence: a, b and 3 more."""
-    shown = [str(word) for word in words]
-    if len(shown) > most:
-        shown[most:] = [f"{len(shown) - most} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "nothing"
-
-
-def listing(names: Iterable[object], most: int = 8) -> str:
-    """For a message: 'a', 'b' and 3 more."""
-    return joined((repr(str(name)) for name in names), most)
-
-
-def rough(value: float) -> str:
-    """Two significant figures, which is all that a timing deserves."""
-    return f"{float(f'{value:.2g}'):,.0f}" if value >= 10 else f"{value:.2g}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.data import columns
-from bayes_gallery.data.errors import InputError, listing, positive_number
+from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.points import read_features
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.wording import listing
 
 MOST_READINGS = 100
 SPAN = 1e6  # the readings' range, in units, must be between this and its reciprocal

@@ -10,10 +10,11 @@ from scipy import sparse
 from bayes_gallery.data import observations
 from bayes_gallery.data.classes import class_codes, class_column
 from bayes_gallery.data.corpus import is_matrix, read_matrix
-from bayes_gallery.data.errors import InputError, listing, plural, positive_number
+from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.tables import Table, read_table
 from bayes_gallery.data.tallies import REST, Tallies, merged
 from bayes_gallery.data.text import count_words, read_documents
+from bayes_gallery.data.wording import listing, plural
 
 MOST_CELLS = 20_000_000  # classes by words
 SAMPLED = 12  # about this many word probabilities are drawn, for PyMC to be compared on

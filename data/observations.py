@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.columns import NO_NUMBER, text_of
-from bayes_gallery.data.errors import InputError, plural
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.tables import Table, key
+from bayes_gallery.data.wording import plural
 
 TOTAL = r"(grand |sub-? ?)?(totals?|totaal|totale|sum|summe|gesamt|somme)"
 STATISTICS = {"mean": "mean", "average": "mean", "avg": "mean", "median": "median", "min": "min"}

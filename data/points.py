@@ -10,9 +10,10 @@ import pandas as pd
 from scipy.cluster.vq import kmeans2, vq
 
 from bayes_gallery.data import columns, observations
-from bayes_gallery.data.errors import InputError, listing, plural, whole_number
+from bayes_gallery.data.errors import InputError, whole_number
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.tables import ROW_NUMBERS, Table, key, read_table
+from bayes_gallery.data.wording import listing, plural
 
 MOST_COMPONENTS = 100
 MOST_FEATURES = 100

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayes_gallery.data.errors import InputError, listing, whole_number
+from bayes_gallery.data.errors import InputError, whole_number
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.wording import listing
 
 FRUITS = ("apple", "orange")
 MOST_BARRELS = 10

@@ -8,11 +8,12 @@ import pandas as pd
 
 from bayes_gallery.data import columns, design, observations
 from bayes_gallery.data.basis import Basis, PriorChoice, orthogonalise, read_prior
-from bayes_gallery.data.errors import InputError, NotApplicableError, listing
+from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.formula import DOT, Side, expand_dot, parse
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.separation import endless_direction
 from bayes_gallery.data.tables import ROW_NUMBERS, Table, key, read_table
+from bayes_gallery.data.wording import listing
 
 type Family = Literal["linear", "logistic", "poisson"]
 

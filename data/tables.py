@@ -15,10 +15,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayes_gallery.data import bundled
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.files import open_text, plain_suffix
+from bayes_gallery.data.wording import listing
 
 type Row = tuple[int, list[str]]
 
@@ -27,7 +29,7 @@ TABLES = {".csv", ".tsv", ".tab", ".parquet", ".pq", *SPREADSHEETS}
 UNSURE = "?"  # as the decimal mark: doubt 1.234 even in a file whose separator is the comma
 ROW_NUMBERS = {"", "unnamed: 0", "rownames"}  # what pandas and R call the index that they save
 HEAD_ROWS = 200  # the header is looked for among these
-CHUNK_ROWS = 20_000
+CHUNK_ROWS = 5_000
 LOOKS_NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
@@ -162,13 +164,13 @@ def _sheet_rows(path: Path, wanted: Sequence[str]) -> tuple[str, Iterator[Row]]:
         return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
     def score(sheet: str) -> tuple[int, bool]:
-        head = book.get_sheet_by_name(sheet).to_python(nrows=HEAD_ROWS)
+        head = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=HEAD_ROWS)
         return max((_matches(map(text, row), wanted) for row in head), default=0), len(head) > 1
 
     try:
         book = python_calamine.load_workbook(path)
         sheet = max(book.sheet_names, key=score)
-        cells = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        cells = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
     except (OSError, python_calamine.CalamineError) as error:
         raise InputError(f"cannot read {path} as a spreadsheet: {error}") from None
     return sheet, ((number, [text(cell) for cell in row]) for number, row in enumerate(cells, start=1))
@@ -199,7 +201,7 @@ def _frame(rows: Iterator[Row], wanted: Sequence[str], name: str, separator: str
     blank = []
 
     def is_filled(row: Row) -> bool:
-        if not (filled := any(cell.strip() for cell in row[1])) and row[1]:
+        if not (filled := bool("".join(row[1]).strip())) and row[1]:
             blank.append(row[0])
         return filled
 
@@ -221,14 +223,13 @@ def _frame(rows: Iterator[Row], wanted: Sequence[str], name: str, separator: str
             )
         return (cells + [""] * width)[:width]
 
-    chunks = [
-        pd.DataFrame(
-            [cells if len(cells) == width else fitted(line, cells) for line, cells in chunk],
-            index=[line for line, _ in chunk],
-            dtype="str",
-        )
-        for chunk in itertools.batched(itertools.chain(head[position + 1 :], rows), CHUNK_ROWS)
-    ]
+    def as_frame(chunk: Sequence[Row]) -> pd.DataFrame:
+        whole = [cells if len(cells) == width else fitted(line, cells) for line, cells in chunk]
+        flat = pa.array(whole, pa.list_(pa.large_string())).values
+        columns = {j: pd.array(flat[j::width], dtype="str") for j in range(width)}
+        return pd.DataFrame(columns, index=np.array([line for line, _ in chunk]), copy=False)
+
+    chunks = list(map(as_frame, itertools.batched(itertools.chain(head[position + 1 :], rows), CHUNK_ROWS)))
     frame = pd.concat(chunks).set_axis(header, axis=1) if chunks else pd.DataFrame(columns=header)
     last = frame.index[-1] if chunks else 0
     return frame, [line for line in blank if head[position][0] < line < last]

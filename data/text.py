@@ -13,9 +13,10 @@ import regex
 from scipy import sparse
 
 from bayes_gallery.data import bundled, columns
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.files import open_text, plain_suffix
 from bayes_gallery.data.tables import TABLES, Table, read_table
+from bayes_gallery.data.wording import listing
 
 # A letter, then letters, marks and digits. Joiners belong inside Persian and Indic words, apostrophes inside "don't".
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}\p{N}]*(?:['\u200c\u200d]\p{L}[\p{L}\p{M}]*)*")

@@ -215,12 +215,13 @@ def _judge(topic: str, method: str, outcomes: list[tuple[dict[str, int], bool] |
     table = pd.DataFrame(rows).sort_values("stray", ascending=False, kind="stable", ignore_index=True)
     worst = table["quantity"][0]
 
-    notes = [f"{len(outcomes) - count} simulated data sets were past the limits on size, and left out."] * (
-        count < len(outcomes)
-    )
-    notes += [
-        f"{unmixed} fits had too few effective draws, or draws that were not finite. Their ranks are counted."
-    ] * bool(unmixed)
+    notes = []
+    if count < len(outcomes):
+        notes.append(f"{len(outcomes) - count} simulated data sets were past the limits on size, and left out.")
+    if unmixed:
+        notes.append(
+            f"{unmixed} fits had too few effective draws, or draws that were not finite. Their ranks are counted."
+        )
     status: Status
     if table["status"][0] == "disagree":
         status, reason = (

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from bayes_gallery import topics
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.wording import listing
 from bayes_gallery.topic import Topic
 
 
 @cache
 def names() -> tuple[str, ...]:
     modules = pkgutil.iter_modules(topics.__path__)
-    return tuple(module.name.replace("_", "-") for module in modules if not module.name.startswith("_"))
+    return tuple(module.name.replace("_", "-") for module in modules if not module.ispkg)
 
 
 def find(name: Any) -> Topic:

@@ -1,6 +1,7 @@
 """The `bayes-gallery` command: its arguments, its errors and its exit status. `commands.py` does the work."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -171,8 +172,11 @@ def _on_interrupt(number: int, frame: Any) -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     signal.signal(signal.SIGINT, _on_interrupt)
     os.environ.setdefault("MPLBACKEND", "agg")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not {"run", "calibrate"} & set(arguments[:1]):  # only those two make much garbage, in graphs and figures
+        gc.set_threshold(200_000)  # looking for it among fresh imports and rows takes a tenth of a short command
     try:
-        status = execute(sys.argv[1:] if arguments is None else arguments)
+        status = execute(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("bayes-gallery: interrupted; finished reports are whole", file=sys.stderr)
@@ -182,6 +186,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except Exception:
         log.exception("bayes-gallery: this is a fault of ours; please report it with the lines below")
         status = FAULT
+    gc.freeze()  # and so would a last look on the way out
     sys.exit(status)
 
 

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 import bayes_gallery as bg
 from bayes_gallery.agreement.verdict import EXIT_STATUS, overall
 from bayes_gallery.cli import BAD_INPUT, FAULT
-from bayes_gallery.data.errors import InputError, listing, rough
+from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.wording import listing, rough
 from bayes_gallery.progress import log
 
 if TYPE_CHECKING:

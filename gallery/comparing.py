@@ -14,8 +14,9 @@ from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.draws import Draws, read_draws
-from bayes_gallery.data.errors import InputError, listing, plural, positive_number
+from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.wording import listing, plural
 from bayes_gallery.progress import stage
 from bayes_gallery.settings import one_blas_thread
 

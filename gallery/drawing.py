@@ -50,7 +50,8 @@ class Effort:
 @dataclass
 class Fit:
     topic: Topic
-    problem: Problem
+    problem: Any
+    """The topic's own kind of Problem."""
     name: str
     method: Method
     estimate: Estimate

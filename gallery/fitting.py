@@ -7,8 +7,9 @@ from typing import Any
 import xarray as xr
 
 from bayes_gallery import catalogue, choosing, storage
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem
+from bayes_gallery.data.wording import listing
 from bayes_gallery.drawing import MANY_MODES, Fit, draw, draw_until_healthy
 from bayes_gallery.progress import log
 from bayes_gallery.settings import Settings, one_blas_thread

@@ -9,9 +9,10 @@ import xarray as xr
 
 from bayes_gallery import catalogue, storage
 from bayes_gallery.data.columns import DECIMAL_COMMAS
-from bayes_gallery.data.errors import InputError, finite_number, plural
+from bayes_gallery.data.errors import InputError, finite_number
 from bayes_gallery.data.formula import parse
 from bayes_gallery.data.tables import UNSURE
+from bayes_gallery.data.wording import plural
 from bayes_gallery.progress import log, stage
 from bayes_gallery.settings import one_blas_thread
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from bayes_gallery import catalogue, choosing
-from bayes_gallery.data.errors import InputError, joined
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem
+from bayes_gallery.data.wording import joined
 from bayes_gallery.drawing import Fit
 from bayes_gallery.fitting import methods_named, refuse_if_too_large
 from bayes_gallery.progress import log

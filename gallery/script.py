@@ -15,8 +15,9 @@ from typing import Any, Self
 import numpy as np
 import pymc as pm
 
-from bayes_gallery.data.errors import InputError, listing
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.wording import listing
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target, python_target
 from bayes_gallery.reference import Reference
@@ -131,12 +132,10 @@ class Script:
                 if not isinstance(made, Mapping):
                     raise InputError(f"{self.name}: sample must return a dict of arrays, not {type(made).__name__}")
                 values = {name: np.asarray(array, dtype=float) for name, array in made.items()}
-            if unknown := [name for name in values if name not in (*shapes, "diverging")] or not set(values) & set(
-                shapes
-            ):
+            unknown = [name for name in values if name not in (*shapes, "diverging")]
+            if unknown or not set(values) & set(shapes):
                 raise InputError(
-                    f"{self.name}: sample returned {listing(values if unknown is True else unknown)}, but the model has"
-                    f" {listing(shapes)}"
+                    f"{self.name}: sample returned {listing(unknown or values)}, but the model has {listing(shapes)}"
                 )
             for name, array in values.items():
                 if array.shape != (expected := (offered["draws"], *shapes.get(name, ()))):

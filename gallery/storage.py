@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.files import read_netcdf
+from bayes_gallery.data.problem import Values
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -97,6 +98,10 @@ def save(fit: "xr.DataTree", path: str | Path) -> None:
     """Save a fit as netCDF, with all that `predict` needs."""
     check_writable(Path(path), suffix=".nc")
     write(Path(path).parent, {Path(path).name: as_netcdf(fit)})
+
+
+def values_of(posterior: "xr.Dataset") -> Values:
+    return {str(name): array.values for name, array in posterior.items()}
 
 
 def read_fit(source: "xr.DataTree | str | Path") -> "xr.DataTree":

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
-from arviz_stats.base import array_stats
 
 from bayes_gallery import catalogue
-from bayes_gallery.agreement.gates import LEAST_DRAWS, diagnostics
+from bayes_gallery.agreement.gates import LEAST_DRAWS, diagnostics, monte_carlo_error
 from bayes_gallery.agreement.quantities import flatten
-from bayes_gallery.storage import read_fit
+from bayes_gallery.storage import read_fit, values_of
 
 
 def summary(fit: xr.DataTree | str | Path) -> pd.DataFrame:
@@ -24,27 +23,17 @@ def summary(fit: xr.DataTree | str | Path) -> pd.DataFrame:
 def scalar_summary(fit: xr.DataTree, most: int | None = None) -> pd.DataFrame:
     posterior = fit.posterior.to_dataset()
     dims = {str(name): [str(axis) for axis in array.dims[2:]] for name, array in posterior.items()}
-    run = flatten(
-        {name: posterior[name].values for name in dims},
-        "",
-        dims,
-        {str(k): v.values for k, v in posterior.coords.items()},
-    )
+    coords = {str(axis): labels.values for axis, labels in posterior.coords.items()}
+    run = flatten(values_of(posterior), "", dims, coords)
     if run.draws[0].size == 1:
         return pd.DataFrame({"estimate": run.draws[:, 0, 0]}, index=run.names)
     rows = []
     for draws in run.draws[:most]:
-        row = dict(
-            zip(
-                ("mean", "sd", "2.5%", "97.5%"),
-                (draws.mean(), draws.std(ddof=1), *np.quantile(draws, [0.025, 0.975])),
-                strict=True,
-            )
-        )
+        low, high = np.quantile(draws, [0.025, 0.975])
+        row = {"mean": draws.mean(), "sd": draws.std(ddof=1), "2.5%": low, "97.5%": high}
         if draws.shape[1] >= LEAST_DRAWS and row["sd"] > 0:
             rhat, bulk, tail = diagnostics(draws[None])[:, 0]
-            mcse = float(array_stats.mcse(draws / row["sd"])) * row["sd"]  # ArviZ takes a tiny range for a constant
-            row |= {"mcse": mcse, "ess_bulk": bulk, "ess_tail": tail, "r_hat": rhat}
+            row |= {"mcse": monte_carlo_error(draws), "ess_bulk": bulk, "ess_tail": tail, "r_hat": rhat}
         rows.append(row)
     return pd.DataFrame(rows, index=run.names[:most])
 

@@ -62,7 +62,7 @@ def pymc_method(topic: Topic) -> Method:
 class Trial:
     """The reference is the closed form where there is one, and otherwise PyMC."""
 
-    def __init__(self, topic: Topic, problem: Problem, settings: Settings, key: str = "") -> None:
+    def __init__(self, topic: Topic, problem: Any, settings: Settings, key: str = "") -> None:
         self.topic, self.problem, self.settings, self.key = topic, problem, settings, key
         self.tolerance = settings.tolerance or topic.tolerance
         self.references: dict[Effort, Fit] = {}

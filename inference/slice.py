@@ -12,6 +12,7 @@ from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
 UPDATES_PER_DRAW = 20  # a wait takes many updates, so the chain that times them is longer
+FIXED_WIDTHS = {"slice-narrow": 0.1, "slice-wide": 100.0}
 
 
 def on_two_humps(problem: TwoHumps, sampling: Sampling, width: float | None = None) -> Estimate:

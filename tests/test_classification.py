@@ -20,8 +20,8 @@ from bayes_gallery.drawing import draw
 from bayes_gallery.inference import classification
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
-from bayes_gallery.topics import _held_out
 from bayes_gallery.topics.classification import load, probabilities, topic
+from bayes_gallery.topics.shared import scoring
 
 FORMULA = "kind ~ a + b"
 
@@ -107,7 +107,7 @@ def test_every_training_fold_has_every_class(labels):
 def test_held_out_scores(rng):
     probability = rng.dirichlet(np.ones(3), 20_000)
     label = rng.multinomial(1, probability).argmax(axis=1)
-    honest, bold = (_held_out.scores(p / p.sum(axis=1, keepdims=True), label) for p in (probability, probability**3))
+    honest, bold = (scoring.scores(p / p.sum(axis=1, keepdims=True), label) for p in (probability, probability**3))
     assert honest["log loss"] == pytest.approx(log_loss(label, probability))
     assert honest["calibration error"] < 0.03 < 0.2 < bold["calibration error"]
 

@@ -17,8 +17,8 @@ from bayes_gallery.inference import clustering, mixture_gibbs
 from bayes_gallery.inference.clustering import HARD, last, start_at, steps
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
-from bayes_gallery.topics._clustering_figures import distinct_means
 from bayes_gallery.topics.clustering import load, topic
+from bayes_gallery.topics.pages.clustering import distinct_means
 from bayes_gallery.trial import Trial
 
 SQUARES = load()

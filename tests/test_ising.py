@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayes_gallery as bg
-from bayes_gallery.agreement import lattices
 from bayes_gallery.data.lattice import CRITICAL_TEMPERATURE, make_lattice
 from bayes_gallery.inference import ising, ising_moves
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
 from bayes_gallery.topics.ising import STUCK, topic
+from bayes_gallery.topics.judges import ising as judges
 from bayes_gallery.trial import Trial
 
 KNOWN = [  # temperature; on 4 × 4 the energy per spin, var(E) / N and mean m²; Onsager's energy
@@ -34,12 +34,12 @@ def judged(problem, name, fault=None):
 
 @pytest.mark.parametrize(("temperature", "energy", "variance", "square", "infinite"), KNOWN)
 def test_exact_answers_and_the_default_sampler_give_the_known_values(temperature, energy, variance, square, infinite):
-    e, m, probability = lattices.enumeration(make_lattice(4, temperature))
+    e, m, probability = judges.enumeration(make_lattice(4, temperature))
     found = np.array([e, 16 * (e - energy) ** 2, m**2]) @ probability
     assert found == pytest.approx([energy, variance, square], abs=1e-6)
-    assert lattices.kaufman(4, temperature) == pytest.approx((energy, variance), abs=2e-6)
-    assert lattices.onsager_energy(np.array(temperature)) == pytest.approx(infinite, abs=1e-6)
-    assert lattices.kaufman(256, temperature)[0] == pytest.approx(infinite, abs=1e-6)
+    assert judges.kaufman(4, temperature) == pytest.approx((energy, variance), abs=2e-6)
+    assert judges.onsager_energy(np.array(temperature)) == pytest.approx(infinite, abs=1e-6)
+    assert judges.kaufman(256, temperature)[0] == pytest.approx(infinite, abs=1e-6)
 
     posterior = bg.fit("ising", size=4, temperature=temperature, seed=1).posterior
     assert_mean(posterior["energy"], energy)
@@ -50,8 +50,8 @@ def test_exact_answers_and_the_default_sampler_give_the_known_values(temperature
 
 def test_the_critical_point():
     assert round(CRITICAL_TEMPERATURE, 6) == 2.269185
-    assert lattices.onsager_energy(np.array(CRITICAL_TEMPERATURE)) == pytest.approx(-np.sqrt(2))
-    below, above = lattices.yang_magnetisation(CRITICAL_TEMPERATURE + np.array([-0.01, 0.01]))
+    assert judges.onsager_energy(np.array(CRITICAL_TEMPERATURE)) == pytest.approx(-np.sqrt(2))
+    below, above = judges.yang_magnetisation(CRITICAL_TEMPERATURE + np.array([-0.01, 0.01]))
     assert below > 0.5
     assert above == 0
 
@@ -59,17 +59,17 @@ def test_the_critical_point():
 @given(st.integers(2, 4), temperatures, strengths, strengths)
 def test_the_transfer_matrix_matches_the_enumeration(size, temperature, coupling, field):
     problem = make_lattice(size, temperature, coupling, field)
-    *values, probability = lattices.enumeration(problem)
-    assert lattices.transfer_means(problem) == pytest.approx(np.array(values) @ probability, abs=1e-9)
+    *values, probability = judges.enumeration(problem)
+    assert judges.transfer_means(problem) == pytest.approx(np.array(values) @ probability, abs=1e-9)
 
 
 @given(st.integers(2, 5), temperatures, st.floats(0.1, 2), st.booleans())
 def test_kaufman_matches_the_enumeration(size, temperature, coupling, negative):
     problem = make_lattice(size, temperature, -coupling if negative and size % 2 == 0 else coupling)
-    energy, _, probability = lattices.enumeration(problem)
+    energy, _, probability = judges.enumeration(problem)
     mean = energy @ probability
     exact = mean, size**2 * (energy - mean) ** 2 @ probability
-    assert lattices.kaufman(size, temperature, problem.coupling) == pytest.approx(exact, abs=1e-4)
+    assert judges.kaufman(size, temperature, problem.coupling) == pytest.approx(exact, abs=1e-4)
 
 
 @given(temperatures, strengths, strengths, st.sampled_from([ising_moves.heat_bath_rule, ising_moves.metropolis_rule]))
@@ -156,7 +156,7 @@ def test_each_reference_catches_a_planted_fault(options, fault, source):
 
 def test_the_enumeration_catches_a_wrong_temperature():
     problem, sampling = make_lattice(4, 3.0), Sampling.seeded(1, draws=4_000)
-    exact = lattices.enumerated_draws(problem, sampling).values
+    exact = judges.enumerated_draws(problem, sampling).values
     assert bg.compare(ising.wolff(replace(problem, temperature=3.2), sampling).values, exact).status == "disagree"
 
 
@@ -176,9 +176,9 @@ def test_only_single_flips_stick_in_one_mode():
 @given(temperatures, strengths, strengths)
 def test_mean_field_bounds_the_free_energy_from_above(temperature, coupling, field):
     problem = make_lattice(4, temperature, coupling, field)
-    energy, _, probability = lattices.enumeration(problem)
+    energy, _, probability = judges.enumeration(problem)
     ground = energy.argmin()  # p = count · exp(−E / T) / Z
-    log_z = np.log(lattices._state_counts(4)[2][ground] / probability[ground]) - 16 * energy[ground] / temperature
+    log_z = np.log(judges._state_counts(4)[2][ground] / probability[ground]) - 16 * energy[ground] / temperature
     bound = ising.mean_field(problem, Sampling.seeded(0)).details["free_energy"]
     assert bound >= -temperature * log_z / 16 - 1e-9
 

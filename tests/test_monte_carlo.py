@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import bayes_gallery as bg
-from bayes_gallery.agreement import toy_answers
 from bayes_gallery.data.toy_densities import Ball
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import Weighted, pareto_k
@@ -18,6 +17,7 @@ from bayes_gallery.inference.samplers.rejection import rejection
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
 from bayes_gallery.topics.monte_carlo import load, many_dimensions, topic
+from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.trial import Trial
 
 PROBLEM = load()

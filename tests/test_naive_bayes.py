@@ -18,8 +18,8 @@ from bayes_gallery.drawing import draw
 from bayes_gallery.inference import naive_bayes, tallies
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
-from bayes_gallery.topics._naive_bayes_figures import Filter
 from bayes_gallery.topics.naive_bayes import load, topic
+from bayes_gallery.topics.pages.naive_bayes import Filter
 
 NOTES = {"note": ["red red blue", "red", "blue green", "green green", "blue"], "team": ["a", "a", "b", "b", "b"]}
 

@@ -14,7 +14,8 @@ from bayes_gallery.drawing import draw
 from bayes_gallery.inference import arithmetic, mixing, prediction
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
-from bayes_gallery.topics.prediction import load, topic, tree_evidence
+from bayes_gallery.topics.judges.prediction import tree_evidence
+from bayes_gallery.topics.prediction import load, topic
 
 SAMPLING = Sampling.seeded(0)
 VERSE = ["the cat sat on the mat, and the café’s cat sat on that cat's hat"] * 3

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import bayes_gallery as bg
-from bayes_gallery.agreement import elementary
 from bayes_gallery.data.probability import four_points, six_heights, tally
 from bayes_gallery.drawing import draw
 from bayes_gallery.inference import probability
 from bayes_gallery.inference.probability import Gaussian
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
+from bayes_gallery.topics.judges import probability as judges
 from bayes_gallery.topics.probability import load, topic
 from bayes_gallery.trial import Trial
 
@@ -38,13 +38,13 @@ def test_the_two_barrels():
     values = probability.rules(load(), Sampling.seeded(1)).values
     assert values["evidence"].item() == pytest.approx(7 / 12)
     assert values["chosen"][0, 0] == pytest.approx([5 / 7, 2 / 7])
-    assert elementary.count_cases(load()) == ([Fraction(5, 7), Fraction(2, 7)], Fraction(7, 12))
+    assert judges.count_cases(load()) == ([Fraction(5, 7), Fraction(2, 7)], Fraction(7, 12))
 
 
 @given(st.lists(st.tuples(COUNT, COUNT), min_size=2, max_size=10), st.sampled_from(["apple", "orange"]))
 def test_the_rules_agree_with_counting(barrels, fruit):
     problem = load(barrels, fruit)
-    posterior, evidence = elementary.count_cases(problem)
+    posterior, evidence = judges.count_cases(problem)
     values = probability.rules(problem, Sampling.seeded(1)).values
     np.testing.assert_allclose(np.append(values["chosen"], values["evidence"]), np.array([*posterior, evidence], float))
 

@@ -10,7 +10,8 @@ import bayes_gallery as bg
 from bayes_gallery.inference import random_walk
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.settings import Settings
-from bayes_gallery.topics.random_walk import exact_values, load, topic
+from bayes_gallery.topics.judges.random_walk import exact_values
+from bayes_gallery.topics.random_walk import load, topic
 from bayes_gallery.trial import Trial
 
 KNOWN = {

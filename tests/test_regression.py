@@ -21,7 +21,8 @@ from bayes_gallery.inference.logistic import BERNOULLI
 from bayes_gallery.inference.samplers.independence import Density, StudentT, independence
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.reference import Reference
-from bayes_gallery.topics.poisson import DOCTORS, evidence_ratios, one_count
+from bayes_gallery.topics.pages.poisson import evidence_ratios, one_count
+from bayes_gallery.topics.poisson import DOCTORS
 
 FAMILIES = {"logistic": BERNOULLI, "poisson": poisson.POISSON}
 

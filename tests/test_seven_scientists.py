@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import bayes_gallery as bg
-from bayes_gallery.agreement import noise_levels
 from bayes_gallery.inference import seven_scientists as scientists
 from bayes_gallery.settings import Settings
-from bayes_gallery.topics.seven_scientists import PAIR, load, suits_nuts, topic, unbounded_likelihood
+from bayes_gallery.topics.judges import seven_scientists as judges
+from bayes_gallery.topics.judges.seven_scientists import suits_nuts
+from bayes_gallery.topics.pages.seven_scientists import unbounded_likelihood
+from bayes_gallery.topics.seven_scientists import PAIR, load, topic
 from bayes_gallery.trial import Trial
 
 
@@ -87,7 +89,7 @@ def test_the_sd_is_drawn_from_its_conditional(distance, rng):
 @pytest.mark.parametrize("data", [None, {"x": PAIR}, {"x": [0.0, 0.001, 5.0, 400.0]}])
 def test_the_two_quadratures_agree(data, prior):
     problem = load(data, prior=prior)
-    cells, (cuts, below, _) = scientists.grid(problem), noise_levels.integrals(problem)
+    cells, (cuts, below, _) = scientists.grid(problem), judges.integrals(problem)
     assert (cells.anchor < cuts[:, None]) @ cells.probability == pytest.approx(below, abs=3e-4)
 
 

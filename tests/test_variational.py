@@ -10,7 +10,6 @@ from scipy.special import multigammaln
 from sklearn.mixture import BayesianGaussianMixture
 
 import bayes_gallery as bg
-from bayes_gallery.agreement.approximations import gauss_hermite
 from bayes_gallery.data import variational as problems
 from bayes_gallery.drawing import draw
 from bayes_gallery.inference import (
@@ -27,6 +26,7 @@ from bayes_gallery.inference.compiled import as_argument
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import house_style
 from bayes_gallery.settings import Settings
+from bayes_gallery.topics.judges.variational import gauss_hermite
 from bayes_gallery.topics.variational import load, topic
 from bayes_gallery.trial import Trial
 

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
+from bayes_gallery.agreement.gates import monte_carlo_error
 from bayes_gallery.agreement.verdict import Verdict, matches
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ def has_mean(what: str, draws: np.ndarray, exact: Any, source: str, jump: float)
     series = np.moveaxis(np.reshape(draws, (*draws.shape[:2], -1)).astype(float), 2, 0)
     count, errors = series[0].size, np.zeros(len(series))
     for i, each in enumerate(series):
-        if np.ptp(each) > 0:  # ArviZ takes a tiny range for a constant, so it is given unit variance
-            errors[i] = each.std() * np.fmax(array_stats.mcse(each / each.std()), count**-0.5)
+        if np.ptp(each) > 0:
+            errors[i] = np.fmax(monte_carlo_error(each), each.std() * count**-0.5)
     allowed = -ndtri(FALSE_ALARM / 2 / len(series)) * errors + 10 * jump / count + 1e-300
     return matches(what, series.mean(axis=(1, 2)), exact, source, allowed)
 

@@ -7,7 +7,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, normal_scores
-from bayes_gallery.data.errors import plural
+from bayes_gallery.data.wording import plural
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
@@ -59,6 +59,11 @@ def diagnostics(draws: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         rhat = np.fmax.reduce(array_stats.rhat(scores, method="split"))  # a folded coin toss is constant, and NaN
     return np.array([rhat, bulk, np.minimum(*tails)])
+
+
+def monte_carlo_error(draws: np.ndarray) -> float:
+    """Of the mean, by ArviZ. That takes a tiny range for a constant, so it is given draws of unit variance."""
+    return float(draws.std() * array_stats.mcse(draws / draws.std()))
 
 
 def _broken(run: Quantities) -> Fault | None:

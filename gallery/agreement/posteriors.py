@@ -12,7 +12,7 @@ from bayes_gallery.agreement.gaps import ASPECTS, MOST_PAIRED, measure
 from bayes_gallery.agreement.gates import Health
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.verdict import COLUMNS, Verdict
-from bayes_gallery.data.errors import listing
+from bayes_gallery.data.wording import listing
 
 TOLERANCE = 0.1
 FALSE_ALARM = 0.002

@@ -1,6 +1,6 @@
 """What a method can promise short of exact draws, and how each promise is checked against PyMC's own graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 NATS = 1e-4  # how far an objective may fall short; one posterior sd from a peak costs 0.5
 SDS = 1e-3  # how far the parameters of two solutions of one approximation may differ
+NO_PEAK = Verdict("inconclusive", "SciPy's optimiser found no peak to compare with.")
 
 
 def climb(density: Density, start: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -32,6 +33,17 @@ def climb(density: Density, start: np.ndarray, scale: np.ndarray) -> tuple[np.nd
     with np.errstate(all="ignore"):
         found = minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
     return start + scale @ found.x, bool(np.abs(found.jac).max() < 1e-2 and found.fun < 1e100)
+
+
+def at_a_peak(
+    what: str, density: Density, ours: np.ndarray, scale: np.ndarray, claims: Sequence[float], seed: int
+) -> Verdict:
+    """Each claimed value is the height of the peak that SciPy climbs to, from a start a little way from ours."""
+    nudge = 0.05 * np.random.default_rng(seed).standard_normal(ours.size)
+    peak, is_peak = climb(density, ours + scale @ nudge, scale)
+    if not is_peak:
+        return NO_PEAK
+    return matches(what, claims, density(peak)[0], "the peak that SciPy climbs to from a disturbed start", 10 * NATS)
 
 
 def _spread(points: np.ndarray) -> np.ndarray:
@@ -51,7 +63,7 @@ def optimum(objective: Callable[[Any, Values], Any] | None = None) -> Promise:
         climbs = [climb(density, start, _spread(points)) for start in points[:: len(points) // 2][:2]]
         peaks = [position for position, is_peak in climbs if is_peak]
         if not peaks:
-            return Verdict("inconclusive", "SciPy's optimiser found no peak on PyMC's graph to compare with.")
+            return NO_PEAK
         best = max(peaks, key=lambda position: density(position)[0])
         if objective:
             found = reference.values(best[None, None])
@@ -120,7 +132,7 @@ def laplace(in_exponential: bool = False) -> Promise:
         scale = _spread(points)
         mode, is_peak = climb(density, points.mean(axis=0), 0.3 * scale)
         if not is_peak:
-            return Verdict("inconclusive", "SciPy's optimiser found no peak on PyMC's graph to compare with.")
+            return NO_PEAK
         slopes = [(density(mode - 1e-3 * axis)[1] - density(mode + 1e-3 * axis)[1]) @ scale / 2e-3 for axis in scale.T]
         covariance = scale @ np.linalg.solve(slopes, scale.T)
         mode = mode + covariance @ density(mode)[1]
@@ -137,19 +149,14 @@ def variational(bound: Callable[..., Any], *parameters: str) -> Promise:
     """Its positive `parameters` are a peak of the same bound, written apart in PyTensor and climbed by SciPy."""
 
     def judge(fit: "Fit", trial: "Trial") -> Verdict:
-        from bayes_gallery.reference import graph_in_logs
+        from bayes_gallery.graphs import graph_in_logs
 
         details = fit.estimate.details
         density = graph_in_logs(
             lambda *parts: bound(trial.problem, *parts), [details[name].shape for name in parameters]
         )
         ours = np.log(np.concatenate([details[name].ravel() for name in parameters]))
-        nudged = ours + 0.05 * np.random.default_rng(trial.settings.seed).standard_normal(ours.size)
-        peak, is_peak = climb(density, nudged, np.diag(np.exp(-0.5 * ours).clip(max=1)))
-        if not is_peak:
-            return Verdict("inconclusive", "SciPy's optimiser found no peak of the bound to compare with.")
-        claims = [details["objective"][-1], density(ours)[0]]
-        source = "the peak that SciPy climbs to from a disturbed start on PyTensor's graph"
-        return distance_from_posterior(matches("Its bound", claims, density(peak)[0], source, 10 * NATS), fit, trial)
+        scale, claims = np.diag(np.exp(-0.5 * ours).clip(max=1)), [details["objective"][-1], density(ours)[0]]
+        return distance_from_posterior(at_a_peak("Its bound", density, ours, scale, claims, fit.seed), fit, trial)
 
     return Promise("approximate", judge)

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,10 +15,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from bayes_gallery.drawing import Fit
+    from bayes_gallery.result import Study
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more of Paul Tol's.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933")
 INK, GREY = "#222222", "#8a8a8a"
+DRAWS_GREY, PALE = "#d4d4d4", "#e4e4e4"  # for a histogram under curves, and for a shaded region
+MARKERS = "osD^v<>P"
 FIXED_COLOURS = {
     "pymc": INK,
     "exact": GREY,
@@ -65,12 +68,27 @@ def colour(fit: "Fit") -> str:
     return FIXED_COLOURS.get(fit.name) or spare[others.index(fit.name) % len(spare)]
 
 
+def colour_of(study: "Study", name: str) -> str:
+    """A method's colour, whether or not this run fitted it."""
+    return colour_of(study, name)
+
+
 def canvas(rows: int = 1, columns: int = 1, height: float = 3.7, **options: Any) -> tuple["Figure", Any]:
     """A figure as wide as the page's column, and its axes."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7.0, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
+
+
+def panels(count: int, height: Callable[[int], float], most_columns: int = 3, **options: Any) -> tuple["Figure", Any]:
+    """A canvas with a grid of `count` axes, whose height depends on its number of rows. Spare places are hidden."""
+    columns = min(count, 2 if count == 4 else most_columns)
+    rows = -(-count // columns)
+    figure, grid = canvas(rows, columns, height(rows), squeeze=False, **options)
+    for axes in grid.flat[count:]:
+        axes.set_visible(False)
+    return figure, grid
 
 
 def plain_log_axis(*axes: Any) -> None:

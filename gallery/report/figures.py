@@ -11,9 +11,7 @@ import xarray as xr
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.uniformity import cumulative
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, exhibit
-
-MARKERS = "osD^v<>P"
+from bayes_gallery.report.exhibits import GREY, INK, MARKERS, PALE, PALETTE, Exhibit, canvas, exhibit, panels
 
 
 def shown_quantities(run: Quantities, verdicts: Sequence[Verdict], most: int) -> list[str]:
@@ -37,7 +35,7 @@ def gap_plot(verdicts: Mapping[str, Verdict], colours: Mapping[str, str]) -> Ite
     tolerance, limit = first.tolerance or 0.1, float(first.table["limit"].median())
     reach = 1.1 * max(tolerance / limit, *(verdict.table["error"].max() for verdict in judged.values()))
     error = np.array([0, reach])
-    axes.fill_between(error, -limit * error, limit * error, color="#ececec", linewidth=0, label="within chance")
+    axes.fill_between(error, -limit * error, limit * error, color=PALE, linewidth=0, label="within chance")
     for sign in (-1, 1):
         axes.axhline(sign * tolerance, color=INK, linestyle="--", linewidth=1, label="tolerance" if sign > 0 else None)
     for marker, (name, verdict) in zip(MARKERS * 3, judged.items(), strict=False):
@@ -59,9 +57,7 @@ def gap_plot(verdicts: Mapping[str, Verdict], colours: Mapping[str, str]) -> Ite
 def overlay(runs: Sequence[Quantities], names: Sequence[str], colours: Mapping[str, str]) -> Iterator[Exhibit]:
     if not names:
         return
-    columns = min(len(names), 2 if len(names) == 4 else 3)
-    rows = -(-len(names) // columns)
-    figure, grid = canvas(rows, columns, height=0.6 + 1.9 * rows, squeeze=False)
+    figure, grid = panels(len(names), lambda rows: 0.6 + 1.9 * rows)
     handles = {}
     for axes, name in zip(grid.flat, names, strict=False):
         draws = {run.side: run.draws[run.names.index(name)].ravel() for run in runs if name in run.names}
@@ -80,8 +76,6 @@ def overlay(runs: Sequence[Quantities], names: Sequence[str], colours: Mapping[s
         axes.locator_params(axis="x", nbins=3)
     for axes in grid[:, 0]:
         axes.set_ylabel("share of draws")
-    for axes in grid.flat[len(names) :]:
-        axes.set_visible(False)
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 5))
     caption = "Histograms of each method's draws. Exact methods should differ only by noise; approximations need not."
     yield exhibit("The posteriors, overlaid", figure, caption)
@@ -135,15 +129,11 @@ def arviz_plots(run: Quantities, names: Sequence[str]) -> Iterator[Exhibit]:
 
 def rank_ecdfs(ranks: pd.DataFrame, lower: np.ndarray, upper: np.ndarray) -> Exhibit:
     share, count = np.arange(1, lower.size + 1) / (lower.size + 1), len(ranks)
-    columns = min(ranks.shape[1], 2 if ranks.shape[1] == 4 else 3)
-    rows = -(-ranks.shape[1] // columns)
-    figure, grid = canvas(rows, columns, height=0.6 + 1.8 * rows, squeeze=False, sharey=True)
+    figure, grid = panels(ranks.shape[1], lambda rows: 0.6 + 1.8 * rows, sharey=True)
     for axes, (name, column) in zip(grid.flat, ranks.items(), strict=False):
-        axes.fill_between(share, lower / count - share, upper / count - share, color="#e4e4e4", linewidth=0)
+        axes.fill_between(share, lower / count - share, upper / count - share, color=PALE, linewidth=0)
         axes.plot(share, cumulative(column.to_numpy(), lower.size + 1) / count - share, color=PALETTE[0])
         axes.set_title(_short(str(name)))
-    for axes in grid.flat[ranks.shape[1] :]:
-        axes.set_visible(False)
     figure.supxlabel("fractional rank of the truth", size="medium")
     figure.supylabel("ECDF less uniform", size="medium")
     caption = (

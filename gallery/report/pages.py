@@ -19,7 +19,7 @@ from pygments.lexers import PythonLexer
 
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.errors import rough
+from bayes_gallery.data.wording import rough
 from bayes_gallery.report import figures
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, colour, house_style
 from bayes_gallery.result import Result, Study

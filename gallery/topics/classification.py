@@ -18,27 +18,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import softmax
 
-from bayes_gallery import checking
 from bayes_gallery.agreement.promises import laplace, optimum
-from bayes_gallery.agreement.verdict import Verdict, matches
 from bayes_gallery.data import design, observations
 from bayes_gallery.data.classes import Labelled, read_labelled
 from bayes_gallery.data.formula import parse
 from bayes_gallery.data.tables import read_table
-from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import classification, smoothing
+from bayes_gallery.storage import values_of
+from bayes_gallery.summarising import scalar_summary
 from bayes_gallery.topic import Method, Promise, Topic, from_models
-from bayes_gallery.topics import _classification_figures, _smoothing
-from bayes_gallery.topics._classification_figures import QUESTION, probabilities
+from bayes_gallery.topics.judges import classification as judges
+from bayes_gallery.topics.pages import classification as page
+from bayes_gallery.topics.pages.classification import probabilities
 
 if TYPE_CHECKING:
-    from bayes_gallery.trial import Trial
+    pass
 
 PENGUINS = "species ~ bill_length_mm + flipper_length_mm"
 MOST_WEIGHTS_FOR_PYMC, MOST_WORK_FOR_PYMC = 100, 500_000
-JUDGED_ROWS = 500
 
 
 def load(
@@ -60,7 +58,7 @@ def load(
         return (
             problem
             if formula
-            else replace(problem, question=QUESTION, notes=problem.notes + problem.notices, notices=())
+            else replace(problem, question=page.QUESTION, notes=problem.notes + problem.notices, notices=())
         )
     return read_labelled(data, formula, prior_sd, neighbours, decimal)
 
@@ -73,49 +71,15 @@ def predict(
     matrix, reason = design.rebuild(table, recipe)
     results = pd.DataFrame(np.nan, table.frame.index, recipe["classes"])
     if len(matrix):
-        values = {str(name): array.values for name, array in posterior.items()}
+        values = values_of(posterior)
         results.loc[reason == ""] = probabilities(values, matrix[:, recipe["used"]])
     return observations.labelled(table, results.assign(not_scored=reason))
 
 
 def summary(fit: xr.DataTree) -> pd.DataFrame:
     """The usual table, without the covariances or the rows of data that nearest neighbours keeps."""
-    from bayes_gallery.summarising import scalar_summary
-
     posterior = fit.posterior.to_dataset().drop_vars(["cov", "known", "label", "unit"], errors="ignore")
     return scalar_summary(xr.DataTree.from_dict({"posterior": posterior}))
-
-
-def _matches(fit: Fit, problem: Labelled, rows: np.ndarray, theirs: np.ndarray, source: str) -> Verdict:
-    return matches("Its probabilities", probabilities(fit.values, problem.observed[rows]), theirs, source, 1e-6)
-
-
-def follows_bayes_rule(fit: Fit, trial: "Trial") -> Verdict:
-    from scipy import stats
-
-    problem = trial.problem
-    assert isinstance(problem, Labelled)
-    points, (count, features) = stats.zscore(problem.observed), problem.observed.shape
-    groups = [points[problem.label == k] for k in range(len(problem.classes))]
-    scatters = [len(group) * np.atleast_2d(np.cov(group.T, bias=True)) for group in groups]
-    pooled, rows = (sum(scatters) + np.eye(features)) / (count + 1), checking.some_rows(count, JUDGED_ROWS)
-    joint = []
-    for group, scatter in zip(groups, scatters, strict=True):
-        cov = pooled if fit.name == "linear-discriminant" else (scatter + features * pooled) / (len(group) + features)
-        joint.append(np.log(len(group)) + stats.multivariate_normal(group.mean(axis=0), cov).logpdf(points[rows]))
-    return _matches(fit, problem, rows, softmax(joint, axis=0).T, "those of Bayes' rule on SciPy's Gaussians")
-
-
-def counts_votes(fit: Fit, trial: "Trial") -> Verdict:
-    problem = trial.problem
-    assert isinstance(problem, Labelled)
-    rows, classes = checking.some_rows(problem.label.size, JUDGED_ROWS), len(problem.classes)
-    voters = _smoothing.nearby(problem.points, problem.points[rows], fit.values["neighbours"].item())
-    votes = np.array([np.bincount(problem.label[near], minlength=classes) for near in voters])
-    theirs = (votes + classification.SPARE_VOTE / classes) / (
-        votes.sum(axis=1, keepdims=True) + classification.SPARE_VOTE
-    )
-    return _matches(fit, problem, rows, theirs, "the votes of the rows that SciPy's k-d tree finds")
 
 
 def too_large(problem: Labelled) -> str:
@@ -127,12 +91,12 @@ def too_large(problem: Labelled) -> str:
     )
 
 
-BAYES_RULE = Promise("known", follows_bayes_rule)
+BAYES_RULE = Promise("known", judges.judge_discriminant)
 
 topic = Topic(
     name="classification",
     title="Classification",
-    question=QUESTION,
+    question=page.QUESTION,
     order=22,
     story=__doc__,
     mathematics=[
@@ -153,13 +117,15 @@ topic = Topic(
         "quadratic-discriminant": Method(
             partial(classification.discriminant, shared=False), "quadratic discriminant analysis", BAYES_RULE
         ),
-        "neighbours": Method(classification.neighbours, "k nearest neighbours", Promise("known", counts_votes)),
+        "neighbours": Method(
+            classification.neighbours, "k nearest neighbours", Promise("known", judges.judge_neighbours)
+        ),
     },
     steps=[classification.log_density, classification.discriminant, smoothing.nearest],
     target=classification.target,
     too_large=too_large,
-    answer=_classification_figures.answer,
-    figures=_classification_figures.figures,
+    answer=page.answer,
+    figures=page.figures,
     summary=summary,
     predict=predict,
 )

@@ -20,28 +20,27 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gallery.agreement import partitions
 from bayes_gallery.data import clusters
 from bayes_gallery.data.clusters import Clusters, read_clusters
-from bayes_gallery.data.errors import joined, plural
+from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import clustering, mixture_gibbs
-from bayes_gallery.result import Study
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic
-from bayes_gallery.topics._clustering_figures import figures
+from bayes_gallery.topics.judges import clustering as judges
+from bayes_gallery.topics.pages import clustering as page
 
 QUESTION = "When does k-means find the groups, and when does it not?"
 MOST_CHECKED = 2_000_000  # rows × components × columns
 MOST_PARAMETERS = 1_000  # components × columns
 LEARNS = {1: "with one fixed stiffness", 2: "learning weights and radii", 3: "learning a width along each axis"}
 METHODS = {
-    "k-means": Method(clustering.k_means, "hard k-means", Promise("optimum", partitions.judge_k_means)),
+    "k-means": Method(clustering.k_means, "hard k-means", Promise("optimum", judges.judge_k_means)),
     **{
         f"soft-{version}": Method(
-            partial(clustering.k_means, version=version), f"soft k-means, {about}", partitions.soft_optimum(version)
+            partial(clustering.k_means, version=version), f"soft k-means, {about}", judges.soft_optimum(version)
         )
         for version, about in LEARNS.items()
     },
-    "spectral": Method(clustering.spectral, "spectral clustering", Promise("known", partitions.judge_spectral)),
+    "spectral": Method(clustering.spectral, "spectral clustering", Promise("known", judges.judge_spectral)),
 }
 
 
@@ -79,8 +78,8 @@ def made_up(points: Callable[[], pd.DataFrame], question: str) -> Clusters:
 
 def promising(misses: list[str], recovers: list[str]) -> dict[str, Method]:
     """Methods judged on whether they find the groups that a made-up set was drawn from."""
-    promises = dict.fromkeys(misses, Promise("cautionary", partitions.judge_misses))
-    promises |= dict.fromkeys(recovers, Promise("known", partitions.judge_recovers))
+    promises = dict.fromkeys(misses, Promise("cautionary", judges.judge_misses))
+    promises |= dict.fromkeys(recovers, Promise("known", judges.judge_recovers))
     return {name: replace(METHODS[name], promise=promise) for name, promise in promises.items()}
 
 
@@ -90,24 +89,6 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
     rows = np.bincount(found["cluster"].values, minlength=found.sizes["component"])
     table = pd.DataFrame({"rows": rows, "weight": found["weight"].values}).rename_axis("component")
     return table.join([found[name].to_pandas().add_prefix(f"{name} ") for name in ("mean", "sd")])
-
-
-def answer(study: Study) -> str:
-    if study.examples:
-        cigars, rings = (study.examples[key].fits for key in ("cigars", "rings"))
-        return (
-            f"It finds compact groups, but places only {partitions.accuracy(cigars['k-means']):.0%} of points rightly"
-            f" in two long ones, where version 3 places {partitions.accuracy(cigars['soft-3']):.0%}, and"
-            f" {partitions.accuracy(rings['k-means']):.0%} in two rings, where spectral clustering places"
-            f" {partitions.accuracy(rings['spectral']):.0%}."
-        )
-    fit, problem = study.default, study.problem
-    pairs = zip(fit.pooled("weight")[0, :8], fit.pooled("mean")[0, :8, 0], strict=True)
-    groups = "; ".join(f"{share:.0%} near {centre:.4g}" for share, centre in pairs)
-    return (
-        f"With {plural(problem.components, 'cluster')}, {fit.name} divides the rows along"
-        f" {problem.coords['feature'][0]} as {groups}."
-    )
 
 
 def too_large(problem: Clusters) -> str:
@@ -154,22 +135,22 @@ topic = Topic(
                 "soft-2": Method(
                     clustering.collapsing,
                     "soft k-means, with one mean started on the stray",
-                    Promise("cautionary", partitions.judge_collapses),
+                    Promise("cautionary", judges.judge_collapses),
                 ),
                 "gibbs": Method(
                     mixture_gibbs.gibbs,
                     "the Bayesian mixture, by Gibbs sampling",
-                    Promise("exact", partitions.judge_bayesian),
+                    Promise("exact", judges.judge_bayesian),
                 ),
             },
             {
-                "compared": lambda problem, values: partitions.label_free(values),
+                "compared": lambda problem, values: judges.label_free(values),
                 "length": lambda problem: Length(2_000, thin=20),
             },
         ),
     },
-    answer=answer,
-    figures=figures,
+    answer=page.answer,
+    figures=page.figures,
     summary=summary,
 )
 

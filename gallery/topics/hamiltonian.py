@@ -13,25 +13,20 @@ random walk does well. But a real posterior's ridges bend, and no one shape suit
 
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
-from bayes_gallery.agreement import toy_answers
-from bayes_gallery.agreement.verdict import Verdict, holds
-from bayes_gallery.data.errors import joined, number_between, rough
+from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.toy_densities import Ridge
-from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import hamiltonian
-from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, STEP
+from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STEP
 from bayes_gallery.inference.samplers.hmc import hamiltonian_move, leapfrog
 from bayes_gallery.inference.samplers.langevin import langevin_step
-from bayes_gallery.result import Study
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models, general_samplers
-from bayes_gallery.topics._hamiltonian_figures import NAMES, costs, figures
-from bayes_gallery.topics._samplers import CREDIT, estimated
-from bayes_gallery.trial import Trial
+from bayes_gallery.topics.judges import hamiltonian as judges
+from bayes_gallery.topics.pages import hamiltonian as page
+from bayes_gallery.topics.shared import toy_answers
+from bayes_gallery.topics.shared.samplers import CREDIT
 
-UNSTABLE_STEP = 1.05 * STABLE_STEP
 ABOUT = {
     "hmc": "Hamiltonian Monte Carlo, for a random time",
     "nuts": "multinomial NUTS",
@@ -65,37 +60,6 @@ def compared(problem: Ridge, values: Values) -> Values:
     return {"x": values["x"], "across": problem.across(values["x"])}
 
 
-def judge_resonant(fit: Fit, trial: Trial) -> Verdict:
-    found = estimated(fit)
-    return holds(
-        found["acceptance_rate"] > 0.95 and found["move_across"] < 0.1,
-        f"Each trajectory makes {toy_answers.leapfrog_orbits(STEP, LEAPFROG_STEPS):.3f} oscillations across the ridge."
-        f" It accepts {found['acceptance_rate']:.1%} of them, yet moves across by only {found['move_across']:.3f}"
-        " widths at a time, where independent draws move √2. Over 95% and under 0.1 were promised.",
-    )
-
-
-def judge_unstable(fit: Fit, trial: Trial) -> Verdict:
-    problem = cast(Ridge, trial.problem)
-    found = estimated(fit)
-    return holds(
-        found["acceptance_rate"] < 0.01 and found["divergent_share"] > 0.9,
-        f"With a step of {UNSTABLE_STEP * problem.width:.4f}, where the limit is"
-        f" {STABLE_STEP * problem.width:.4f}, {found['divergent_share']:.1%} of trajectories diverge and"
-        f" {found['acceptance_rate']:.1%} are accepted. Over 90% and under 1% were promised.",
-    )
-
-
-def answer(study: Study) -> str:
-    problem, found = study.problem, costs(study)
-    ridge = f"On a ridge {problem.length / problem.width:.0f} times as long as it is wide"
-    if not found:
-        return f"{ridge}, leapfrog is stable only for steps below {STABLE_STEP * problem.width:.4f}."
-    shown: list[str] = [name for name in ("overrelaxation", "hmc", "gibbs", "metropolis") if name in found]
-    parts = [f"{rough(found[name])} by {NAMES[name]}" for name in shown or found]
-    return f"{ridge}, the evaluations for one effective draw are about {joined(parts)}."
-
-
 topic = Topic(
     name="hamiltonian",
     title="Hamiltonian Monte Carlo and overrelaxation",
@@ -122,12 +86,12 @@ topic = Topic(
         "hmc-resonant": Method(
             partial(hamiltonian.fixed_length, STEP),
             f"HMC with always {LEAPFROG_STEPS} leapfrog steps",
-            Promise("cautionary", judge_resonant),
+            Promise("cautionary", judges.judge_resonant),
         ),
         "hmc-unstable": Method(
-            partial(hamiltonian.fixed_length, UNSTABLE_STEP),
+            partial(hamiltonian.fixed_length, judges.UNSTABLE_STEP),
             "HMC with a step just too large",
-            Promise("cautionary", judge_unstable),
+            Promise("cautionary", judges.judge_unstable),
         ),
     },
     steps=[leapfrog, hamiltonian_move, langevin_step, hamiltonian.conditional, hamiltonian.overrelaxation_step],
@@ -141,8 +105,8 @@ topic = Topic(
             {"model": None, "length": lambda problem: Length(2_000)},
         )
     },
-    answer=answer,
-    figures=figures,
+    answer=page.answer,
+    figures=page.figures,
 )
 
 if __name__ == "__main__":

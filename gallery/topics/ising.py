@@ -14,20 +14,19 @@ keeps the lattice magnetised far above the true transition.
 from dataclasses import replace
 from functools import partial
 
-from bayes_gallery.agreement import lattices
 from bayes_gallery.data.lattice import CRITICAL_TEMPERATURE, Lattice, make_lattice
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import ising, ising_moves
-from bayes_gallery.result import Study
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
-from bayes_gallery.topics._ising_figures import figures
+from bayes_gallery.topics.judges import ising as judges
+from bayes_gallery.topics.pages import ising as page
 
 MOST_RUN = 128
 PYMC_MIXES = 3.5  # the least temperature, over |coupling|, at which single flips cross between the modes often enough
-EXACT = Promise("exact", lattices.judge_sampler)
+EXACT = Promise("exact", judges.judge_sampler)
 WOLFF = Method(ising.wolff, "Wolff's clusters, with a heat-bath sweep in each step", EXACT)
 STUCK = Method(
-    ising.single_flips, "heat-bath sweeps alone, from every spin up", Promise("cautionary", lattices.judge_stuck)
+    ising.single_flips, "heat-bath sweeps alone, from every spin up", Promise("cautionary", judges.judge_stuck)
 )
 
 
@@ -48,24 +47,9 @@ def example(question: str, *options: float) -> Lattice:
     return replace(make_lattice(*options), question=question)
 
 
-def answer(study: Study) -> str:
-    problem, values = study.problem, study.default.values
-    energy, magnetisation = values["energy"].mean(), values["magnetisation"]
-    found = (
-        f"On the {problem.size} × {problem.size} lattice at a temperature of {problem.temperature:.4g}, the energy is"
-        f" {energy:z.2f} a spin and the mean square magnetisation {(magnetisation**2).mean():.2f}."
-    )
-    if problem.question:
-        return found
-    return (
-        f"A large one loses it at {CRITICAL_TEMPERATURE * problem.coupling:.3f}, where mean field predicts"
-        f" {4 * problem.coupling:g}. {found}"
-    )
-
-
 def settled(problem: Lattice, fit: Fit) -> str:
     frozen = "Every draw of every chain has the same energy, as when a lattice is frozen, so R-hat cannot test it."
-    return frozen if lattices.is_frozen(fit) else ""
+    return frozen if judges.is_frozen(fit) else ""
 
 
 def without_pymc(problem: Lattice) -> str:
@@ -90,7 +74,7 @@ topic = Topic(
     ],
     load=load,
     model=from_models("ising"),
-    closed_form=lattices.enumerated_draws,
+    closed_form=judges.enumerated_draws,
     methods={
         "wolff": WOLFF,
         "gibbs": Method(ising.gibbs, "heat-bath Gibbs sampling, a spin at a time", EXACT),
@@ -98,7 +82,7 @@ topic = Topic(
         "mean-field": Method(
             ising.mean_field,
             "independent spins, fitted variationally",
-            Promise("approximate", lattices.judge_mean_field),
+            Promise("approximate", judges.judge_mean_field),
         ),
     },
     steps=[ising_moves.moves_for, ising_moves.sweep, ising_moves.flip_cluster, ising.mean_field_spins],
@@ -118,8 +102,8 @@ topic = Topic(
             ["wolff"],
         ),
     },
-    answer=answer,
-    figures=figures,
+    answer=page.answer,
+    figures=page.figures,
 )
 
 if __name__ == "__main__":

@@ -7,31 +7,25 @@ given on a corpus small enough for PyMC, and a large one is judged by how well i
 topics recur from chain to chain. Because PyMC is slow here, the tolerance is 0.2 posterior sd and not the usual 0.1.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayes_gallery.agreement.promises import variational
 from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.data.corpus import Corpus, read_corpus
-from bayes_gallery.data.text import Documents, read_documents
+from bayes_gallery.data.passages import passages
+from bayes_gallery.data.text import Documents
 from bayes_gallery.inference import lda
 from bayes_gallery.inference.lda_lockstep import lockstep, lockstep_sweep
 from bayes_gallery.inference.lda_variational import variational_em
-from bayes_gallery.inference.numerics import draw_dirichlet
-from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, exhibit, slider
-from bayes_gallery.result import Study
 from bayes_gallery.topic import Example, Method, Ranged, Topic, from_models
-from bayes_gallery.topics import _topic_models
-from bayes_gallery.topics._topic_models import PREDICTIVE
+from bayes_gallery.topics.judges.lda import PREDICTIVE
+from bayes_gallery.topics.pages import lda as page
+from bayes_gallery.topics.shared import topic_models
 
 QUESTION = "What have American presidents talked about, and when?"
-PASSAGE_WORDS = 150
 
 
 def load(
@@ -57,139 +51,10 @@ def load(
     return replace(problem, question=QUESTION if data is None else f"What are the documents of {problem.source} about?")
 
 
-@cache
-def passages() -> pd.DataFrame:
-    """Every message, cut at the ends of paragraphs into passages of at least PASSAGE_WORDS words."""
-    messages = read_documents("state-of-the-union", "text").table
-    assert messages is not None
-    rows = []
-    for year, president, text in messages.frame.itertuples(index=False):
-        passage = ""
-        for paragraph in text.split("\n"):
-            passage += paragraph + " "
-            if passage.count(" ") >= PASSAGE_WORDS:
-                rows.append((int(year), president, passage))
-                passage = ""
-    return pd.DataFrame(rows, columns=["year", "president", "text"])
-
-
 def full_corpus() -> Corpus:
     documents = Documents(list(passages()["text"]), list(passages().index), "every State of the Union message")
     problem = load(documents, topics=20, vocabulary=5_000).split(np.random.default_rng(0))
     return replace(problem, question=f"On the full corpus: {problem.counts.sum():,} tokens, with a tenth more held out")
-
-
-def answer(study: Study) -> str:
-    if full := study.examples.get("full"):
-        shares, years = full.fits["gibbs"].pooled("doc_topic").mean(axis=0), passages()["year"].to_numpy()
-        words = _topic_models.names(full.fits["gibbs"], 4)
-        early, late = (words[shares[era].mean(axis=0).argmax()] for era in (years < 1850, years >= 2000))
-        return (
-            f"Of {len(words)} topics found without labels, the largest before 1850 is “{early}”, and the largest since"
-            f" 2000 is “{late}”."
-        )
-    table = _topic_models.summary(study.default.tree).sort_values("share")
-    return (
-        f"The largest of {len(table)} topics, {table['share'].iloc[-1]:.0%} of a typical document, is"
-        f" “{table['words'].iloc[-1]}”."
-    )
-
-
-def over_time(full: Study) -> Iterator[Exhibit]:
-    fit = full.fits["gibbs"]
-    table = _topic_models.summary(fit.tree)
-    by_decade = pd.DataFrame(fit.pooled("doc_topic").mean(axis=0)).groupby(passages()["year"] // 10 * 10).mean()
-    order = (by_decade.T @ by_decade.index.to_numpy() / by_decade.sum()).sort_values().index
-    figure, axes = canvas(height=5.2)
-    cells = axes.pcolormesh(by_decade.index + 5, range(len(order)), 100 * by_decade[order].T, cmap="Blues", vmin=0)
-    axes.set_yticks(range(len(order)), np.array(_topic_models.names(fit))[order], size="small")
-    axes.set(xlabel="decade", ylim=(len(order) - 0.5, -0.5))
-    figure.colorbar(cells, label="share of the decade's passages (%)", shrink=0.6)
-    yield exhibit(
-        "Topics over time",
-        figure,
-        "Each row is a topic, named by the three words that most set it apart. The model was never told the dates.",
-    )
-
-    def frame(k: int) -> Any:
-        probability = fit.pooled("topic_word")[:, k].mean(axis=0)
-        top = np.argsort(-probability)[:10]
-        figure, (left, right) = canvas(1, 2, height=3.0, width_ratios=[2, 3])
-        left.barh([full.problem.coords["word"][j] for j in top[::-1]], 100 * probability[top[::-1]], color=PALETTE[0])
-        left.set_xlabel("share of the topic (%)")
-        right.fill_between(by_decade.index + 5, 100 * by_decade[k], color=PALETTE[0], alpha=0.5, linewidth=0)
-        right.set(xlabel="decade", ylabel="share of passages (%)", ylim=(0, 105 * by_decade.max().max()))
-        return figure
-
-    frames = ((f"{k} (stability {table['stability'][k]:.2f})", frame(k)) for k in order)
-    caption = (
-        "Stability is the cosine between two chains' versions of a topic. One far below 1 is a blend of what different"
-        " chains found."
-    )
-    yield slider("One topic at a time", "Topic", frames, caption)
-
-
-def nearest(study: Study) -> Exhibit:
-    """Whole messages if the full corpus was fitted, and otherwise the study's own documents."""
-    full = study.examples.get("full")
-    fit = full.fits["gibbs"] if full else study.default
-    tokens = pd.DataFrame(
-        fit.pooled("doc_topic").mean(axis=0) * (study if full is None else full).problem.counts.sum(axis=1)[:, None]
-    )
-    names = (
-        passages()["president"] + ", " + passages()["year"].astype(str)
-        if full
-        else fit.problem.coords["document"].astype(str)
-    )
-    tokens = tokens.groupby(np.asarray(names), sort=False).sum()
-    tokens = tokens[tokens.sum(axis=1) > 0]
-    query = "Franklin D. Roosevelt, 1943" if full else tokens.index[0]
-    directions, others = tokens.div(np.linalg.norm(tokens, axis=1), axis=0), tokens.index != query
-    cosine = (1 - directions[others] @ directions.loc[query]).nsmallest(5)
-    euclidean = (((tokens[others] - tokens.loc[query]) ** 2).sum(axis=1) ** 0.5).nsmallest(5)
-    table = {
-        "by cosine": cosine.index,
-        "1 − cosine": cosine.round(3).values,
-        "by Euclidean distance": euclidean.index,
-        "tokens apart": euclidean.round().values,
-    }
-    caption = (
-        "Each document is its number of tokens in each topic. Cosine distance sees only the blend; Euclidean distance"
-        " also wants a similar length."
-    )
-    return exhibit(f"The documents nearest to {query}", pd.DataFrame(table), caption)
-
-
-def triangles(study: Study) -> Exhibit:
-    corners, rng = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]]), Sampling.seeded(study.default.seed).rng
-    clouds = {f"Dirichlet({value:g})": np.empty((280, 3)) for value in (0.1, 1.0, 10.0)}
-    for value, cloud in zip((0.1, 1.0, 10.0), clouds.values(), strict=True):
-        for point in cloud:
-            draw_dirichlet(np.full(3, value), rng, point)
-    if study.problem.topics == 3:
-        clouds["these documents"] = study.default.pooled("doc_topic").mean(axis=0)
-    figure, row = canvas(1, len(clouds), height=2.0)
-    for axes, (title, cloud) in zip(row, clouds.items(), strict=True):
-        axes.fill(*corners.T, fill=False, color=GREY)
-        axes.scatter(*(cloud @ corners).T, 7, PALETTE[title == "these documents"], alpha=0.6, linewidths=0)
-        axes.set(title=title, aspect="equal")
-        axes.set_axis_off()
-    caption = (
-        "Each point is a blend of three topics, and each corner one pure topic. A small concentration favours the"
-        " corners."
-    )
-    return exhibit("The Dirichlet on its triangle", figure, caption)
-
-
-def figures(study: Study) -> Iterator[Exhibit]:
-    if full := study.examples.get("full"):
-        yield from over_time(full)
-    caption = "Share is the topic's part of a typical document. These are the topics on which the verdict is given."
-    yield exhibit(
-        f"The topics of {study.problem.source}", _topic_models.summary(study.default.tree).reset_index(), caption
-    )
-    yield nearest(study)
-    yield triangles(study)
 
 
 def tiny_corpus() -> Corpus:
@@ -226,8 +91,8 @@ topic = Topic(
     tolerance=0.2,
     log_likelihood=lda.log_likelihood,
     labels=Labels("topic", lambda values: np.sqrt(values["topic_word"], dtype=np.float32)),
-    length=_topic_models.length,
-    too_large=_topic_models.too_large,
+    length=topic_models.length,
+    too_large=topic_models.too_large,
     examples={
         "full": Example(
             full_corpus,
@@ -237,13 +102,13 @@ topic = Topic(
             },
         )
     },
-    answer=answer,
-    figures=figures,
-    checks=_topic_models.checks,
-    settled=_topic_models.settled,
-    summary=_topic_models.summary,
-    predict=_topic_models.predict,
-    ranged=Ranged("topics", _topic_models.held_out_score, "the likelihood of held-out tokens"),
+    answer=page.answer,
+    figures=page.figures,
+    checks=page.checks,
+    settled=topic_models.settled,
+    summary=topic_models.summary,
+    predict=topic_models.predict,
+    ranged=Ranged("topics", topic_models.held_out_score, "the likelihood of held-out tokens"),
     for_calibration=tiny_corpus,
 )
 

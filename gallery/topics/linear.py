@@ -7,6 +7,7 @@ as for ten. Both sides work with orthogonalised predictors, and report in the da
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,9 @@ from bayes_gallery.inference import linear
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.topic import Method, Topic, from_models, general_samplers
-from bayes_gallery.topics import _regression
-from bayes_gallery.topics._regression import NORMAL
+from bayes_gallery.topics.pages.regression import band, checks, clearest_term, fitted_figure, interval
+from bayes_gallery.topics.shared import regression
+from bayes_gallery.topics.shared.outcomes import NORMAL
 
 LAST_GAMES = 2008
 QUESTION = "How fast will the Olympic 100 m be won?"
@@ -35,11 +37,11 @@ def load(data: Any = None, formula: str | None = None, prior: Any = None, decima
     decimal: '.' or ',', where the file leaves it in doubt
     """
     if data is not None:
-        return _regression.question_for(read_regression("linear", data, formula, prior, decimal=decimal))
+        return regression.question_for(read_regression("linear", data, formula, prior, decimal=decimal))
     games = read_table("olympic-men")
     games.frame = games.frame[games.frame["year"].astype(int) <= LAST_GAMES]
     problem = read_regression("linear", games, formula or "seconds ~ year", prior)
-    return _regression.question_for(problem) if formula else _regression.asking(problem, QUESTION)
+    return regression.question_for(problem) if formula else regression.asking(problem, QUESTION)
 
 
 def since(study: Study) -> pd.DataFrame:
@@ -50,10 +52,10 @@ def since(study: Study) -> pd.DataFrame:
 
 def answer(study: Study) -> str:
     if study.problem.question != QUESTION:
-        return _regression.clearest_term(study)
+        return clearest_term(study)
     first, last = since(study).iloc[0], since(study).iloc[-1]
     return (
-        f"To {LAST_GAMES}, winning times fell by {_regression.interval(-10 * study.default.pooled('coef')[:, 1])}"
+        f"To {LAST_GAMES}, winning times fell by {interval(-10 * study.default.pooled('coef')[:, 1])}"
         f" seconds a decade. The line forecast {first['mean']:.2f} s for {first.year:.0f}, when {first.seconds:.2f} was"
         f" run, and {last['mean']:.2f} s for {last.year:.0f}, when {last.seconds:.2f} was."
     )
@@ -61,11 +63,11 @@ def answer(study: Study) -> str:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     if study.problem.question != QUESTION:
-        yield NORMAL.fitted_figure(study)
+        yield fitted_figure(NORMAL, study)
         return
     rows, later, years = study.problem.rows, since(study), np.arange(1892.0, 2030)
     figure, axes = canvas()
-    _regression.band(axes, years, NORMAL.curve(study.default, pd.DataFrame({"year": years})), colour(study.default))
+    band(axes, years, NORMAL.curve(study.default, pd.DataFrame({"year": years})), colour(study.default))
     axes.scatter(rows["year"], rows["seconds"], 18, INK, label="fitted Games", zorder=3)
     axes.scatter(later["year"], later["seconds"], 26, PALETTE[1], marker="D", label="run since", zorder=3)
     axes.set(xlabel="year", ylabel="winning time (seconds)")
@@ -107,10 +109,10 @@ topic = Topic(
     steps=[linear.weight_conditional, linear.noise_conditional, linear.gibbs_sweeps],
     target=linear.target,
     log_likelihood=linear.log_likelihood,
-    too_large=_regression.too_large,
+    too_large=regression.too_large,
     answer=answer,
     figures=figures,
-    checks=NORMAL.checks,
+    checks=partial(checks, NORMAL),
     predict=NORMAL.predict,
 )
 

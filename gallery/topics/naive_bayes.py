@@ -18,17 +18,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gallery.agreement.verdict import Verdict, matches
 from bayes_gallery.data.corpus import read_new_counts
 from bayes_gallery.data.messages import Messages, read_messages
-from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import naive_bayes, tallies
 from bayes_gallery.topic import Method, Promise, Topic, from_models
-from bayes_gallery.topics import _naive_bayes_figures
-from bayes_gallery.topics._naive_bayes_figures import QUESTION
+from bayes_gallery.topics.judges import naive_bayes as judges
+from bayes_gallery.topics.pages import naive_bayes as page
 
 if TYPE_CHECKING:
-    from bayes_gallery.trial import Trial
+    pass
 
 
 def load(data: Any = None, text: str | None = None, label: Any = None, smoothing: float = 1.0) -> Messages:
@@ -41,7 +39,7 @@ def load(data: Any = None, text: str | None = None, label: Any = None, smoothing
     if data is None:
         problem = read_messages("sms", text or "text", label, smoothing)
         masks = "Phone numbers and addresses are masked by words such as 'phonenumber', which count like any other."
-        return replace(problem, question=QUESTION, notes=(*problem.notes, masks))
+        return replace(problem, question=page.QUESTION, notes=(*problem.notes, masks))
     return read_messages(data, text, label, smoothing)
 
 
@@ -75,23 +73,10 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame(table, index=fit.posterior["class"].values)
 
 
-def is_dirichlet_mean(fit: Fit, trial: "Trial") -> Verdict:
-    from scipy import stats
-
-    problem = trial.problem
-    assert isinstance(problem, Messages)
-    totals = [problem.counts[problem.label == k].sum(axis=0) for k in range(len(problem.classes))]
-    theirs = [np.log(stats.dirichlet.mean(total + problem.smoothing)) for total in totals]
-    shares = np.log([np.mean(problem.label == k) for k in range(len(totals))])
-    ours = np.append(fit.estimate.details["log_word"], fit.estimate.details["log_share"])
-    what = f"Its log probabilities of all {len(problem.words):,} words"
-    return matches(what, ours, np.append(theirs, shares), "those of the mean of SciPy's Dirichlet", 1e-9)
-
-
 topic = Topic(
     name="naive-bayes",
     title="Naive Bayes",
-    question=QUESTION,
+    question=page.QUESTION,
     order=23,
     story=__doc__,
     mathematics=[
@@ -107,14 +92,14 @@ topic = Topic(
     methods={
         "dirichlet": Method(tallies.dirichlet, "independent draws from the Dirichlet posterior"),
         "counts": Method(
-            naive_bayes.posterior_mean, "the posterior mean, by counting", Promise("known", is_dirichlet_mean)
+            naive_bayes.posterior_mean, "the posterior mean, by counting", Promise("known", judges.judge_counts)
         ),
     },
     steps=[naive_bayes.add_up, naive_bayes.from_totals, naive_bayes.probabilities, tallies.dirichlet],
     log_likelihood=tallies.log_likelihood,
-    answer=_naive_bayes_figures.answer,
-    figures=_naive_bayes_figures.figures,
-    checks=_naive_bayes_figures.checks,
+    answer=page.answer,
+    figures=page.figures,
+    checks=page.checks,
     summary=summary,
     predict=predict,
 )

@@ -18,25 +18,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import scipy.linalg
 import xarray as xr
-from scipy.special import softmax
 
-from bayes_gallery.agreement.verdict import Verdict, matches
 from bayes_gallery.data import columns, observations
 from bayes_gallery.data.curve import MOST_DEGREE, Curve, read_curve
 from bayes_gallery.data.errors import positive_number, whole_number
 from bayes_gallery.data.tables import read_table
-from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import polynomial, smoothing
 from bayes_gallery.inference.sampling import Estimate, Sampling
+from bayes_gallery.storage import values_of
+from bayes_gallery.summarising import scalar_summary
 from bayes_gallery.topic import EXACT, Method, Promise, Topic, from_models
-from bayes_gallery.topics import _polynomial_figures, _smoothing
-from bayes_gallery.topics._curves import curve_of, error_on, most_evident
-from bayes_gallery.topics._polynomial_figures import QUESTION
+from bayes_gallery.topics.judges import polynomial as judges
+from bayes_gallery.topics.pages import polynomial as page
+from bayes_gallery.topics.shared.curves import curve_of, error_on, most_evident
 
 if TYPE_CHECKING:
-    from bayes_gallery.trial import Trial
+    pass
 
 MOST_FOR_PYMC = 500_000  # rows by terms
 
@@ -61,7 +59,7 @@ def load(
     penalties = polynomial.PENALTIES if penalty is None else np.array([positive_number("penalty", penalty)])
     if data is None:
         problem = read_curve("motorcycle", formula or "acceleration ~ milliseconds", test, decimal)
-        problem = problem if formula else replace(problem, question=QUESTION)
+        problem = problem if formula else replace(problem, question=page.QUESTION)
     else:
         problem = read_curve(data, formula, test, decimal)
     degrees = [] if degree is None else [whole_number("degree", degree, 0, MOST_DEGREE)]
@@ -79,7 +77,7 @@ def predict(
 ) -> pd.DataFrame:
     table = read_table(data, [recipe["x"]], decimal)
     x = columns.numbers(table, recipe["x"])
-    values = {str(name): array.values for name, array in posterior.items()}
+    values = values_of(posterior)
     curve = curve_of(values, recipe["span"], x.dropna().to_numpy(), interval).set_axis(x.dropna().index)
     curve = curve[np.isfinite(curve).all(axis=1)].reindex(x.index)
     reason = np.select([x.isna(), curve["mean"].isna()], [f"{recipe['x']} is missing", "the curve overflows"], "")
@@ -101,44 +99,11 @@ def with_test_error(function: Callable[[Curve, Sampling], Estimate], about: str,
 
 def summary(fit: xr.DataTree) -> pd.DataFrame:
     """The usual table, without the rows of data that a smoother keeps, and with any test error beside sigma."""
-    from bayes_gallery.summarising import scalar_summary
-
     posterior = fit.posterior.to_dataset().drop_dims("example", errors="ignore")
     table = scalar_summary(xr.DataTree.from_dict({"posterior": posterior}))
     if "sample_stats" in fit.children and "test_rmse" in fit.sample_stats:
         table.loc["sigma", "test_rmse"] = float(fit.sample_stats["test_rmse"][0, 0])
     return table
-
-
-def solves_least_squares(fit: Fit, trial: "Trial") -> Verdict:
-    """Ridge is least squares with a row of √λ for each weight. LAPACK solves that by pivoted QR, with no SVD."""
-    problem = trial.problem
-    assert isinstance(problem, Curve)
-    design, penalty = problem.design, problem.penalty * (fit.name == "ridge")
-    rows = np.vstack([design, np.sqrt(penalty) * np.eye(problem.degree + 1)])
-    wanted = np.append(problem.outcome, np.zeros(problem.degree + 1))
-    theirs = scipy.linalg.lstsq(rows, wanted, cond=len(design) * np.finfo(float).eps, lapack_driver="gelsy")[0]
-    ours = fit.estimate.values["weight"][0, 0]
-    allowed = 1e-8 + 1e-13 * np.linalg.norm(theirs)  # rounding grows with the weights, where they cancel
-    return matches("Its fitted values (in sds)", design @ ours, design @ theirs, "those of SciPy's QR solver", allowed)
-
-
-def averages_nearby(fit: Fit, trial: "Trial") -> Verdict:
-    from scipy import stats
-
-    problem = trial.problem
-    assert isinstance(problem, Curve)
-    x, y, grid, values = problem.x, problem.observed, np.linspace(*problem.span, 101), fit.estimate.values
-    if "gaussian_width" in values:
-        theirs = softmax(stats.norm.logpdf(grid[:, None], x, values["gaussian_width"].item()), axis=1) @ y
-        source = "an average weighted by SciPy's normal density"
-    else:
-        count, width = (
-            values.get(name, np.array(least)).item() for name, least in (("neighbours", 1), ("uniform_width", 0))
-        )
-        theirs = np.array([y[near].mean() for near in _smoothing.nearby(x[:, None], grid[:, None], count, width)])
-        source = "the average of the rows that SciPy's k-d tree finds"
-    return matches("Its curve", polynomial.smoothed(values, grid), theirs, source, 1e-8 * np.abs(y).max())
 
 
 def too_large(problem: Curve) -> str:
@@ -150,12 +115,12 @@ def too_large(problem: Curve) -> str:
     )
 
 
-SOLVES, AVERAGES = Promise("optimum", solves_least_squares), Promise("known", averages_nearby)
+SOLVES, AVERAGES = Promise("optimum", judges.judge_least_squares), Promise("known", judges.judge_smoother)
 
 topic = Topic(
     name="polynomial",
     title="Curve fitting and Occam's razor",
-    question=QUESTION,
+    question=page.QUESTION,
     order=21,
     story=__doc__,
     mathematics=[
@@ -182,9 +147,9 @@ topic = Topic(
     steps=[polynomial.pseudo_inverse, polynomial.posterior, polynomial.log_evidence, smoothing.gaussian],
     log_likelihood=polynomial.log_likelihood,
     too_large=too_large,
-    answer=_polynomial_figures.answer,
-    figures=_polynomial_figures.figures,
-    checks=_polynomial_figures.checks,
+    answer=page.answer,
+    figures=page.figures,
+    checks=page.checks,
     summary=summary,
     predict=predict,
 )

@@ -11,26 +11,17 @@ to come back it must hit a narrow peak from far away. MacKay's exercise 29.10 as
 """
 
 from functools import partial
-from typing import cast
 
-import numpy as np
-
-from bayes_gallery.agreement import toy_answers
-from bayes_gallery.agreement.averages import within_error
-from bayes_gallery.agreement.verdict import Verdict, all_of
-from bayes_gallery.data.errors import joined, number_between
+from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.toy_densities import PeakAndTail, TwoHumps
-from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.slice import shrink, slice_step, step_out
-from bayes_gallery.inference.slice import on_peak_and_tail, on_two_humps, waits
-from bayes_gallery.result import Study
+from bayes_gallery.inference.slice import FIXED_WIDTHS, on_peak_and_tail, on_two_humps, waits
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
-from bayes_gallery.topics._samplers import CREDIT, fresh
-from bayes_gallery.topics._slice_figures import figures
-from bayes_gallery.trial import Trial
-
-WIDTHS = {"slice-narrow": 0.1, "slice-wide": 100.0}
+from bayes_gallery.topics.judges import slice as judges
+from bayes_gallery.topics.pages import slice as page
+from bayes_gallery.topics.shared import toy_answers
+from bayes_gallery.topics.shared.samplers import CREDIT
 
 
 def load(width: float | None = None) -> TwoHumps:
@@ -42,40 +33,6 @@ def load(width: float | None = None) -> TwoHumps:
 
 def peak_and_tail() -> PeakAndTail:
     return PeakAndTail(question="On a peak and a tail of equal mass (exercise 29.10)")
-
-
-def judge_waits(fit: Fit, trial: Trial) -> Verdict:
-    """Each wait is geometric. That fixes its mean, and the share of waits that outlast any given number of updates."""
-    verdicts = []
-    for name, chance in toy_answers.crossing_chances(cast(PeakAndTail, trial.problem)).items():
-        lengths, updates = fit.estimate.details[name], np.ceil(np.array([0.25, 1, 2]) / chance)
-        longer, journey = (1 - chance) ** updates, name.replace("_", " ")
-        ours = np.append(lengths.mean(), (lengths[:, None] > updates).mean(axis=0))
-        sd = np.sqrt(np.append((1 - chance) / chance**2, longer * (1 - longer)))
-        verdicts.append(
-            within_error(
-                f"The mean and tails of {lengths.size:,} waits from {journey} (in sds)",
-                ours / sd,
-                np.append(1 / chance, longer) / sd,
-                f"a geometric distribution with mean {1 / chance:.3g}",
-                lengths.size**-0.5,
-                trial.tolerance,
-            )
-        )
-    return all_of(*verdicts)
-
-
-def answer(study: Study) -> str:
-    widths = {"slice": study.problem.width} | WIDTHS
-    costs: list[str] = []
-    for name, width in widths.items():
-        if name in study.fits:
-            run = on_two_humps(study.problem, fresh(study, name, draws=500), width)
-            where = f"a width of {width:g}" if width else "the width that warm-up chooses"
-            costs.append(
-                f"{run.stats['n_steps'].mean():.0f}{'' if costs else ' evaluations of the density'} at {where}"
-            )
-    return f"Yes: slice sampling is exact at any width, and an update costs {joined(costs)}."
 
 
 topic = Topic(
@@ -95,7 +52,7 @@ topic = Topic(
         "slice": Method(on_two_humps, "slice sampling with stepping out and shrinkage"),
         **{
             name: Method(partial(on_two_humps, width=width), f"the same with a width of {width:g}")
-            for name, width in WIDTHS.items()
+            for name, width in FIXED_WIDTHS.items()
         },
     },
     steps=[slice_step, step_out, shrink],
@@ -105,13 +62,13 @@ topic = Topic(
             peak_and_tail,
             {
                 "slice": Method(on_peak_and_tail, "slice sampling with a width of 1"),
-                "waits": Method(waits, "the updates between changes of side", Promise("known", judge_waits)),
+                "waits": Method(waits, "the updates between changes of side", Promise("known", judges.judge_waits)),
             },
             {"model": None, "closed_form": toy_answers.peak_and_tail_draws},
         )
     },
-    answer=answer,
-    figures=figures,
+    answer=page.answer,
+    figures=page.figures,
 )
 
 if __name__ == "__main__":

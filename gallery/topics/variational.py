@@ -14,17 +14,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bayes_gallery.agreement import approximations as judges
 from bayes_gallery.data import variational as problems
 from bayes_gallery.data.variational import Batched
 from bayes_gallery.inference import autoencoder, mixture_variational, variational
 from bayes_gallery.inference.approximations import mean_field, stochastic
 from bayes_gallery.inference.sampling import Estimate, Sampling
-from bayes_gallery.result import Study
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
 from bayes_gallery.topics import mixture
-from bayes_gallery.topics._regression import BINARY
-from bayes_gallery.topics._variational_figures import figures
+from bayes_gallery.topics.judges import variational as judges
+from bayes_gallery.topics.judges.mixture import judge_mixture
+from bayes_gallery.topics.pages import variational as page
+from bayes_gallery.topics.shared.outcomes import BINARY
 
 ADVI_STEPS = 4_000
 
@@ -39,23 +39,13 @@ def load(batch: int = 128, steps: int = 80_000) -> Batched:
 
 def advi(problem: Batched, sampling: Sampling) -> Estimate:
     """PyMC's iterates jitter as ours do, so they are averaged in the same way."""
-    from bayes_gallery.reference import quietly
+    from bayes_gallery.graphs import quietly
 
     with quietly():
         path = from_models("variational", "advi")(
             problem, ADVI_STEPS, int(sampling.rng.integers(2**30)), sampling.report
         )
     return variational.as_estimate(mean_field.MeanField(*path), sampling)
-
-
-def answer(study: Study) -> str:
-    fit, exact = next(iter(study.fits.values())), study.fits["pymc"].estimate.values["weight"]
-    q, sd = fit.estimate.details, exact.std(axis=(0, 1))
-    shift, ratio = abs(q["mean"] - exact.mean(axis=(0, 1))) / sd, q["sd"] / sd
-    return (
-        f"On the wells, mean field finds every coefficient to within {shift.max():.2f} posterior sd, but its intervals"
-        f" are only {ratio.min():.0%} to {ratio.max():.0%} as wide as they should be."
-    )
 
 
 def example(name: str, load: Any, function: Any, about: str, promise: Promise) -> Example:
@@ -125,7 +115,7 @@ topic = Topic(
             problems.overfitted_faithful,
             CAVI,
             "the variational mixture, by coordinate ascent",
-            Promise("approximate", judges.judge_mixture),
+            Promise("approximate", judge_mixture),
         ),
         "million": example(
             "race",
@@ -142,8 +132,8 @@ topic = Topic(
             Promise("predictive", judges.judge_autoencoder),
         ),
     },
-    answer=answer,
-    figures=figures,
+    answer=page.answer,
+    figures=page.figures,
     predict=BINARY.predict,
 )
 

@@ -2,18 +2,16 @@
 
 import math
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayes_gallery.agreement.closed_forms import reference_shape
 from bayes_gallery.agreement.verdict import Verdict, matches
 from bayes_gallery.data.probability import Barrels, Distribution, Heights, Tally
+from bayes_gallery.drawing import Fit
 from bayes_gallery.inference.sampling import Estimate, Sampling
-
-if TYPE_CHECKING:
-    from bayes_gallery.drawing import Fit
-    from bayes_gallery.trial import Trial
+from bayes_gallery.trial import Trial
 
 ROUNDING = 1e-12
 
@@ -61,15 +59,13 @@ def beta_chance(problem: Tally, sampling: Sampling) -> Estimate:
     )
 
 
-def judge_rules(fit: "Fit", trial: "Trial") -> Verdict:
-    assert isinstance(fit.problem, Barrels)
+def judge_rules(fit: Fit, trial: Trial) -> Verdict:
     posterior, evidence = count_cases(fit.problem)
     ours = np.append(fit.values["chosen"], fit.values["evidence"])
     return matches("Its probabilities", ours, [*posterior, evidence], "a count of equally likely cases", ROUNDING)
 
 
-def judge_expectations(fit: "Fit", trial: "Trial") -> Verdict:
-    assert isinstance(fit.problem, Distribution)
+def judge_expectations(fit: Fit, trial: Trial) -> Verdict:
     table = _table(fit.problem)
     ours = [fit.values[name].item() for name in ("mean", "variance", "entropy")]
     return matches(

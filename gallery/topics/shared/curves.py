@@ -12,7 +12,7 @@ from bayes_gallery.data.curve import Curve, features
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference import polynomial
 from bayes_gallery.inference.sampling import Estimate
-from bayes_gallery.topics._regression import NORMAL, PREDICTION_CELLS, PREDICTION_DRAWS
+from bayes_gallery.topics.shared.outcomes import NORMAL, PREDICTION_DRAWS
 
 
 def degrees_to_try(problem: Curve) -> range:
@@ -39,14 +39,9 @@ def curve_of(values: Values, span: Any, x: np.ndarray, interval: float = 0.95) -
     if values["sigma"].size == 1:
         lower, upper = mean + values["sigma"].item() * ndtri(tails)[:, None]
         return pd.DataFrame({"mean": mean, "lower": lower, "upper": upper})
-    assert NORMAL.bounds
-    draws, bounds = checking.some_draws(values, PREDICTION_DRAWS), []
-    for block in np.array_split(x, 1 + x.size * PREDICTION_DRAWS // PREDICTION_CELLS):
-        curves = features(block, span, draws["coef"].shape[1] - 1) @ draws["coef"].T
-        bounds.append(np.hstack([NORMAL.bounds(curves, draws["sigma"], tails), np.quantile(curves, tails, axis=1).T]))
-    return pd.DataFrame(
-        np.column_stack([mean, np.vstack(bounds)]), columns=["mean", "lower", "upper", "mean_lower", "mean_upper"]
-    )
+    draws = checking.some_draws(values, PREDICTION_DRAWS)
+    matrix = features(x, span, draws["coef"].shape[1] - 1)
+    return NORMAL.summarise(matrix, np.zeros(x.size), draws, interval).assign(mean=mean)
 
 
 def error_on(problem: Curve, estimate: Estimate, x: np.ndarray, y: np.ndarray) -> float:

@@ -1,8 +1,7 @@
-"""The page of the classification topic."""
+"""The page of `classification`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,14 +14,13 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import classification
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.report.exhibits import Exhibit, canvas, colour, exhibit
+from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, panels
 from bayes_gallery.result import Study
-from bayes_gallery.topics import _held_out
-from bayes_gallery.topics._clusters import shades
+from bayes_gallery.topics.shared import scoring
+from bayes_gallery.topics.shared.clusters import shades
 
 QUESTION = "Which species is a penguin, given its bill and its flipper?"
 FOLDS = 5
-MARKERS = "os^Dv<>P"
 
 
 def probabilities(values: Values, features: np.ndarray, draws: int = checking.MOST_DRAWS) -> np.ndarray:
@@ -88,13 +86,10 @@ def decision_regions(study: Study) -> Exhibit:
         study.default,
         *(fit for fit in study.fits.values() if "coef" not in fit.values and fit is not study.default),
     ]
-    side = 1 + (len(fits) > 1)
-    figure, grid = canvas(side, side, height=2.2 + 1.7 * side, sharex=True, sharey=True, squeeze=False)
+    figure, grid = panels(len(fits), lambda rows: 2.2 + 1.7 * rows, 2, sharex=True, sharey=True)
     for axes, fit in zip(grid.flat, fits, strict=False):
         _regions(axes, problem, fit)
         axes.label_outer()
-    for axes in grid.flat[len(fits) :]:
-        axes.set_visible(False)
     figure.legend(_marks(grid[0, 0]), problem.classes[:12], loc="outside upper center", ncols=6, markerscale=2)
     caption = (
         "Each class's probability, shown by its colour. Where the colours blend or cross, the classifier is unsure."
@@ -113,7 +108,7 @@ def answer(study: Study) -> str:
     found, truth = held_out(study, study.problem)
     if not found:
         return "No class has a second row, so nothing can be held out to test on."
-    table = pd.DataFrame({name: _held_out.scores(probability, truth) for name, probability in found.items()}).T
+    table = pd.DataFrame({name: scoring.scores(probability, truth) for name, probability in found.items()}).T
     best = str(table["log loss"].idxmin())
     right = " to ".join(dict.fromkeys(f"{share:.1%}" for share in table["accuracy"].agg(["min", "max"])))
     return (
@@ -143,11 +138,11 @@ def figures(study: Study) -> Iterator[Exhibit]:
         return
     figure, grid = canvas(1, len(tests), sharey=True, squeeze=False)
     for axes, (source, (found, truth)), note in zip(grid.flat, tests.items(), notes, strict=True):
-        rows = [{"method": name, **_held_out.scores(probability, truth)} for name, probability in found.items()]
+        rows = [{"method": name, **scoring.scores(probability, truth)} for name, probability in found.items()]
         yield exhibit(f"Held-out scores on {truth.size:,} rows of {source}", pd.DataFrame(rows).round(3), note)
         for (name, probability), marker in zip(found.items(), MARKERS, strict=False):
-            shade = colour(replace(study.default, name=name))
-            _held_out.reliability(axes, probability, truth, color=shade, marker=marker, label=name)
+            shade = colour_of(study, name)
+            scoring.reliability(axes, probability, truth, color=shade, marker=marker, label=name)
         axes.set_title(source)
         axes.label_outer()
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -1,30 +1,25 @@
-"""Judge, summarise and use a topic model that is too large for its chains to mix."""
+"""Run, summarise and use a topic model, even one that is too large for its chains to mix."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import xlogy
 
 from bayes_gallery import checking
-from bayes_gallery.agreement.verdict import Verdict, all_of, holds
 from bayes_gallery.data.corpus import Corpus, read_new_counts
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.drawing import MANY_MODES, Fit
 from bayes_gallery.inference import lda, lda_variational
-from bayes_gallery.report.exhibits import Exhibit
-from bayes_gallery.result import Study
-from bayes_gallery.topic import Length, Promise
+from bayes_gallery.topic import Length
 
 if TYPE_CHECKING:
-    from bayes_gallery.trial import Trial
+    pass
 
 SAME_TOPIC = 0.8  # the cosine between two chains' versions of a topic
 LEVEL = 0.01  # nats a token, over the last quarter of a run
-SAME_SCORE = 0.02  # nats a token between chains: 2% in perplexity
 KEPT_NUMBERS = 2**20  # for each chain of a large corpus
 MOST_FOR_PYMC = 1_500  # parameters
 
@@ -71,56 +66,6 @@ def held_out_score(problem: Corpus, sample: Callable[[Corpus], Values]) -> tuple
     if not training.held_out.nnz:
         raise InputError("the corpus is too small to hold any tokens out; give one number of topics")
     return lda.held_out_likelihood(training.held_out, sample(training)), training.held_out.data.astype(float)
-
-
-def _judge_prediction(fit: Fit, trial: "Trial") -> Verdict:
-    problem: Any = fit.problem
-    held_out, uses = problem.held_out, problem.counts.sum(axis=0) + problem.eta
-    chains = [{name: array[c] for name, array in fit.estimate.values.items()} for c in range(fit.shape[0])]
-    scores = np.array([np.average(lda.held_out_likelihood(held_out, chain), weights=held_out.data) for chain in chains])
-    baseline = np.average(np.log(uses / uses.sum())[held_out.indices], weights=held_out.data)
-    finding = (
-        f"On {held_out.sum():,} held-out tokens its perplexity is {np.exp(-scores.mean()):,.0f}, against"
-        f" {np.exp(-baseline):,.0f} with no topics."
-    )
-    verdict = holds(scores.min() > baseline + 5 * SAME_SCORE, finding)
-    if "climb" not in fit.estimate.details:  # an optimiser's draws all come from one solution
-        return verdict
-    recurring = int((stability(fit.aligned["topic_word"]) >= SAME_TOPIC).sum())
-    return all_of(
-        verdict,
-        holds(
-            np.ptp(scores) < SAME_SCORE,
-            f"The chains' perplexities differ by {np.expm1(np.ptp(scores)):.1%} (limit {SAME_SCORE:.0%}).",
-        ),
-        holds(
-            recurring >= problem.topics / 3,
-            f"{recurring} of {problem.topics} topics recur in every chain (at least a third must).",
-        ),
-    )
-
-
-PREDICTIVE = Promise("predictive", _judge_prediction)
-"""It predicts held-out words at least 10% better than word frequencies do, and its chains do so alike."""
-
-
-def checks(study: Study) -> Iterator[Exhibit]:
-    """Real words come in bursts, which shows as more cells at 0 and at large counts than the model expects."""
-    counts, draws = study.problem.counts.toarray(), checking.some_draws(study.default.aligned)
-    rng, (documents, words) = np.random.default_rng(0), np.repeat(np.nonzero(counts), counts[counts > 0], axis=1)
-    replicates = rng.multinomial(counts.sum(axis=1), draws["doc_topic"][::10] @ draws["topic_word"][::10])
-    observed = {"times that a word occurs in a document": counts.ravel()}
-    yield checking.predictive_exhibit(observed, lambda _: replicates.reshape(len(replicates), -1))
-    tokens = checking.some_rows(words.size)
-    terms = np.einsum("stk,skt->st", draws["doc_topic"][:, documents[tokens]], draws["topic_word"][..., words[tokens]])
-    yield checking.loo_exhibit(np.log(terms), words.size, "token")
-
-
-def names(fit: Fit, count: int = 3) -> list[str]:
-    """Each topic by the words that most set it apart: the largest terms of its divergence from the average topic."""
-    topic_word, words = fit.pooled("topic_word").mean(axis=0), np.asarray(fit.problem.coords["word"])
-    telling = xlogy(topic_word, topic_word / topic_word.mean(axis=0).clip(1e-300))
-    return [", ".join(map(str, words[np.argsort(-row)[:count]])) for row in telling]
 
 
 def summary(fit: xr.DataTree) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The page of the polynomial topic."""
+"""The page of `polynomial`."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,10 +14,20 @@ from bayes_gallery.data.curve import Curve, read_curve
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.inference import occam, polynomial
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
+from bayes_gallery.report.exhibits import (
+    GREY,
+    INK,
+    PALETTE,
+    Exhibit,
+    canvas,
+    colour,
+    exhibit,
+    panels,
+    slider,
+)
 from bayes_gallery.result import Study
-from bayes_gallery.topics._curves import curve_of, degrees_to_try, error_on, mean_of, most_evident
-from bayes_gallery.topics._regression import band
+from bayes_gallery.topics.pages.regression import band
+from bayes_gallery.topics.shared.curves import curve_of, degrees_to_try, error_on, mean_of, most_evident
 
 QUESTION = "How flexible should the curve through a motorcycle crash be?"
 PENALTIES = {0.0: PALETTE[2], 0.1: "#c98aa8", 1.0: PALETTE[1], 10.0: "#6b2d00"}
@@ -137,9 +147,8 @@ def against_smoothers(study: Study) -> Iterator[Exhibit]:
     if fits := [
         study.fits[name] for name in ("ridge", "neighbours", "gaussian-kernel", "uniform-kernel") if name in study.fits
     ]:
-        errors, problem, columns = _test_errors(study), study.problem, min(len(fits), 2)
-        rows = -(-len(fits) // columns)
-        figure, grid = canvas(rows, columns, height=1 + 2 * rows, sharex=True, sharey=True, squeeze=False)
+        errors, problem = _test_errors(study), study.problem
+        figure, grid = panels(len(fits), lambda rows: 1 + 2 * rows, 2, sharex=True, sharey=True)
         for axes, fit in zip(grid.flat, fits, strict=False):
             x = _panel(axes, problem)
             axes.plot(x, mean_of(fit.values, problem.span, x), color=colour(fit), linewidth=2, zorder=4)
@@ -162,9 +171,7 @@ def against_smoothers(study: Study) -> Iterator[Exhibit]:
 def noisy_sine() -> Exhibit:
     rng, x = np.random.default_rng(0), np.linspace(0, 1, 14)
     problem = read_curve({"x": x, "y": np.sin(2 * np.pi * x) + rng.normal(0, 0.2, x.size)}, "y ~ x")
-    best = max(polynomial.candidates(problem, degrees_to_try(problem), polynomial.PENALTIES), key=lambda pair: pair[1])[
-        0
-    ]
+    best = most_evident(problem)
     figure, pair = canvas(1, 2, height=3.2, sharey=True)
     fits = {
         f"least squares, degree {x.size - 1}": polynomial.least_squares(replace(problem, degree=x.size - 1)),

@@ -1,4 +1,4 @@
-"""The figures of the page on Hamiltonian Monte Carlo and overrelaxation."""
+"""The page of `hamiltonian`."""
 
 import copy
 from collections.abc import Iterator
@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_gallery.agreement.toy_answers import leapfrog_orbits
-from bayes_gallery.data.errors import plural
 from bayes_gallery.data.toy_densities import Ridge
+from bayes_gallery.data.wording import joined, plural, rough
 from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, START, STEP, Sampler, path, trajectory
 from bayes_gallery.inference.numerics import draw_normals
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, ellipse, exhibit, slider
+from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, ellipse, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics._samplers import colour_of, fresh
+from bayes_gallery.topics.shared.samplers import fresh
+from bayes_gallery.topics.shared.toy_answers import leapfrog_orbits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -195,6 +195,16 @@ def efficiency(study: Study) -> Iterator[Exhibit]:
         " the ridge's width, as they must in many dimensions; in just two, Metropolis could gain by rare long leaps."
     )
     yield exhibit("Effective draws for each gradient", figure, caption)
+
+
+def answer(study: Study) -> str:
+    problem, found = study.problem, costs(study)
+    ridge = f"On a ridge {problem.length / problem.width:.0f} times as long as it is wide"
+    if not found:
+        return f"{ridge}, leapfrog is stable only for steps below {STABLE_STEP * problem.width:.4f}."
+    shown: list[str] = [name for name in ("overrelaxation", "hmc", "gibbs", "metropolis") if name in found]
+    parts = [f"{rough(found[name])} by {NAMES[name]}" for name in shown or found]
+    return f"{ridge}, the evaluations for one effective draw are about {joined(parts)}."
 
 
 def figures(study: Study) -> Iterator[Exhibit]:

@@ -1,22 +1,23 @@
-"""The clustering page's figures."""
+"""The page of `clustering`."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayes_gallery import checking
-from bayes_gallery.agreement.partitions import accuracy
 from bayes_gallery.data.clusters import Clusters
-from bayes_gallery.data.errors import plural
+from bayes_gallery.data.wording import plural
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import clustering, mixture, mixture_em
 from bayes_gallery.inference.clustering import HARD, Step, last, start_at, steps
 from bayes_gallery.inference.mixture import Mixture
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit, slider
+from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit, panels, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics._clusters import clusters_panel
+from bayes_gallery.topics.judges import clustering as judges
+from bayes_gallery.topics.judges.clustering import accuracy
+from bayes_gallery.topics.shared.clusters import clusters_panel
 
 RESTARTS = 30
 MOST_MEANS = 8  # in the figures that start with twice as many as were asked for
@@ -43,7 +44,7 @@ def panel(
 
 
 def fit_panel(axes: Any, fit: Fit, title: str) -> None:
-    problem = cast(Clusters, fit.problem)
+    problem: Clusters = fit.problem
     weight, mean, sd = (fit.estimate.values[name][0, 0] for name in ("weight", "mean", "sd"))
     responsibility = fit.estimate.details["responsibility"][checking.some_rows(len(problem.points))]
     state = clustering.axis_aligned(weight, mean, np.maximum(sd**2, mixture_em.COLLAPSED))
@@ -57,13 +58,9 @@ def step_panel(axes: Any, problem: Clusters, step: Step, title: str, hard: bool 
 
 
 def each_method(study: Study) -> Exhibit:
-    columns = min(len(study.fits), 3)
-    rows = -(-len(study.fits) // columns)
-    figure, grid = canvas(rows, columns, height=3.7 if columns == 1 else 2.4 * rows, squeeze=False)
+    figure, grid = panels(len(study.fits), lambda rows: 3.7 if len(study.fits) == 1 else 2.4 * rows)
     for axes, fit in zip(grid.flat, study.fits.values(), strict=False):
         fit_panel(axes, fit, fit.name)
-    for axes in grid.flat[len(study.fits) :]:
-        axes.set_visible(False)
     caption = "Colour is each point's share in each cluster. A cross is a mean, and a curve outlines its Gaussian."
     if (features := study.problem.points.shape[1]) > 2:
         caption += f" These are the first two of the {features} columns that were used."
@@ -178,6 +175,24 @@ def collapse(stray: Study) -> Exhibit:
         " about a width, so that stays near what the prior expects."
     )
     return exhibit("A collapse, and its cure", figure, caption)
+
+
+def answer(study: Study) -> str:
+    if study.examples:
+        cigars, rings = (study.examples[key].fits for key in ("cigars", "rings"))
+        return (
+            f"It finds compact groups, but places only {judges.accuracy(cigars['k-means']):.0%} of points rightly"
+            f" in two long ones, where version 3 places {judges.accuracy(cigars['soft-3']):.0%}, and"
+            f" {judges.accuracy(rings['k-means']):.0%} in two rings, where spectral clustering places"
+            f" {judges.accuracy(rings['spectral']):.0%}."
+        )
+    fit, problem = study.default, study.problem
+    pairs = zip(fit.pooled("weight")[0, :8], fit.pooled("mean")[0, :8, 0], strict=True)
+    groups = "; ".join(f"{share:.0%} near {centre:.4g}" for share, centre in pairs)
+    return (
+        f"With {plural(problem.components, 'cluster')}, {fit.name} divides the rows along"
+        f" {problem.coords['feature'][0]} as {groups}."
+    )
 
 
 def figures(study: Study) -> Iterator[Exhibit]:

@@ -1,4 +1,4 @@
-"""The page of the naive Bayes topic. All of it comes from a filter that never saw the messages it is shown on."""
+"""The page of `naive-bayes`. All of it comes from a filter that never saw the messages it is shown on."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,7 @@ from bayes_gallery.data.text import count_words
 from bayes_gallery.inference import naive_bayes
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics import _held_out
+from bayes_gallery.topics.shared import scoring
 
 QUESTION = "Can counting words tell spam from a real message?"
 EXAMPLE = "You have won a free holiday! Call now to claim your prize"
@@ -161,7 +161,7 @@ def checks(study: Study) -> Iterator[Exhibit]:
     if (made := Filter(study.problem)).testable:
         wrong = made.probability.argmax(axis=1) != made.truth
         stated = 1 - made.probability.max(axis=1)
-        table = _held_out.scores(made.probability, made.truth) | {
+        table = scoring.scores(made.probability, made.truth) | {
             "mistakes expected": stated.sum(),
             "made": wrong.sum(),
         }

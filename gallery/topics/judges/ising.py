@@ -1,21 +1,19 @@
 """Exact answers for the Ising model, which share no code with its samplers, and the judges that use them."""
 
 from functools import cache
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ellipkm1, logsumexp, softmax, xlogy
 
 from bayes_gallery.agreement.averages import has_mean, unhealthy
+from bayes_gallery.agreement.closed_forms import reference_shape
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.lattice import Lattice
+from bayes_gallery.drawing import Fit
 from bayes_gallery.inference.sampling import Estimate, Sampling
-
-if TYPE_CHECKING:
-    from bayes_gallery.drawing import Fit
-    from bayes_gallery.trial import Trial
+from bayes_gallery.trial import Trial
 
 MOST_ENUMERATED = 5
 MOST_TRANSFERRED = 10
@@ -54,7 +52,7 @@ def enumeration(problem: Lattice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def enumerated_draws(problem: Lattice, sampling: Sampling) -> Estimate:
     energy, magnetisation, probability = enumeration(problem)
-    chosen = sampling.rng.choice(energy.size, (len(sampling.rngs), 4 * sampling.draws), p=probability)
+    chosen = sampling.rng.choice(energy.size, reference_shape(sampling), p=probability)
     return Estimate({"energy": energy[chosen], "magnetisation": magnetisation[chosen]})
 
 
@@ -108,7 +106,7 @@ def yang_magnetisation(temperature: np.ndarray) -> np.ndarray:
     return np.asarray((1 - np.sinh(2 / temperature) ** -4.0).clip(0) ** 0.125)
 
 
-def is_frozen(fit: "Fit") -> bool:
+def is_frozen(fit: Fit) -> bool:
     """Whether the chains all sit at one energy, so that no diagnostic can be computed."""
     return min(fit.shape) > 1 and bool(np.ptp(fit.values["energy"]) == 0)
 
@@ -124,9 +122,9 @@ def _local_equilibrium(problem: Lattice, spins: np.ndarray) -> list[Verdict]:
     ]
 
 
-def judge_sampler(fit: "Fit", trial: "Trial") -> Verdict | None:
+def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
     """None where the whole distribution can be compared with an enumeration; otherwise the best that is known."""
-    problem, frozen = cast(Lattice, trial.problem), is_frozen(fit)
+    problem, frozen = trial.problem, is_frozen(fit)
     if problem.size <= MOST_ENUMERATED and not frozen:
         return None
     if not frozen and (verdict := unhealthy(fit)) is not None:
@@ -157,8 +155,8 @@ def judge_sampler(fit: "Fit", trial: "Trial") -> Verdict | None:
     )
 
 
-def judge_stuck(fit: "Fit", trial: "Trial") -> Verdict:
-    _, magnetisation, probability = enumeration(cast(Lattice, trial.problem))
+def judge_stuck(fit: Fit, trial: Trial) -> Verdict:
+    _, magnetisation, probability = enumeration(trial.problem)
     ours, exact = fit.values["magnetisation"].mean(), magnetisation @ probability
     finding = (
         f"It promises to stick in one mode, and its mean magnetisation is {ours:.3f} where the exact one is"
@@ -167,9 +165,9 @@ def judge_stuck(fit: "Fit", trial: "Trial") -> Verdict:
     return holds(abs(ours - exact) > 0.5, finding)
 
 
-def judge_mean_field(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_mean_field(fit: Fit, trial: Trial) -> Verdict:
     """SciPy minimises the variational free energy directly, over the chance of being up on each colour of square."""
-    problem = cast(Lattice, trial.problem)
+    problem: Lattice = trial.problem
     unit = abs(problem.coupling) + abs(problem.field) + problem.temperature
 
     def energy(up: np.ndarray) -> float:

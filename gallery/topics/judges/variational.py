@@ -1,26 +1,20 @@
 """The judges of `variational`. Each solves the same approximation again, by other means and with other code."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import chdtri, expit, log_expit, logsumexp, roots_hermitenorm, stdtrit
 
 from bayes_gallery.agreement.densities import Density
-from bayes_gallery.agreement.promises import NATS, SDS, climb, distance_from_posterior
+from bayes_gallery.agreement.promises import NO_PEAK, SDS, distance_from_posterior
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.variational import Images
+from bayes_gallery.drawing import Fit
 from bayes_gallery.inference.approximations.stochastic import BATCHES
 from bayes_gallery.inference.autoencoder import SCORING_DRAWS
-from bayes_gallery.topic import from_models
-
-if TYPE_CHECKING:
-    from bayes_gallery.drawing import Fit
-    from bayes_gallery.trial import Trial
+from bayes_gallery.trial import Trial
 
 FALSE_ALARM = 2e-4
-NO_PEAK = Verdict("inconclusive", "SciPy's optimiser found no peak of the bound to compare with.")
 
 
 def _errors_allowed(batches: int, comparisons: int) -> float:
@@ -49,7 +43,7 @@ def best_mean_field(density: Density, mean: np.ndarray, covariance: np.ndarray) 
     return None
 
 
-def judge_stochastic(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_stochastic(fit: Fit, trial: Trial) -> Verdict:
     """It is at the bound's peak, to within Monte Carlo errors that are small enough for that to mean something."""
     points, details = trial.positions, fit.estimate.details
     best = best_mean_field(trial.reference.log_density, points.mean(axis=0), np.cov(points.T))
@@ -65,8 +59,8 @@ def judge_stochastic(fit: "Fit", trial: "Trial") -> Verdict:
     return distance_from_posterior(verdict, fit, trial)
 
 
-def judge_gaussian(fit: "Fit", trial: "Trial") -> Verdict:
-    problem: Any = fit.problem
+def judge_gaussian(fit: Fit, trial: Trial) -> Verdict:
+    problem = fit.problem
 
     def density(position: np.ndarray) -> tuple[float, np.ndarray]:
         slope = np.linalg.solve(problem.covariance, problem.mean - position)
@@ -78,43 +72,13 @@ def judge_gaussian(fit: "Fit", trial: "Trial") -> Verdict:
     return matches("Its means and sds (in sds)", ours / best[1], best / best[1], "the bound's peak by quadrature", SDS)
 
 
-def judge_mixture(fit: "Fit", trial: "Trial") -> Verdict:
-    """Its q is a peak of the same bound, written apart in PyTensor and climbed by SciPy."""
-    import pytensor.tensor as pt
-
-    from bayes_gallery.reference import graph_in_logs
-
-    q = fit.estimate.details
-    root = np.linalg.cholesky(q["degrees"][:, None, None] * np.linalg.inv(q["scatter"]))
-    parts = [*(np.log(q[name]) for name in ("concentration", "strength", "degrees")), q["centre"], root]
-    sizes = q["degrees"] ** -0.5
-    scales = [np.ones(sizes.size)] * 3 + [0.3 * q["strength"][:, None] ** -0.5, 2 * sizes[:, None, None]]
-
-    def bound(concentration: Any, strength: Any, degrees: Any, centre: Any, root: Any) -> Any:
-        signed = pt.log(centre), pt.log(root) * np.tri(q["centre"].shape[1])
-        return from_models("variational", "mixture_bound")(fit.problem, concentration, strength, degrees, *signed)
-
-    density, ours = graph_in_logs(bound, [part.shape for part in parts]), np.concatenate(parts, axis=None)
-    scale = np.concatenate([np.broadcast_to(s, part.shape) for s, part in zip(scales, parts, strict=True)], axis=None)
-    nudge = 0.05 * scale * np.random.default_rng(fit.seed).standard_normal(ours.size)
-    peak, is_peak = climb(density, ours + nudge, np.diag(scale))
-    if not is_peak:
-        return NO_PEAK
-    source = "the peak that SciPy climbs to from a disturbed start on PyTensor's graph"
-    return matches("Its bound", [q["objective"][-1], density(ours)[0]], density(peak)[0], source, 10 * NATS)
-
-
-def judge_mixture_beside_pymc(fit: "Fit", trial: "Trial") -> Verdict:
-    return distance_from_posterior(judge_mixture(fit, trial), fit, trial)
-
-
-def judge_monte_carlo_em(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_monte_carlo_em(fit: Fit, trial: Trial) -> Verdict:
     """It falls short of the maximum likelihood by no more than its last step's noise allows.
 
     If the assignments hold under half of the information, then with M imputations twice the shortfall is at most a
     χ² / M, with a degree of freedom for each parameter.
     """
-    problem: Any = fit.problem
+    problem = fit.problem
     weight, mean, cov = (fit.estimate.values[name][0, 0] for name in ("weight", "mean", "cov"))
     (components, features), lower = mean.shape, np.tril_indices(mean.shape[1])
 
@@ -132,9 +96,9 @@ def judge_monte_carlo_em(fit: "Fit", trial: "Trial") -> Verdict:
     return matches("Its log likelihood", loss(ours), peak, "the maximum that SciPy finds", allowed)
 
 
-def judge_race(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_race(fit: Fit, trial: Trial) -> Verdict:
     """Every finisher is as accurate as it claims, by Newton's decrement; and minibatches took under one pass."""
-    problem: Any = fit.problem
+    problem = fit.problem
     weights, read, worst = fit.values["weight"][0, 0], fit.values["rows_read"][0, 0, 0, -1], 0.0
     for size, finishers in zip(problem.sizes, weights.swapaxes(0, 1), strict=True):
         part = problem.whole.first(size)
@@ -175,8 +139,7 @@ def autoencoder_scores(problem: Images, values: Values, decoder: Values) -> dict
     return {"independent": independent.mean(), "bound": bound.mean(), "evidence": evidence.mean()}
 
 
-def judge_autoencoder(fit: "Fit", trial: "Trial") -> Verdict:
-    assert isinstance(fit.problem, Images)
+def judge_autoencoder(fit: Fit, trial: Trial) -> Verdict:
     scores = autoencoder_scores(fit.problem, fit.values, fit.estimate.details)
     allowed = _errors_allowed(SCORING_DRAWS, 1) * fit.estimate.details["error"]
     order = (

@@ -1,4 +1,4 @@
-"""The figures of the page on slice sampling."""
+"""The page of `slice`."""
 
 import itertools
 from collections.abc import Iterator
@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayes_gallery.agreement import toy_answers
 from bayes_gallery.agreement.gates import diagnostics
 from bayes_gallery.data.toy_densities import TwoHumps
+from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.chain import run_chains
 from bayes_gallery.inference.samplers.metropolis import metropolis_step
 from bayes_gallery.inference.samplers.slice import shrink, slice_sampling, step_out
 from bayes_gallery.inference.samplers.state import State
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit, slider
+from bayes_gallery.inference.slice import FIXED_WIDTHS, on_two_humps
+from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour, colour_of, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics._samplers import PALE, colour_of, estimated, fresh
+from bayes_gallery.topics.shared import toy_answers
+from bayes_gallery.topics.shared.samplers import estimated, fresh
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -175,6 +177,19 @@ def waiting(study: Study) -> Iterator[Exhibit]:
         f" {problem.end:g} are tail. The two chances are equal, as detailed balance demands of two equal masses."
     )
     yield exhibit("How long each wait lasts", figure, caption)
+
+
+def answer(study: Study) -> str:
+    widths = {"slice": study.problem.width} | FIXED_WIDTHS
+    costs: list[str] = []
+    for name, width in widths.items():
+        if name in study.fits:
+            run = on_two_humps(study.problem, fresh(study, name, draws=500), width)
+            where = f"a width of {width:g}" if width else "the width that warm-up chooses"
+            costs.append(
+                f"{run.stats['n_steps'].mean():.0f}{'' if costs else ' evaluations of the density'} at {where}"
+            )
+    return f"Yes: slice sampling is exact at any width, and an update costs {joined(costs)}."
 
 
 def figures(study: Study) -> Iterator[Exhibit]:

@@ -1,7 +1,6 @@
 """The judges of the clustering topic. Their objectives are written here again, apart from the methods', for SciPy."""
 
 import itertools
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
@@ -9,14 +8,12 @@ from scipy.linalg import eigh
 from scipy.special import digamma, gammaln, log_softmax, logsumexp, multigammaln, softmax
 
 from bayes_gallery.agreement.averages import has_mean, unhealthy
-from bayes_gallery.agreement.promises import NATS, climb
+from bayes_gallery.agreement.promises import at_a_peak
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.clusters import Clusters
+from bayes_gallery.drawing import Fit
 from bayes_gallery.topic import Promise
-
-if TYPE_CHECKING:
-    from bayes_gallery.drawing import Fit
-    from bayes_gallery.trial import Trial
+from bayes_gallery.trial import Trial
 
 RECOVERED, MISSED = 0.99, 0.8  # shares of the points in their true group; a coin gets about half
 
@@ -25,9 +22,9 @@ def _squares(points: np.ndarray, means: np.ndarray) -> float:
     return float(np.sum(vq(points, means)[1] ** 2))
 
 
-def judge_k_means(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_k_means(fit: Fit, trial: Trial) -> Verdict:
     """No method can promise the best partition, so it is held to a local one, and SciPy's best is only reported."""
-    points, means = cast(Clusters, trial.problem).points, fit.estimate.values["mean"][0, 0]
+    points, means = trial.problem.points, fit.estimate.values["mean"][0, 0]
     ours, settled = -2 * fit.estimate.details["objective"][-1], _squares(points, kmeans(points, means, thresh=1e-12)[0])
     best = _squares(points, kmeans(points, len(means), iter=10, rng=trial.settings.entropy("k-means"))[0])
     source = "where SciPy's k-means stops from its means"
@@ -54,8 +51,8 @@ def _log_likelihood(
 def soft_optimum(version: int) -> Promise:
     """It is at a peak of the likelihood over all that its version may learn, and has learned nothing else."""
 
-    def judge(fit: "Fit", trial: "Trial") -> Verdict:
-        problem = cast(Clusters, trial.problem)
+    def judge(fit: Fit, trial: Trial) -> Verdict:
+        problem: Clusters = trial.problem
         weight, mean, sd = (fit.estimate.values[n][0, 0] for n in ("weight", "mean", "sd"))
         (components, features), count = mean.shape, np.maximum(weight * len(problem.points), 1.0)
         ours = np.concatenate([np.log(weight), mean, np.log(sd)], axis=None)
@@ -76,23 +73,18 @@ def soft_optimum(version: int) -> Promise:
             return value, gradient @ free
 
         start = np.linalg.lstsq(free, ours - fixed)[0]
-        start += 0.05 * np.random.default_rng(trial.settings.seed).standard_normal(start.size)
-        peak, is_peak = climb(restricted, start, np.eye(start.size))
-        if not is_peak:
-            return Verdict("inconclusive", "SciPy's optimiser found no peak to compare with.")
         claims = [fit.estimate.details["objective"][-1], log_likelihood(ours)[0]]
-        source = "the peak that SciPy climbs to from a disturbed start"
-        return matches("Its log likelihood", claims, restricted(peak)[0], source, 10 * NATS)
+        return at_a_peak("Its log likelihood", restricted, start, np.eye(start.size), claims, fit.seed)
 
     return Promise("optimum", judge)
 
 
-def judge_spectral(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_spectral(fit: Fit, trial: Trial) -> Verdict:
     """The same relaxed cut, from SciPy's Laplacian and the generalised eigenproblem L v = λ D v."""
     from scipy.sparse.csgraph import laplacian
     from scipy.spatial import KDTree, distance
 
-    problem = cast(Clusters, trial.problem)
+    problem: Clusters = trial.problem
     details, components = fit.estimate.details, problem.components
     points, labels, ours = details["embedded"], details["labels"], details["eigenvalues"]
     reach = KDTree(points).query(points, [min(problem.neighbours + 1, len(points))])[0].clip(1e-5)
@@ -111,26 +103,26 @@ def judge_spectral(fit: "Fit", trial: "Trial") -> Verdict:
     return all_of(spectrum, holds(moved == 0, finding))
 
 
-def accuracy(fit: "Fit") -> float:
+def accuracy(fit: Fit) -> float:
     """For a made-up set, whose first half is one true group: the share placed rightly, under the better labelling."""
     cluster = fit.values["cluster"][0, 0]
     share = float(np.mean(cluster == (np.arange(cluster.size) >= cluster.size // 2)))
     return max(share, 1 - share)
 
 
-def judge_recovers(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_recovers(fit: Fit, trial: Trial) -> Verdict:
     share = accuracy(fit)
     return holds(
         share >= RECOVERED, f"It puts {share:.0%} of points in their true group, and must reach {RECOVERED:.0%}."
     )
 
 
-def judge_misses(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_misses(fit: Fit, trial: Trial) -> Verdict:
     share = accuracy(fit)
     return holds(share < MISSED, f"It puts {share:.0%} of points in their true group, and promises under {MISSED:.0%}.")
 
 
-def judge_collapses(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_collapses(fit: Fit, trial: Trial) -> Verdict:
     """A cluster that holds one point alone has a variance of zero at the next update, and an infinite likelihood."""
     responsibility = fit.estimate.details["responsibility"]
     shares = responsibility / responsibility.sum(axis=0)
@@ -161,9 +153,9 @@ def label_free(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
-def judge_bayesian(fit: "Fit", trial: "Trial") -> Verdict:
+def judge_bayesian(fit: Fit, trial: Trial) -> Verdict:
     if (verdict := unhealthy(fit)) is not None:
         return verdict
-    pairs = zip(label_free(fit.estimate.values).items(), enumerated_mixture(cast(Clusters, trial.problem)), strict=True)
+    pairs = zip(label_free(fit.estimate.values).items(), enumerated_mixture(trial.problem), strict=True)
     source = "its exact value, summed over every assignment,"
     return all_of(*(has_mean(f"The mean of {name}", draws, exact, source, 1.0) for (name, draws), exact in pairs))

@@ -1,4 +1,4 @@
-"""The page of the prediction topic."""
+"""The page of `prediction`."""
 
 import bz2
 import lzma

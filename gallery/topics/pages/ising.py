@@ -1,4 +1,4 @@
-"""The Ising page's figures. They take the problem's coupling and field, at sizes and temperatures of their own."""
+"""The page of `ising`. Its figures take the problem's coupling and field, at sizes and temperatures of their own."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,12 +7,23 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayes_gallery.agreement import lattices
 from bayes_gallery.data.lattice import CRITICAL_TEMPERATURE, Lattice
 from bayes_gallery.inference import ising
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.report.exhibits import FIXED_COLOURS, GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
+from bayes_gallery.report.exhibits import (
+    FIXED_COLOURS,
+    GREY,
+    INK,
+    PALETTE,
+    Exhibit,
+    canvas,
+    colour,
+    colour_of,
+    exhibit,
+    slider,
+)
 from bayes_gallery.result import Study
+from bayes_gallery.topics.judges import ising as judges
 
 PICTURED = (1.5, 2.0, 2.2, CRITICAL_TEMPERATURE, 2.35, 2.6, 3.2, 5.0)
 TEMPERATURES = np.array([1.2, 1.6, 1.9, 2.1, 2.2, CRITICAL_TEMPERATURE, 2.35, 2.45, 2.6, 2.9, 3.3, 3.8, 4.4, 5.0])
@@ -46,12 +57,12 @@ def exact_curves(problem: Lattice, temperatures: np.ndarray) -> np.ndarray:
     """The same where a formula or an enumeration gives them, and NaN elsewhere."""
     rows = np.full((len(temperatures), 4), np.nan)
     for row, temperature in zip(rows, temperatures, strict=True):
-        if problem.size <= lattices.MOST_ENUMERATED:
-            energy, magnetisation, probability = lattices.enumeration(replace(problem, temperature=temperature))
+        if problem.size <= judges.MOST_ENUMERATED:
+            energy, magnetisation, probability = judges.enumeration(replace(problem, temperature=temperature))
             row[:2] = energy @ probability, magnetisation**2 @ probability
             row[2] = problem.sites * (energy - row[0]) ** 2 @ probability
         elif is_solved(problem):
-            row[[0, 2]] = lattices.kaufman(problem.size, temperature, problem.coupling)
+            row[[0, 2]] = judges.kaufman(problem.size, temperature, problem.coupling)
         row[3] = row[2] / temperature**2
     return rows.T
 
@@ -92,7 +103,7 @@ def curves_exhibit(problem: Lattice, measured: dict[int, np.ndarray]) -> Exhibit
             axes.plot(unit * fine, line, color=shade, linewidth=1)
             axes.plot(unit * TEMPERATURES, points, marker, color=shade, markersize=3.5, label=f"{size} × {size}")
     if is_solved(problem) and problem.coupling > 0:
-        square = lattices.yang_magnetisation(fine) ** 2
+        square = judges.yang_magnetisation(fine) ** 2
         grid[0, 1].plot(unit * fine, square, "--", color=INK, linewidth=1, label="infinite lattice")
     for axes, name in zip(grid.flat, CURVES, strict=True):
         mark_transition(axes, problem)
@@ -117,7 +128,7 @@ def slowing_down(study: Study) -> Exhibit:
             run = getattr(ising, name)(Lattice(size=size, temperature=CRITICAL_TEMPERATURE), sampling)
             costs.append(run.stats["updates"].sum() / size**2 / array_stats.ess(run.values["energy"], method="mean"))
         power = np.polyfit(np.log(sizes), np.log(costs), 1)[0]
-        shade = colour(replace(study.default, name=name))
+        shade = colour_of(study, name)
         axes.loglog(sizes, costs, marker + "-", color=shade, label=f"{name}: grows as size to the {power:.1f}")
     axes.set(xlabel="size (spins along a side)", ylabel="updates per spin, per effective draw")
     axes.set_xticks(sizes)
@@ -133,8 +144,8 @@ def mean_field_exhibit(study: Study) -> Exhibit:
     figure, pair = canvas(1, 2, height=3.0)
     temperatures, sampling = np.union1d(np.linspace(0.5, 5.5, 200), [CRITICAL_TEMPERATURE]), Sampling.seeded(0)
     fits = [ising.mean_field(Lattice(size=2, temperature=each), sampling).values for each in temperatures]
-    exact = {"magnetisation": lattices.yang_magnetisation, "energy": lattices.onsager_energy}
-    shade = colour(replace(study.default, name="mean-field"))
+    exact = {"magnetisation": judges.yang_magnetisation, "energy": judges.onsager_energy}
+    shade = colour_of(study, "mean-field")
     for axes, (name, formula) in zip(pair, exact.items(), strict=True):
         axes.plot(temperatures, formula(temperatures), color=INK, label="exact")
         axes.plot(temperatures, [fit[name].item() for fit in fits], "--", color=shade, label="mean field")
@@ -160,6 +171,21 @@ def two_modes(cold: Study) -> Exhibit:
         " chain agrees."
     )
     return exhibit("Stuck in one mode", figure, caption)
+
+
+def answer(study: Study) -> str:
+    problem, values = study.problem, study.default.values
+    energy, magnetisation = values["energy"].mean(), values["magnetisation"]
+    found = (
+        f"On the {problem.size} × {problem.size} lattice at a temperature of {problem.temperature:.4g}, the energy is"
+        f" {energy:z.2f} a spin and the mean square magnetisation {(magnetisation**2).mean():.2f}."
+    )
+    if problem.question:
+        return found
+    return (
+        f"A large one loses it at {CRITICAL_TEMPERATURE * problem.coupling:.3f}, where mean field predicts"
+        f" {4 * problem.coupling:g}. {found}"
+    )
 
 
 def figures(study: Study) -> Iterator[Exhibit]:

@@ -1,4 +1,4 @@
-"""The figures of `variational`."""
+"""The page of `variational`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,15 +7,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_softmax
 
-from bayes_gallery.agreement.approximations import autoencoder_scores
 from bayes_gallery.checking import some_draws
 from bayes_gallery.inference.approximations import divergence
 from bayes_gallery.inference.approximations.mean_field import MeanField
 from bayes_gallery.inference.autoencoder import Layers
 from bayes_gallery.inference.variational import RACERS
-from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, ellipse, exhibit, slider
+from bayes_gallery.report.exhibits import (
+    DRAWS_GREY,
+    GREY,
+    INK,
+    PALETTE,
+    Exhibit,
+    canvas,
+    colour,
+    ellipse,
+    exhibit,
+    slider,
+)
 from bayes_gallery.result import Study
-from bayes_gallery.topics._variational_mixture_figures import jensen, monte_carlo_em, pruning
+from bayes_gallery.topics.judges.variational import autoencoder_scores
+from bayes_gallery.topics.pages.variational_mixture import jensen, monte_carlo_em, pruning
 
 LABELS = {"svi": "our minibatch VI", "advi": "PyMC's ADVI"}
 
@@ -80,7 +91,7 @@ def asymmetry() -> Exhibit:
         left, right = (divergence.log_gaussian(grid, side * gap / 2, 1.0) for side in (-1, 1))
         log_p = log_softmax(np.logaddexp(np.log(0.6) + left, np.log(0.4) + right))
         figure, axes = canvas(height=3.0)
-        axes.fill_between(grid, np.exp(log_p) / (grid[1] - grid[0]), color="#d4d4d4", label="p")
+        axes.fill_between(grid, np.exp(log_p) / (grid[1] - grid[0]), color=DRAWS_GREY, label="p")
         searches = {"KL(q ‖ p)": divergence.seeking_gaussian, "KL(p ‖ q)": divergence.covering_gaussian}
         for (name, search), style in zip(searches.items(), ("-", "--"), strict=True):
             log_q = divergence.log_gaussian(grid, *search(grid, log_p))
@@ -162,6 +173,16 @@ def autoencoder(study: Study) -> Exhibit:
         f" pixels {scores['independent']:.1f}."
     )
     return exhibit("A variational autoencoder", figure, caption)
+
+
+def answer(study: Study) -> str:
+    fit, exact = next(iter(study.fits.values())), study.fits["pymc"].estimate.values["weight"]
+    q, sd = fit.estimate.details, exact.std(axis=(0, 1))
+    shift, ratio = abs(q["mean"] - exact.mean(axis=(0, 1))) / sd, q["sd"] / sd
+    return (
+        f"On the wells, mean field finds every coefficient to within {shift.max():.2f} posterior sd, but its intervals"
+        f" are only {ratio.min():.0%} to {ratio.max():.0%} as wide as they should be."
+    )
 
 
 def figures(study: Study) -> Iterator[Exhibit]:

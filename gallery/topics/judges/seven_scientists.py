@@ -1,18 +1,17 @@
 """The seven scientists' posterior by SciPy's densities and rules, for the cases that NUTS cannot explore."""
 
-from typing import TYPE_CHECKING, cast
-
 import numpy as np
 from scipy.special import roots_legendre, softmax
 
 from bayes_gallery.agreement.averages import has_mean, unhealthy
 from bayes_gallery.agreement.verdict import Verdict, all_of
 from bayes_gallery.data.measurements import Measurements
-
-if TYPE_CHECKING:
-    from bayes_gallery.drawing import Fit
+from bayes_gallery.drawing import Fit
+from bayes_gallery.inference import seven_scientists as scientists
+from bayes_gallery.trial import Trial
 
 NODES = 400
+LEAST_FOR_NUTS = 5  # with fewer readings, the mean's tails are too heavy
 
 
 def integrals(problem: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -44,13 +43,28 @@ def integrals(problem: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return anchors[1:] - halves, mass.sum(axis=(1, 2)).cumsum()[:-1], (expected * mass).sum(axis=(1, 2, 3))
 
 
-def judge(fit: "Fit") -> Verdict:
+def _against_quadrature(fit: Fit) -> Verdict:
     if (verdict := unhealthy(fit)) is not None:
         return verdict
-    cuts, below, log_sigma = integrals(cast(Measurements, fit.problem))
+    cuts, below, log_sigma = integrals(fit.problem)
     mean, sigma = fit.estimate.values["mean"], fit.estimate.values["sigma"]
     source = "SciPy's quadrature"
     return all_of(
         has_mean("The share of the mean below each gap between readings", mean[..., None] < cuts, below, source, 1.0),
         has_mean("The mean of each log noise level", np.log(sigma), log_sigma, source, 5.0),
     )
+
+
+def suits_nuts(problem: Measurements) -> bool:
+    """False where there are spikes, very heavy tails, or a deep valley between peaks that both matter."""
+    if problem.prior_on == "sd" or problem.readings.size < LEAST_FOR_NUTS:
+        return False
+    peaks = np.unique(problem.readings)
+    height = scientists.log_posterior(problem, np.union1d(peaks, (peaks[1:] + peaks[:-1]) / 2))
+    rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
+    return not np.any((height < rim - np.log(5)) & (rim > height.max() - np.log(1_000)))
+
+
+def judge(fit: Fit, trial: Trial) -> Verdict | None:
+    """None leaves it to the comparison with PyMC."""
+    return None if suits_nuts(trial.problem) else _against_quadrature(fit)

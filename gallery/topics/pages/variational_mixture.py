@@ -1,4 +1,4 @@
-"""The figures of `variational` that are about mixtures."""
+"""The part of the page of `variational` that is about mixtures."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from bayes_gallery.inference import mixture, mixture_em, mixture_variational
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics._clusters import clusters_panel, shades
-from bayes_gallery.topics.mixture import UNITS
+from bayes_gallery.topics.pages.mixture import UNITS
+from bayes_gallery.topics.shared.clusters import clusters_panel, shades
 
 
 def jensen(study: Study) -> Exhibit:

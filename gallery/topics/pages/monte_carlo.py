@@ -1,4 +1,4 @@
-"""The figures of the page on rejection and importance sampling."""
+"""The page of `monte-carlo`."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.agreement import toy_answers
 from bayes_gallery.data.toy_densities import Ball
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.inference.samplers.rejection import throw
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, exhibit, slider
+from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics._samplers import PALE, colour_of, estimated, fresh
+from bayes_gallery.topics.shared import toy_answers
+from bayes_gallery.topics.shared.samplers import estimated, fresh
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -185,6 +185,18 @@ def against_quadrature(study: Study) -> Exhibit:
     table = pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=list(names)).round(3)
     caption = "Rejection estimates Z as c times the share that it keeps, and importance sampling as its mean weight."
     return exhibit("The estimates", table.rename(columns=names).rename_axis("method").reset_index(), caption)
+
+
+def answer(study: Study) -> str:
+    exact, parts = toy_answers.moments(study.problem), []
+    if fit := study.fits.get("rejection"):
+        kept = 1 / fit.estimate.stats["n_steps"].mean()
+        parts.append(f"rejection keeps {kept:.0%} of its proposals and finds {fit.pooled('x').mean():.2f}")
+    for name, how in (("importance", "importance sampling"), ("importance-narrow", "too narrow a proposal")):
+        if fit := study.fits.get(name):
+            found = estimated(fit)
+            parts.append(f"{how} finds {found['mean']:.2f} with a Pareto k of {found['pareto_k']:.1f}")
+    return "; ".join([f"This one has a mean of {exact.mean:.3f} by quadrature", *parts]).replace(" -", " −") + "."
 
 
 def figures(study: Study) -> Iterator[Exhibit]:

@@ -1,0 +1,1 @@
+"""Each topic's independent answers and the judges that use them, in a module named for it."""

@@ -1,0 +1,45 @@
+"""The judges of `classification`, for the methods that have no PyMC model."""
+
+import numpy as np
+from scipy.special import softmax
+
+from bayes_gallery import checking
+from bayes_gallery.agreement.verdict import Verdict, matches
+from bayes_gallery.data.classes import Labelled
+from bayes_gallery.drawing import Fit
+from bayes_gallery.inference import classification
+from bayes_gallery.topics.pages.classification import probabilities
+from bayes_gallery.topics.shared.neighbours import nearby
+from bayes_gallery.trial import Trial
+
+JUDGED_ROWS = 500
+
+
+def _matches(fit: Fit, problem: Labelled, rows: np.ndarray, theirs: np.ndarray, source: str) -> Verdict:
+    return matches("Its probabilities", probabilities(fit.values, problem.observed[rows]), theirs, source, 1e-6)
+
+
+def judge_discriminant(fit: Fit, trial: Trial) -> Verdict:
+    from scipy import stats
+
+    problem: Labelled = trial.problem
+    points, (count, features) = stats.zscore(problem.observed), problem.observed.shape
+    groups = [points[problem.label == k] for k in range(len(problem.classes))]
+    scatters = [len(group) * np.atleast_2d(np.cov(group.T, bias=True)) for group in groups]
+    pooled, rows = (sum(scatters) + np.eye(features)) / (count + 1), checking.some_rows(count, JUDGED_ROWS)
+    joint = []
+    for group, scatter in zip(groups, scatters, strict=True):
+        cov = pooled if fit.name == "linear-discriminant" else (scatter + features * pooled) / (len(group) + features)
+        joint.append(np.log(len(group)) + stats.multivariate_normal(group.mean(axis=0), cov).logpdf(points[rows]))
+    return _matches(fit, problem, rows, softmax(joint, axis=0).T, "those of Bayes' rule on SciPy's Gaussians")
+
+
+def judge_neighbours(fit: Fit, trial: Trial) -> Verdict:
+    problem: Labelled = trial.problem
+    rows, classes = checking.some_rows(problem.label.size, JUDGED_ROWS), len(problem.classes)
+    voters = nearby(problem.points, problem.points[rows], fit.values["neighbours"].item())
+    votes = np.array([np.bincount(problem.label[near], minlength=classes) for near in voters])
+    theirs = (votes + classification.SPARE_VOTE / classes) / (
+        votes.sum(axis=1, keepdims=True) + classification.SPARE_VOTE
+    )
+    return _matches(fit, problem, rows, theirs, "the votes of the rows that SciPy's k-d tree finds")

@@ -1,0 +1,43 @@
+"""The judge of `lda` on a corpus that is too large for its chains to mix."""
+
+import numpy as np
+
+from bayes_gallery.agreement.verdict import Verdict, all_of, holds
+from bayes_gallery.drawing import Fit
+from bayes_gallery.inference import lda
+from bayes_gallery.topic import Promise
+from bayes_gallery.topics.shared.topic_models import SAME_TOPIC, stability
+from bayes_gallery.trial import Trial
+
+SAME_SCORE = 0.02  # nats a token between chains: 2% in perplexity
+
+
+def _judge_prediction(fit: Fit, trial: Trial) -> Verdict:
+    problem = fit.problem
+    held_out, uses = problem.held_out, problem.counts.sum(axis=0) + problem.eta
+    chains = [{name: array[c] for name, array in fit.estimate.values.items()} for c in range(fit.shape[0])]
+    scores = np.array([np.average(lda.held_out_likelihood(held_out, chain), weights=held_out.data) for chain in chains])
+    baseline = np.average(np.log(uses / uses.sum())[held_out.indices], weights=held_out.data)
+    finding = (
+        f"On {held_out.sum():,} held-out tokens its perplexity is {np.exp(-scores.mean()):,.0f}, against"
+        f" {np.exp(-baseline):,.0f} with no topics."
+    )
+    verdict = holds(scores.min() > baseline + 5 * SAME_SCORE, finding)
+    if "climb" not in fit.estimate.details:  # an optimiser's draws all come from one solution
+        return verdict
+    recurring = int((stability(fit.aligned["topic_word"]) >= SAME_TOPIC).sum())
+    return all_of(
+        verdict,
+        holds(
+            np.ptp(scores) < SAME_SCORE,
+            f"The chains' perplexities differ by {np.expm1(np.ptp(scores)):.1%} (limit {SAME_SCORE:.0%}).",
+        ),
+        holds(
+            recurring >= problem.topics / 3,
+            f"{recurring} of {problem.topics} topics recur in every chain (at least a third must).",
+        ),
+    )
+
+
+PREDICTIVE = Promise("predictive", _judge_prediction)
+"""It predicts held-out words at least 10% better than word frequencies do, and its chains do so alike."""

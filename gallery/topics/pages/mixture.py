@@ -1,0 +1,107 @@
+"""The page of `mixture`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bayes_gallery import checking
+from bayes_gallery.data.points import Points
+from bayes_gallery.data.problem import Values
+from bayes_gallery.data.wording import plural
+from bayes_gallery.inference import mixture, mixture_em
+from bayes_gallery.report.exhibits import Exhibit, canvas, exhibit, slider
+from bayes_gallery.result import Study
+from bayes_gallery.topics.shared.clusters import clusters_panel, shades
+
+QUESTION = "Does Old Faithful have two kinds of eruption?"
+UNITS = {"eruptions": "length of eruption (minutes)", "waiting": "wait until the next (minutes)"}
+
+
+def pointwise(problem: Points, values: Values) -> np.ndarray:
+    points = problem.points[checking.some_rows(len(problem.points))]
+    return mixture.pointwise_log_likelihood(points, checking.some_draws(values)) - np.log(problem.spread).sum()
+
+
+def checks(study: Study) -> Iterator[Exhibit]:
+    problem, draws, rng = study.problem, checking.some_draws(study.default.values, 200), np.random.default_rng(0)
+    observed = dict(
+        zip(problem.coords["feature"][:3], problem.observed[checking.some_rows(len(problem.points))].T, strict=False)
+    )
+
+    def replicate(name: str) -> np.ndarray:
+        a = problem.coords["feature"].index(name)
+        chosen = np.array([rng.choice(problem.components, observed[name].size, p=weight) for weight in draws["weight"]])
+        mean, variance = (
+            np.take_along_axis(part, chosen, 1) for part in (draws["mean"][..., a], draws["cov"][..., a, a])
+        )
+        return np.asarray(rng.normal(mean, np.sqrt(variance)))
+
+    yield checking.predictive_exhibit(observed, replicate)
+    yield checking.loo_exhibit(pointwise(problem, study.default.aligned), len(problem.points))
+
+
+def answer(study: Study) -> str:
+    weight, mean = (study.default.pooled(name).mean(axis=0) for name in ("weight", "mean"))
+    if study.problem.question == QUESTION and mean.shape[1] == 2:
+        return (
+            f"Two Gaussians tell them apart: {weight[0]:.0%} last about {mean[0, 0]:.1f} minutes and are followed by a"
+            f" wait of {mean[0, 1]:.0f}, and {weight[1]:.0%} last {mean[1, 0]:.1f} minutes, with a wait of"
+            f" {mean[1, 1]:.0f}."
+        )
+    groups = "; ".join(f"{share:.0%} near {centre:.4g}" for share, centre in zip(weight[:8], mean[:, 0], strict=False))
+    return (
+        f"With {plural(weight.size, 'component')}, the rows divide along {study.problem.coords['feature'][0]} as"
+        f" {groups}."
+    )
+
+
+def figures(study: Study) -> Iterator[Exhibit]:
+    problem, fit = study.problem, study.default
+    rows = checking.some_rows(len(problem.points))
+    names = [UNITS.get(name, name) if problem.credit else name for name in problem.coords["feature"]]
+
+    def picture(values: Values) -> Any:
+        figure, axes = canvas()
+        responsibility = mixture.responsibilities(problem.points[rows], values)
+        clusters_panel(axes, problem.observed[rows], responsibility, problem.in_user_units(values), names)
+        return figure
+
+    caption = (
+        "Each point is coloured by its chance of belonging to each component. Each curve is one component in one draw;"
+        " an ellipse holds 95% of it."
+    )
+    yield exhibit("Soft assignments", picture(checking.some_draws(fit.aligned, 20)), caption)
+
+    x = np.ascontiguousarray(problem.points[rows].T)
+    start = mixture_em.scattered_start(x, problem, np.random.default_rng(fit.seed))
+    start = start._replace(mean=0.3 * start.mean, chol=np.tile(0.6 * np.eye(len(x)), (problem.components, 1, 1)))
+    path = list(mixture_em.em_steps(x, start, 1e-6, 200, mixture.prior_of(problem)))
+    shown = sorted({0, *np.geomspace(1, len(path) - 1, 9).round().astype(int)})
+    frames = (
+        (step, picture({name: part[None] for name, part in mixture.as_values(path[step][1]).items()})) for step in shown
+    )
+    caption = (
+        "From a deliberately vague start, each iteration reassigns the points and then refits the components to them."
+    )
+    yield slider("EM, step by step", "Iteration", frames, caption)
+
+    sampled = [each for each in (fit, study.fits.get("pymc")) if each and each.shape[1] > 1]
+    if problem.components > 1 and sampled:
+        figure, pair = canvas(1, 2, height=3.1, sharey=True)
+        for axes, relabelled in zip(pair, (False, True), strict=True):
+            runs = [each.values if relabelled else problem.in_user_units(each.estimate.values) for each in sampled]
+            chains = [chain[:: max(1, len(chain) // 60), :, 0][:60] for run in runs for chain in run["mean"][:4]]
+            axes.set_prop_cycle(color=shades(problem.components))
+            for number, chain in enumerate(chains):
+                axes.plot(number + np.linspace(0.55, 1.45, len(chain)), chain, linewidth=0.9)
+            axes.set(
+                title="relabelled" if relabelled else "as drawn",
+                xticks=range(1, len(chains) + 1),
+                xlabel=f"chain ({', then '.join(each.name for each in sampled)})",
+            )
+        pair[0].set_ylabel(f"mean {names[0]}")
+        caption = (
+            "Colour is the component's number. As drawn, each chain numbers the components as it happened to find them."
+        )
+        yield exhibit("Label switching", figure, caption)

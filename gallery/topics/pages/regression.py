@@ -1,0 +1,112 @@
+"""What the pages of the three regressions share: model checks, and a figure and an answer that suit any formula."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_gallery import checking
+from bayes_gallery.data.formula import parse
+from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
+from bayes_gallery.result import Study
+from bayes_gallery.summarising import digits
+from bayes_gallery.topics.shared.outcomes import (
+    Observation,
+)
+from bayes_gallery.topics.shared.regression import predictors
+
+
+def band(axes: Any, x: np.ndarray, curve: pd.DataFrame, shade: str, label: str = "posterior mean") -> None:
+    inner = "mean_lower" in curve
+    if inner:
+        axes.fill_between(
+            x, curve["lower"], curve["upper"], color=shade, alpha=0.14, linewidth=0, label="95% for a new value"
+        )
+    low, high = (curve["mean_lower"], curve["mean_upper"]) if inner else (curve["lower"], curve["upper"])
+    axes.fill_between(x, low, high, color=shade, alpha=0.28, linewidth=0, label="95% for the mean" if inner else None)
+    axes.plot(x, curve["mean"], color=shade, label=label)
+
+
+def _calibration_check(name: str, observed: np.ndarray, probability: np.ndarray, replicates: np.ndarray) -> Exhibit:
+    groups = np.array_split(np.argsort(probability, kind="stable"), int(np.clip(observed.size // 10, 2, 10)))
+    at = [probability[group].mean() for group in groups]
+    low, high = np.quantile([replicates[:, group].mean(axis=1) for group in groups], [0.025, 0.975], axis=1)
+    figure, axes = canvas(height=2.9)
+    axes.vlines(at, low, high, color="#56B4E9", linewidth=7, label="95% of simulations")
+    axes.scatter(at, [observed[group].mean() for group in groups], 18, INK, zorder=3, label="observed")
+    axes.set(xlabel=f"predicted probability of {name}", ylabel="share of rows where it happened")
+    axes.legend()
+    caption = (
+        "Rows are grouped by predicted probability. Several points outside their bars mean that the curve has the wrong"
+        " shape."
+    )
+    return exhibit("Posterior predictive check", figure, caption)
+
+
+def interval(draws: np.ndarray) -> str:
+    """'mean (95% interval low to high)', to about a tenth of the posterior sd."""
+    mean, low, high = (digits(value, draws.std() / 10) for value in (draws.mean(), *np.quantile(draws, [0.025, 0.975])))
+    return f"{mean} (95% interval {low} to {high})"
+
+
+def clearest_term(study: Study, scale: str = "") -> str:
+    """A sentence on the coefficient that is farthest from zero, in its own sds."""
+    problem, coef = study.problem, study.default.pooled("coef")
+    clarity = np.abs(coef.mean(axis=0)) / (coef.std(axis=0) + 1e-300) * [term != "Intercept" for term in problem.terms]
+    j = int(clarity.argmax())
+    if problem.terms[j] == "Intercept":
+        return f"The mean of {scale}{problem.outcome_name} is {interval(coef[:, j])}."
+    others = ", with the other terms held fixed" * (len(problem.terms) > 2)
+    return (
+        f"One unit more of {problem.terms[j]} goes with a change in {scale}{problem.outcome_name} of"
+        f" {interval(coef[:, j])}{others}."
+    )
+
+
+def checks(observation: Observation, study: Study) -> Iterator[Exhibit]:
+    problem, draws = study.problem, checking.some_draws(study.default.aligned)
+    rows = checking.some_rows(problem.outcome.size)
+    predictor, observed = predictors(problem, draws["weight"], rows), problem.observed[rows]
+    sigma = problem.outcome_scale * draws.get("sigma", np.ones(len(predictor)))[:, None]
+    mean = observation.mean(predictor)
+    replicates = observation.simulate(np.random.default_rng(0), mean, sigma)
+    if observation.bounds:
+        yield checking.predictive_exhibit({problem.outcome_name: observed}, lambda _: replicates)
+    else:
+        yield _calibration_check(problem.outcome_name, observed, mean.mean(axis=0), replicates)
+    yield checking.loo_exhibit(observation.log_probability(observed, predictor, sigma), problem.outcome.size)
+
+
+def fitted_figure(observation: Observation, study: Study) -> Exhibit:
+    """The fit against its one numeric predictor; or, for any other formula, the outcome against its prediction."""
+    problem, fit = study.problem, study.default
+    rows = checking.some_rows(problem.outcome.size)
+    inputs, name = parse(problem.recipe["formula"])[1].columns, problem.outcome_name
+    figure, axes = canvas()
+    if len(inputs) == 1 and not problem.recipe["levels"] and not problem.recipe["exposure"]:
+        x = problem.rows[inputs[0]].to_numpy()
+        grid = np.linspace(x.min(), x.max(), 100)
+        band(axes, grid, observation.curve(fit, pd.DataFrame({inputs[0]: grid})), colour(fit))
+        axes.scatter(
+            x[rows],
+            problem.observed[rows],
+            14,
+            INK,
+            alpha=min(1, 10 / rows.size**0.5),
+            linewidths=0,
+            label="observed",
+        )
+        axes.set(xlabel=inputs[0], ylabel=name if observation.bounds else f"probability of {name}")
+        axes.legend()
+        return exhibit(f"{name} against {inputs[0]}", figure, "The posterior mean and its 95% bands, over the data.")
+    fitted = observation.mean(predictors(problem, checking.some_draws(fit.aligned)["weight"], rows)).mean(axis=0)
+    ends = [min(fitted.min(), problem.observed.min()), max(fitted.max(), problem.observed.max())]
+    axes.plot(ends, ends, color=GREY, linewidth=1)
+    axes.scatter(fitted, problem.observed[rows], 16, colour(fit), alpha=min(1, 10 / rows.size**0.5), linewidths=0)
+    axes.set(xlabel=f"expected {name}", ylabel=f"observed {name}")
+    return exhibit(
+        f"{name}, observed against expected",
+        figure,
+        "Each point is a row. A good fit scatters evenly about the line.",
+    )

@@ -1,0 +1,1 @@
+"""What several topics have in common."""
