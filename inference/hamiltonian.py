@@ -127,7 +127,7 @@ def trajectory(
     density, point = as_argument(log_density, momentum, precision), launch(state, momentum, scale)
     positions, energies = [state.position], [energy(state.logp, point)]
     for _ in range(steps):
-        energies.append(energy(leapfrog(density, precision, point, scale, step_size), point))
+        energies.append(energy(leapfrog(density, precision, point, scale, step_size, step_size), point))
         positions.append(point[POSITION].copy())
     return np.array(positions), np.array(energies) - energies[0]
 

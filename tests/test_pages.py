@@ -1,4 +1,4 @@
-"""The five core topics end to end, and their pages in a real browser."""
+"""The whole gallery end to end, and its pages in a real browser."""
 
 import json
 import shutil
@@ -6,16 +6,16 @@ import shutil
 import pytest
 import xarray as xr
 
-from bayes_gallery import cli
+from bayes_gallery import catalogue, cli
 
 CORE = ["linear", "logistic", "mixture", "lda", "poisson"]
-PAGES = ["index.html", *(f"{name}/index.html" for name in CORE)]
+PAGES = ["index.html", *(f"{name}/index.html" for name in catalogue.names())]
 
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
-    assert cli.execute(["run", *CORE, "--out", str(folder), "--quiet"]) == 0
+    assert cli.execute(["run", "--out", str(folder), "--quiet"]) == 0
     return folder
 
 
@@ -38,7 +38,6 @@ def test_each_core_topic_agrees_and_writes_its_files(name, reports):
     assert all(method["seconds"] > 0 for method in record["methods"].values())
     assert xr.load_datatree(reports / name / "pymc.nc").posterior.sizes["chain"] == 4
     page = (reports / name / "index.html").read_text(encoding="utf-8")
-    assert len(page) < 3e6
     for part in ("Rank plots of pymc", "Trace plots", "overlaid", "Table of gaps", "predictive check", "Pareto k"):
         assert part in page
 
@@ -50,6 +49,7 @@ def test_a_page_is_whole_quiet_and_fits_the_screen(name, width, reports, browser
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("request", lambda request: request.is_navigation_request() or complaints.append(request.url))
+    assert (reports / name).stat().st_size < 3e6
     page.goto((reports / name).as_uri())
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -60,17 +60,28 @@ def test_a_page_is_whole_quiet_and_fits_the_screen(name, width, reports, browser
     page.close()
 
 
-@pytest.mark.parametrize("name", ["mixture", "lda"])
-def test_a_slider_changes_its_frame(name, reports, browser):
+@pytest.mark.parametrize("name", ["polynomial", "hamiltonian", "slice", "mixture", "ising", "lda"])
+def test_every_slider_changes_its_frame(name, reports, browser):
     page = browser.new_page()
     page.goto((reports / "index.html").as_uri())
     page.click(f"a[href='{name}/index.html']")
-    figure = page.locator("figure:has(input)").first
+    page.wait_for_url(f"**/{name}/index.html")
+    figures = page.locator("figure:has(input)").all()
+    assert figures
+    for figure in figures:
+        shown = []
+        for key in ("Home", "ArrowRight"):
+            figure.locator("input").press(key)
+            shown.append((figure.locator("output").text_content(), figure.locator("img:visible").get_attribute("src")))
+        assert all(now != then for now, then in zip(*shown, strict=True))
+    page.close()
 
-    def shown():
-        return figure.locator("output").text_content(), figure.locator("img:visible").get_attribute("src")
 
-    before = shown()
-    figure.locator("input").press("ArrowRight")
-    assert all(now != then for now, then in zip(shown(), before, strict=True))
+def test_printing_unfolds_the_diagnostics_and_folds_them_again(reports, browser):
+    page = browser.new_page()
+    page.goto((reports / "linear/index.html").as_uri())
+    page.evaluate("addEventListener('beforeprint', () => window.unfolded = document.querySelectorAll('[open]').length)")
+    assert page.pdf().startswith(b"%PDF")
+    assert page.evaluate("window.unfolded") == page.locator("details:has(figure)").count() > 0
+    assert page.locator("[open]").count() == 0
     page.close()

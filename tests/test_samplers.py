@@ -1,5 +1,7 @@
 """The general samplers and the numerical helpers: theorems first, then draws against known answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import assert_mean
@@ -64,7 +66,7 @@ def travel(target, start, momentum, step_size, steps):
     point = launch(state, momentum, scale)
     before = energy(state.logp, point)
     for _ in range(steps):
-        logp = leapfrog(density, target.data, point, scale, step_size)
+        logp = leapfrog(density, target.data, point, scale, step_size, step_size)
     return point[POSITION], point[MOMENTUM], energy(logp, point) - before
 
 
@@ -74,6 +76,14 @@ def test_leapfrog_reverses_and_its_energy_error_is_second_order():
     back, returned, _ = travel(target, end, -pushed, 0.02, 50)
     np.testing.assert_allclose([*back, *-returned], [*start, *momentum], atol=1e-9)
     assert coarse / travel(target, start, momentum, 0.01, 100)[2] == pytest.approx(4, rel=0.01)
+
+
+def test_nuts_conserves_energy_exactly_on_a_standard_gaussian_in_any_dimension():
+    target = replace(target_of(lambda x: (-0.5 * x @ x, -x), 200), fitted=True)
+    estimate = nuts(target, Sampling.seeded(1, draws=500, tune=50))
+    np.testing.assert_allclose(estimate.stats["acceptance_rate"], 1, atol=1e-9)
+    assert estimate.stats["n_steps"].mean() < 4
+    assert_mean((estimate.values["x"] ** 2).mean(axis=-1), 1)
 
 
 @pytest.mark.parametrize("sampler", [metropolis, hmc, nuts, langevin, slice_sampling])

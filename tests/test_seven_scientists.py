@@ -44,7 +44,7 @@ def test_the_pair_is_bimodal():
 
 
 def test_the_page_shows_an_unbounded_likelihood(monkeypatch):
-    monkeypatch.setattr("bayes_gallery.topics.seven_scientists.exhibit", lambda title, figure, caption: figure)
+    monkeypatch.setattr("bayes_gallery.topics.pages.seven_scientists.exhibit", lambda title, figure, caption: figure)
     for line in unbounded_likelihood(load()).axes[0].lines:
         floor, log_likelihood = line.get_data()
         assert np.diff(log_likelihood[:50]) == pytest.approx(-np.diff(np.log(floor[:50])))

@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -70,7 +70,7 @@ def colour(fit: "Fit") -> str:
 
 def colour_of(study: "Study", name: str) -> str:
     """A method's colour, whether or not this run fitted it."""
-    return colour_of(study, name)
+    return colour(replace(study.default, name=name))
 
 
 def canvas(rows: int = 1, columns: int = 1, height: float = 3.7, **options: Any) -> tuple["Figure", Any]:

@@ -13,7 +13,7 @@ method standardises the features first, so that measuring in other units changes
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,10 +30,7 @@ from bayes_gallery.summarising import scalar_summary
 from bayes_gallery.topic import Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import classification as judges
 from bayes_gallery.topics.pages import classification as page
-from bayes_gallery.topics.pages.classification import probabilities
-
-if TYPE_CHECKING:
-    pass
+from bayes_gallery.topics.shared.scoring import probabilities
 
 PENGUINS = "species ~ bill_length_mm + flipper_length_mm"
 MOST_WEIGHTS_FOR_PYMC, MOST_WORK_FOR_PYMC = 100, 500_000

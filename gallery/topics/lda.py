@@ -21,7 +21,7 @@ from bayes_gallery.inference import lda
 from bayes_gallery.inference.lda_lockstep import lockstep, lockstep_sweep
 from bayes_gallery.inference.lda_variational import variational_em
 from bayes_gallery.topic import Example, Method, Ranged, Topic, from_models
-from bayes_gallery.topics.judges.lda import PREDICTIVE
+from bayes_gallery.topics.judges import lda as judges
 from bayes_gallery.topics.pages import lda as page
 from bayes_gallery.topics.shared import topic_models
 
@@ -97,8 +97,8 @@ topic = Topic(
         "full": Example(
             full_corpus,
             {
-                "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling", PREDICTIVE),
-                "variational": Method(variational_em, "variational EM", PREDICTIVE),
+                "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling", judges.PREDICTIVE),
+                "variational": Method(variational_em, "variational EM", judges.PREDICTIVE),
             },
         )
     },

@@ -26,7 +26,7 @@ from bayes_gallery.data.tables import read_table
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import mixture, mixture_em, mixture_gibbs, mixture_variational
 from bayes_gallery.topic import Length, Method, Promise, Ranged, Topic, from_models
-from bayes_gallery.topics.judges.mixture import judge_mixture_beside_pymc
+from bayes_gallery.topics.judges import mixture as judges
 from bayes_gallery.topics.pages import mixture as page
 
 
@@ -126,7 +126,7 @@ topic = Topic(
         "variational": Method(
             mixture_variational.cavi,
             "variational Bayes",
-            Promise("approximate", judge_mixture_beside_pymc),
+            Promise("approximate", judges.judge_mixture_beside_pymc),
             on_request=True,
         ),
     },

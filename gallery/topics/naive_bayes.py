@@ -12,7 +12,7 @@ is on the commonest words with the rest merged, which is an exact marginal of th
 
 import json
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,6 @@ from bayes_gallery.inference import naive_bayes, tallies
 from bayes_gallery.topic import Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import naive_bayes as judges
 from bayes_gallery.topics.pages import naive_bayes as page
-
-if TYPE_CHECKING:
-    pass
 
 
 def load(data: Any = None, text: str | None = None, label: Any = None, smoothing: float = 1.0) -> Messages:

@@ -14,7 +14,7 @@ bend in one place does not set the curve ringing in another.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,9 +32,6 @@ from bayes_gallery.topic import EXACT, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import polynomial as judges
 from bayes_gallery.topics.pages import polynomial as page
 from bayes_gallery.topics.shared.curves import curve_of, error_on, most_evident
-
-if TYPE_CHECKING:
-    pass
 
 MOST_FOR_PYMC = 500_000  # rows by terms
 

@@ -14,16 +14,13 @@ context, so on the bundled text it checks one of them.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayes_gallery.data.characters import Characters, read_characters
 from bayes_gallery.inference import arithmetic, mixing, prediction, tallies
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import prediction as judges
 from bayes_gallery.topics.pages import prediction as page
-
-if TYPE_CHECKING:
-    pass
 
 
 def load(data: Any = None, text: str | None = None, order: int = 6, smoothing: float = 0.02) -> Characters:
@@ -34,7 +31,7 @@ def load(data: Any = None, text: str | None = None, order: int = 6, smoothing: f
     smoothing: their concentration, added to every count; the default is 0.02
     """
     problem = read_characters("pride-and-prejudice" if data is None else data, text, order, smoothing)
-    return replace(problem, question=page.QUESTION) if data is None else problem
+    return replace(problem, question=judges.QUESTION) if data is None else problem
 
 
 def after_a_space() -> Characters:
@@ -46,7 +43,7 @@ EVIDENCE = Promise("known", judges.judge_evidence)
 topic = Topic(
     name="prediction",
     title="Prediction and compression",
-    question=page.QUESTION,
+    question=judges.QUESTION,
     order=24,
     story=__doc__,
     mathematics=[

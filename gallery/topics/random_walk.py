@@ -7,8 +7,6 @@ refused only at the ends. The chance of each state is then a vector, a step mult
 the matrix's eigenvalues say how quickly the start is forgotten.
 """
 
-from typing import TYPE_CHECKING
-
 from bayes_gallery.data.errors import whole_number
 from bayes_gallery.data.toy_densities import Line
 from bayes_gallery.inference import random_walk
@@ -17,9 +15,6 @@ from bayes_gallery.topics.judges import random_walk as judges
 from bayes_gallery.topics.pages import random_walk as page
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import CREDIT
-
-if TYPE_CHECKING:
-    pass
 
 
 def load(states: int = 21, start: int | None = None) -> Line:

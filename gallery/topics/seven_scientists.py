@@ -11,7 +11,7 @@ unit. The same Gamma on the sd expects some readings to be nearly perfect, and p
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,6 @@ from bayes_gallery.inference import seven_scientists as scientists
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import seven_scientists as judges
 from bayes_gallery.topics.pages import seven_scientists as page
-
-if TYPE_CHECKING:
-    pass
 
 QUESTION = "Seven scientists measure one quantity and disagree wildly. What is its value?"
 PAIR = (13.01, 7.39)
@@ -68,10 +65,10 @@ topic = Topic(
         "quadrature": Method(
             scientists.quadrature,
             "independent draws, with the noise levels integrated out",
-            Promise("exact", judges.judge),
+            Promise("exact", judges.judge_sampler),
         ),
         "gibbs": Method(
-            scientists.gibbs, "Gibbs sampling of the mean and the precisions", Promise("exact", judges.judge)
+            scientists.gibbs, "Gibbs sampling of the mean and the precisions", Promise("exact", judges.judge_sampler)
         ),
     },
     steps=[

@@ -55,7 +55,13 @@ def starting_state(target: Target, rng: Generator) -> State:
 
 
 def run_chains(
-    step: Any, target: Target, sampling: Sampling, acceptance: float, thin: int = 1, step_size: float = 0.5
+    step: Any,
+    target: Target,
+    sampling: Sampling,
+    acceptance: float,
+    thin: int = 1,
+    step_size: float = 0.5,
+    longest: float = math.inf,
 ) -> Estimate:
     """Run any step on any target. Warm-up aims at `acceptance`; zero keeps `step_size` and the target's scale."""
     thin = sampling.thin or thin
@@ -66,32 +72,21 @@ def run_chains(
     step = as_argument(step, log_density, target.data, example, first_scale, step_size, sampling.rng)
 
     def chain(rng: Generator) -> Values:
-        state, scale, averaging = starting_state(target, rng), first_scale, start_averaging(step_size)
+        state, scale, averaging = starting_state(target, rng), first_scale, start_averaging(step_size, longest)
 
         def run(length: int, aim: float) -> tuple[np.ndarray, np.ndarray]:
             nonlocal state
             positions, stats = np.empty((length, size)), np.zeros((length, 3))
             for rows in sampling.batches(length):
-                state = advance(
-                    step,
-                    log_density,
-                    target.data,
-                    state,
-                    scale,
-                    averaging,
-                    aim,
-                    thin,
-                    rng,
-                    positions[rows],
-                    stats[rows],
-                )
+                kept = positions[rows], stats[rows]
+                state = advance(step, log_density, target.data, state, scale, averaging, aim, thin, rng, *kept)
                 target.check()
             return positions, stats
 
         for length, ends_with_scale in windows(tune):
             positions, _ = run(length, acceptance)
             if ends_with_scale and acceptance > 0 and (better := rescale(scale, positions)) is not scale:
-                scale, averaging = better, start_averaging(math.exp(averaging[4]))
+                scale, averaging = better, start_averaging(math.exp(averaging[4]), longest)
         positions, stats = run(sampling.draws, 0.0)
         return {
             "position": positions,

@@ -39,8 +39,13 @@ def energy(logp: float, point: np.ndarray) -> float:
 
 
 @vector_kernel
-def leapfrog(log_density: Any, data: Any, point: np.ndarray, scale: np.ndarray, step_size: float) -> float:
-    """Half a kick, a drift, half a kick; returns the new log p. It preserves volume, and a negative step undoes it."""
+def leapfrog(
+    log_density: Any, data: Any, point: np.ndarray, scale: np.ndarray, step_size: float, drift: float
+) -> float:
+    """Half a kick, a drift, half a kick; returns the new log p. It preserves volume, and negative times undo it.
+
+    In the textbook's form, the `drift` lasts as long as the step.
+    """
     size = len(scale)
     for i in range(size):
         point[MOMENTUM, i] += 0.5 * step_size * point[FORCE, i]
@@ -49,7 +54,7 @@ def leapfrog(log_density: Any, data: Any, point: np.ndarray, scale: np.ndarray, 
         velocity = 0.0
         for j in range(size):
             velocity += scale[i, j] * point[MOMENTUM, j]
-        point[POSITION, i] += step_size * velocity
+        point[POSITION, i] += drift * velocity
     logp, gradient = log_density(point[POSITION], data)
     for i in range(size):
         slope = point[GRADIENT, i] = gradient[i]
@@ -72,7 +77,7 @@ def hamiltonian_move(
     point, logp = launch(state, draw_normals(state.position.size, rng), scale), state.logp
     initial_energy = energy(logp, point)
     for _ in range(steps):
-        logp = leapfrog(log_density, data, point, scale, step_size)
+        logp = leapfrog(log_density, data, point, scale, step_size, step_size)
     error = energy(logp, point) - initial_energy
     report = Report(acceptance_probability(-error), steps, not error < DIVERGENCE)
     return (State(point[POSITION], logp, point[GRADIENT]) if accept(-error, rng) else state), report

@@ -61,14 +61,14 @@ def independence_steps(
     """Fill `held` with the proposal that the chain holds after each step, starting from proposal 0.
 
     With weight w = p / q, the Hastings ratio p(new) q(old) / (p(old) q(new)) is w(new) / w(old). Each log w is known
-    to lie between `lower` and `upper`. Where that does not settle a step, both its points are marked as `doubted`.
+    to lie between `lower` and `upper`. Where that does not settle a step, the vaguer point is marked as `doubted`.
     """
     for new in range(1, held.size):
         old = held[new - 1]
         may_accept = upper[new] - lower[old] > log_uniform[new]  # NaN compares false, so it is rejected
         must_accept = lower[new] - upper[old] > log_uniform[new]
         if may_accept and not must_accept:
-            doubted[new] = doubted[old] = True
+            doubted[old if upper[old] - lower[old] > upper[new] - lower[new] else new] = True
         held[new] = new if may_accept else old
 
 

@@ -2,6 +2,10 @@
 
 The trajectory doubles, forwards or backwards at random, until it turns back on itself. Any of its points would have
 built the same trajectory with the same probability, so choosing one in proportion to exp(−H) preserves the target.
+
+It departs from the textbook in one respect. With kicks of h / 2 and a drift of h / (1 + h² / 4), and not h, a leapfrog
+step is an exact rotation by 2 atan(h / 2) on a standard Gaussian. Warm-up makes the target as like one as it can, so
+the energy errs only for what is not Gaussian, and the steps need not shrink as the dimension grows.
 """
 
 from typing import Any
@@ -18,6 +22,7 @@ from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
 MOST_DOUBLINGS = 10
+LONGEST_STEP = 1.25  # three of these make just over half an orbit; a longer one could come full circle
 FIRST, LAST, TOTAL = 2, 3, 4
 """A stretch of consecutive points is held as five rows: the POSITION and GRADIENT of the one chosen from it, and its
 first, last and summed momenta, in the order of building. A stack holds the trajectory so far, and above it the new
@@ -88,7 +93,7 @@ def nuts_step(
                 stack[0, FIRST, i], stack[0, LAST, i] = stack[0, LAST, i], stack[0, FIRST, i]
         top, count = 0, 0
         while count < 2**depth and not (turned or diverged):
-            logp = leapfrog(log_density, data, tip, scale, step_size)
+            logp = leapfrog(log_density, data, tip, scale, step_size, step_size / (1 + step_size**2 / 4))
             error = energy(logp, tip) - initial_energy
             top, count, diverged = top + 1, count + 1, not error < DIVERGENCE
             steps, acceptance = steps + 1, acceptance + acceptance_probability(-error)
@@ -104,4 +109,5 @@ def nuts_step(
 
 def nuts(target: Target, sampling: Sampling) -> Estimate:
     """Where nothing is known of the density's shape, smaller steps than usual guard against divergences."""
-    return run_chains(nuts_step, target, sampling, max(sampling.target_acceptance, 0.0 if target.fitted else 0.9))
+    acceptance = max(sampling.target_acceptance, 0.0 if target.fitted else 0.9)
+    return run_chains(nuts_step, target, sampling, acceptance, longest=LONGEST_STEP)

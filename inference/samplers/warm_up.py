@@ -7,9 +7,9 @@ import numpy as np
 from bayes_gallery.inference.compiled import kernel
 
 
-def start_averaging(step_size: float) -> np.ndarray:
-    """The state of dual averaging: steps so far, mean shortfall, anchor, log step size and its running average."""
-    return np.array([0.0, 0.0, math.log(2 * step_size), math.log(step_size), math.log(step_size)])
+def start_averaging(step_size: float, longest: float = math.inf) -> np.ndarray:
+    """The state of dual averaging: count, mean shortfall, anchor, log step size, its average and its limit."""
+    return np.array([0.0, 0.0, *np.log([2 * step_size, step_size, step_size, longest])])
 
 
 @kernel
@@ -21,7 +21,7 @@ def dual_averaging(state: np.ndarray, shortfall: float) -> float:
     """
     state[0] += 1.0
     state[1] += (shortfall - state[1]) / (state[0] + 10.0)
-    state[3] = state[2] - math.sqrt(state[0]) / 0.2 * state[1]
+    state[3] = min(state[2] - math.sqrt(state[0]) / 0.2 * state[1], state[5])
     state[4] += (state[3] - state[4]) * state[0] ** -0.75
     return math.exp(state[3])
 
@@ -62,5 +62,6 @@ def rescale(scale: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def _signal_share(estimates: np.ndarray, noise: float) -> float:
-    """The share of a sum of squares that `noise`, its size if every true value were zero, does not explain."""
-    return max(0.0, 1.0 - noise / float((estimates**2).sum() + 1e-12))
+    """The share of a sum of squares that is not `noise`, its size if every true value were 0; or 0 if under half."""
+    share = 1.0 - noise / float((estimates**2).sum() + 1e-12)
+    return share if share > 0.5 else 0.0

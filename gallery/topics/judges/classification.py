@@ -8,8 +8,8 @@ from bayes_gallery.agreement.verdict import Verdict, matches
 from bayes_gallery.data.classes import Labelled
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import classification
-from bayes_gallery.topics.pages.classification import probabilities
 from bayes_gallery.topics.shared.neighbours import nearby
+from bayes_gallery.topics.shared.scoring import probabilities
 from bayes_gallery.trial import Trial
 
 JUDGED_ROWS = 500

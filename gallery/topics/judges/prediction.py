@@ -11,9 +11,11 @@ from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import mixing
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.progress import stage
-from bayes_gallery.topics.pages import prediction as page
-from bayes_gallery.topics.pages.prediction import PPMD
 from bayes_gallery.trial import Trial
+
+QUESTION = "How many bits does it take to write down Pride and Prejudice?"
+PPMD = 1.851
+"""The mark to beat on that text: bits per character from pyppmd, at the best of orders 5, 6 and 8."""
 
 
 def context_evidences(problem: Characters) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -68,6 +70,6 @@ def judge_round_trip(fit: Fit, trial: Trial) -> Verdict:
             " the length and for rounding.",
         ),
     ]
-    if problem.question == page.QUESTION:
+    if problem.question == QUESTION:
         verdicts.append(holds(rate < PPMD, f"That is {rate:.3f} bits a character; it must beat PPMd's {PPMD}."))
     return all_of(*verdicts)

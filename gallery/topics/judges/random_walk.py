@@ -1,7 +1,5 @@
 """The judges of `random-walk`, against closed forms."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from bayes_gallery.agreement.averages import within_error
@@ -12,9 +10,6 @@ from bayes_gallery.inference import random_walk
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
 from bayes_gallery.trial import Trial
-
-if TYPE_CHECKING:
-    pass
 
 
 def exact_values(problem: Line) -> dict[str, float]:

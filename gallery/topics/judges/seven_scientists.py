@@ -65,6 +65,6 @@ def suits_nuts(problem: Measurements) -> bool:
     return not np.any((height < rim - np.log(5)) & (rim > height.max() - np.log(1_000)))
 
 
-def judge(fit: Fit, trial: Trial) -> Verdict | None:
+def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
     """None leaves it to the comparison with PyMC."""
     return None if suits_nuts(trial.problem) else _against_quadrature(fit)

@@ -10,21 +10,16 @@ import pandas as pd
 from bayes_gallery import checking
 from bayes_gallery.data.classes import Labelled, folds, read_labelled
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.data.problem import Values
 from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import classification
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, panels
 from bayes_gallery.result import Study
 from bayes_gallery.topics.shared import scoring
 from bayes_gallery.topics.shared.clusters import shades
+from bayes_gallery.topics.shared.scoring import probabilities
 
 QUESTION = "Which species is a penguin, given its bill and its flipper?"
 FOLDS = 5
-
-
-def probabilities(values: Values, features: np.ndarray, draws: int = checking.MOST_DRAWS) -> np.ndarray:
-    return classification.probabilities(checking.some_draws(values, draws), features)
 
 
 def held_out(study: Study, problem: Labelled, tested: int = FOLDS) -> tuple[dict[str, np.ndarray], np.ndarray]:

@@ -12,10 +12,8 @@ from bayes_gallery.data.characters import Characters, shown
 from bayes_gallery.drawing import Fit
 from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
+from bayes_gallery.topics.judges.prediction import PPMD, QUESTION
 
-QUESTION = "How many bits does it take to write down Pride and Prejudice?"
-PPMD = 1.851
-"""The mark to beat on that text: bits per character from pyppmd, at the best of orders 5, 6 and 8."""
 LINE, LINES, TURNS = 44, 3, 24
 
 

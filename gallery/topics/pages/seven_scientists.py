@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from bayes_gallery.inference import seven_scientists as scientists
 from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics.judges.seven_scientists import LEAST_FOR_NUTS
-
-if TYPE_CHECKING:
-    pass
 
 SHADES = {"precision": PALETTE[6], "sd": PALETTE[4]}
 MOST_SHOWN = 30

@@ -1,9 +1,12 @@
-"""How good are a classifier's probabilities, on rows that it never saw?"""
+"""A classifier's probabilities, and how good they are on rows that it never saw."""
 
 from typing import Any
 
 import numpy as np
 
+from bayes_gallery import checking
+from bayes_gallery.data.problem import Values
+from bayes_gallery.inference import classification
 from bayes_gallery.report.exhibits import GREY
 
 EDGES = np.array([0.0, 0.02, 0.15, 0.5, 0.85, 0.98, 1.0])  # narrow at the ends, where most predictions fall
@@ -35,3 +38,7 @@ def reliability(axes: Any, probability: np.ndarray, label: np.ndarray, /, **styl
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     axes.plot(stated[count >= LEAST_IN_BIN], observed[count >= LEAST_IN_BIN], markersize=4, linewidth=1.2, **style)
     axes.set(xlabel="stated probability", ylabel="share that came true")
+
+
+def probabilities(values: Values, features: np.ndarray, draws: int = checking.MOST_DRAWS) -> np.ndarray:
+    return classification.probabilities(checking.some_draws(values, draws), features)

@@ -1,7 +1,7 @@
 """Run, summarise and use a topic model, even one that is too large for its chains to mix."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,6 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.drawing import MANY_MODES, Fit
 from bayes_gallery.inference import lda, lda_variational
 from bayes_gallery.topic import Length
-
-if TYPE_CHECKING:
-    pass
 
 SAME_TOPIC = 0.8  # the cosine between two chains' versions of a topic
 LEVEL = 0.01  # nats a token, over the last quarter of a run
