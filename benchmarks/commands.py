@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
-from measuring import COMMAND, Row, blobs, process, regression, within
+from measuring import COMMAND, Row, blobs, process, regression, within, write_table
 from pairs import run
 
 from bayes_gallery import catalogue
@@ -52,8 +50,7 @@ class Bench:
         }
 
     def table(self, name: str, options: dict[str, Any]) -> list[str]:
-        pyarrow.csv.write_csv(pa.Table.from_pandas(options["data"].round(6)), self.folder / name)
-        return ["--data", name, *(word for key in options if key != "data" for word in (f"--{key}", str(options[key])))]
+        return write_table(self.folder / name, options)
 
 
 def small() -> Iterator[Row]:

@@ -1,7 +1,6 @@
 """The Ising samplers' speed. Times are CPU seconds, with warm-up counted and compiling not."""
 
 import time
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -75,20 +74,18 @@ def rows() -> Iterator[Row]:
             **against(ours / theirs, target),
         }
 
-    with warnings.catch_warnings(action="ignore"):  # the slow samplers are measured, not trusted
-        fit(4, draws=10)
-        fit(8, method="pymc", draws=10, tune=0, chains=1)
-        yield race("spin updates a second ÷ a NumPy checkerboard", *updates_per_second(), 5)
-        small = [ess_per_second(8, draws=3_000, tune=200, method=method) for method in (None, "pymc")]
-        yield race("critical ESS a second, 8 × 8 ÷ PyMC", *small, 1_000)
-        large = ess_per_second(SIZE, draws=3_000), ess_per_second(SIZE, draws=3_000, thin=100, method="gibbs")
-        yield race("critical ESS a second, 64 × 64 ÷ our Gibbs", *large, 10)
+    fit(4, draws=10)
+    fit(8, method="pymc", draws=10, tune=0, chains=1)
+    yield race("spin updates a second ÷ a NumPy checkerboard", *updates_per_second(), 5)
+    small = [ess_per_second(8, draws=3_000, tune=200, method=method) for method in (None, "pymc")]
+    yield race("critical ESS a second, 8 × 8 ÷ PyMC", *small, 1_000)
+    large = ess_per_second(SIZE, draws=3_000), ess_per_second(SIZE, draws=3_000, thin=100, method="gibbs")
+    yield race("critical ESS a second, 64 × 64 ÷ our Gibbs", *large, 10)
 
 
 def curve() -> Iterator[Row]:
-    with warnings.catch_warnings(action="ignore"):
-        fit(4, draws=10)
-        seconds, error = heat_capacity_curve()
+    fit(4, draws=10)
+    seconds, error = heat_capacity_curve()
     work = "Ising heat capacity, 64 × 64 at 30 temperatures"
     yield {
         "work": work,

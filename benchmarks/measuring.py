@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow as pa
+import pyarrow.csv
 from scipy.special import expit
 
 COMMAND = str(Path(sys.executable).with_name("bayes-gallery"))
@@ -36,6 +38,12 @@ def cpu_time[T](work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
         result = work()
         times.append(time.process_time() - began)
     return min(times), result
+
+
+def wall_time[T](work: Callable[[], T]) -> tuple[float, T]:
+    began = time.perf_counter()
+    result = work()
+    return time.perf_counter() - began, result
 
 
 class Usage(NamedTuple):
@@ -65,6 +73,13 @@ def process(words: Sequence[Any], folder: Path, environment: Mapping[str, str] |
     if running.returncode:
         raise RuntimeError(f"{words} ended with status {running.returncode}: {errors.decode()[-500:]}")
     return Usage(time.perf_counter() - began, peak[0] / 1e9)
+
+
+def write_table(path: Path, options: dict[str, Any]) -> list[str]:
+    """Save the options' data as CSV, and return the command's words for the same options."""
+    pyarrow.csv.write_csv(pa.Table.from_pandas(options["data"].round(6), preserve_index=False), path)
+    others = {name: value for name, value in options.items() if name != "data"}
+    return ["--data", str(path), *(f"--{name}={value}" for name, value in others.items())]
 
 
 def regression(topic: str, rows: int, predictors: int) -> dict[str, Any]:

@@ -4,12 +4,15 @@ uv run --group benchmark python benchmarks/run.py [SECTION ...]
 """
 
 import importlib
+import logging
 import re
 import sys
+import warnings
 from pathlib import Path
 
 from measuring import Row
 
+from bayes_gallery.progress import log
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, canvas, house_style, plain_log_axis
 from bayes_gallery.settings import one_blas_thread
 
@@ -26,7 +29,8 @@ def rerun(section: str) -> None:
     """A section is named for the function, in this folder, that yields its rows."""
     module, function = section.split(".")
     rows = []
-    with one_blas_thread():
+    log.setLevel(logging.ERROR)
+    with one_blas_thread(), warnings.catch_warnings(action="ignore"):  # short runs are measured, and not trusted
         for row in getattr(importlib.import_module(module), function)():
             print(" | ".join(row.values()), flush=True)
             rows.append(row)

@@ -1,7 +1,6 @@
 """Effective draws per CPU second: the default samplers, and our general NUTS, against nutpie and NumPyro."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -78,10 +77,9 @@ def peers(topic: Topic, problem: Problem, draws: int) -> dict[str, float]:
 
 def ours(topic: str, options: dict[str, Any], draws: int, method: str | None = None) -> tuple[float, float]:
     """Through `bg.fit` as a whole, and in the sampler alone. An earlier call has compiled it."""
-    with warnings.catch_warnings(action="ignore"):
-        options = options | {"method": method, "chains": CHAINS, "threads": 1, "seed": 1, "draws": draws}
-        first, _ = cpu_time(lambda: bg.fit(topic, **options))
-        seconds, fit = cpu_time(lambda: bg.fit(topic, **options), repeats=3 if first < 1 else 1)
+    options = options | {"method": method, "chains": CHAINS, "threads": 1, "seed": 1, "draws": draws}
+    first, _ = cpu_time(lambda: bg.fit(topic, **options))
+    seconds, fit = cpu_time(lambda: bg.fit(topic, **options), repeats=3 if first < 1 else 1)
     ess = smallest_ess({name: array.values for name, array in fit.posterior.items()})
     return ess / seconds, ess / fit.attrs["cpu_seconds"]
 

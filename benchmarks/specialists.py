@@ -1,17 +1,17 @@
 """Our LDA and mixture algorithms against the libraries that do only that."""
 
-import time
-import warnings
-from collections.abc import Callable, Iterator
-from typing import Any
+import itertools
+from collections.abc import Iterator
 
 import numpy as np
-from measuring import Row, against, blobs, cpu_time, regression
+from measuring import Row, against, blobs, cpu_time, regression, wall_time
 from scipy import sparse
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.corpus import Corpus
+from bayes_gallery.data.passages import passages
+from bayes_gallery.data.wording import plural
 from bayes_gallery.inference import lda, lda_variational, mixture, mixture_variational, naive_bayes
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics import lda as lda_topic
@@ -22,17 +22,11 @@ PRIOR = {"alpha": 0.1, "eta": 0.01}
 
 def corpus(tokens: int) -> sparse.csr_array:
     """Passages of the State of the Union: an even sample of them, or all of them with their stop words."""
-    texts = list(lda_topic.passages()["text"])
+    texts = list(passages()["text"])
     whole = tokens > 1_000_000
     return lda_topic.load(
         texts if whole else texts[:: round(900_000 / tokens)], stop_words="none" if whole else "english"
     ).counts
-
-
-def wall_time(work: Callable[[], Any]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
 
 
 def tomotopy_run(problem: Corpus, workers: int) -> tuple[float, float]:
@@ -44,50 +38,36 @@ def tomotopy_run(problem: Corpus, workers: int) -> tuple[float, float]:
     start = lda.random_start(problem, Sampling.seeded(0).rng)[0]
     for words in np.split(start.word.astype(str), start.starts[1:-1].astype(int)):
         model.add_doc(words.tolist())
-    with warnings.catch_warnings(action="ignore"):
-        model.train(0, workers=workers)
-        seconds = wall_time(lambda: model.train(SWEEPS, workers=workers))
+    model.train(0, workers=workers)
+    seconds, _ = wall_time(lambda: model.train(SWEEPS, workers=workers))
     tokens = start._replace(topic=np.concatenate([document.topics for document in model.docs]).astype(np.uint16))
     counts = lda.count_tokens(tokens, problem.counts.shape[1], problem.topics)
     return seconds, lda.log_joint(problem, tokens, counts) / tokens.word.size
 
 
+def _our_sweeps(problem: Corpus, cores: int) -> float:
+    """Seconds for each chain, with one chain a core."""
+    options = {"tune": SWEEPS - 1, "draws": 1, "thin": 1, "chains": cores, "threads": cores, **PRIOR}
+    seconds, _ = wall_time(lambda: bg.fit("lda", problem.counts, topics=problem.topics, method="gibbs", **options))
+    return seconds / cores
+
+
 def sweeps() -> Iterator[Row]:
-    with warnings.catch_warnings(action="ignore"):
-        bg.fit("lda", method="gibbs", draws=1)
-    for tokens, topic_counts in ((100_000, (20, 100, 500)), (2_000_000, (20, 100))):
-        counts = corpus(tokens)
-        for topics in topic_counts:
-            problem = lda_topic.load(counts, topics, **PRIOR)
-            for cores in (1, 2) if tokens < 1_000_000 else (1,):
-                options = {
-                    "topics": topics,
-                    "tune": SWEEPS - 1,
-                    "draws": 1,
-                    "thin": 1,
-                    "chains": cores,
-                    "threads": cores,
-                }
-                with warnings.catch_warnings(action="ignore"):
-                    seconds = (
-                        wall_time(lambda c=counts, o=options: bg.fit("lda", c, method="gibbs", **o, **PRIOR)) / cores
-                    )
-                theirs, their_score = tomotopy_run(problem, 1)
-                if cores == 2:  # its best use of two: two workers on one model, or, taken as perfect, two models
-                    theirs = min(theirs / 2, tomotopy_run(problem, 2)[0])
-                score = ""
-                if cores == 1:
-                    rng = Sampling.seeded(1).rng
-                    climb = lda.run_sweeps(problem, *lda.random_start(problem, rng), rng, Sampling.seeded(1), SWEEPS)
-                    score = f"{climb[-1] - their_score:+.3f}"
-                millions = counts.sum() * SWEEPS / 1e6
-                yield {
-                    "problem": f"LDA sweeps, {counts.sum():,} tokens, {topics} topics, {cores} core{'s' * (cores - 1)}",
-                    "ours": f"{millions / seconds:.1f}",
-                    "tomotopy": f"{millions / theirs:.1f}",
-                    **against(theirs / seconds, 2),
-                    "log p a token, ours − theirs": score,
-                }
+    bg.fit("lda", method="gibbs", draws=1)
+    for counts, topics in itertools.product(map(corpus, (100_000, 2_000_000)), (20, 100, 500)):
+        problem, rng = lda_topic.load(counts, topics, **PRIOR), Sampling.seeded(1).rng
+        alone, their_score = tomotopy_run(problem, 1)
+        score = lda.run_sweeps(problem, *lda.random_start(problem, rng), rng, Sampling.seeded(1), SWEEPS)[-1]
+        for cores in (1, 2):  # its best use of two: two workers on one model, or, taken as perfect, two models
+            theirs = alone if cores == 1 else min(alone / 2, tomotopy_run(problem, 2)[0])
+            ours, millions = _our_sweeps(problem, cores), counts.sum() * SWEEPS / 1e6
+            yield {
+                "problem": f"LDA sweeps, {counts.sum():,} tokens, {topics} topics, {plural(cores, 'core')}",
+                "ours": f"{millions / ours:.1f}",
+                "tomotopy": f"{millions / theirs:.1f}",
+                **against(theirs / ours, 2),
+                "log p a token, ours − theirs": f"{score - their_score:+.3f}" * (cores == 1),
+            }
 
 
 def _row(problem: str, peer: str, ours: float, theirs: float, gap: float) -> Row:
@@ -208,11 +188,10 @@ def cores() -> Iterator[Row]:
         ("mixture", "5,000 × 4", blobs(5_000, 4, 4) | {"draws": 3_000}),
         ("lda", "100,000 tokens", {"data": corpus(100_000), "topics": 20, "tune": 200, "draws": 2}),
     ]:
-        with warnings.catch_warnings(action="ignore"):
-            _, two, one = (
-                wall_time(lambda n=name, t=threads, o=options: bg.fit(n, chains=4, threads=t, **o))
-                for threads in (2, 2, 1)
-            )
+        _, two, one = (
+            wall_time(lambda n=name, t=threads, o=options: bg.fit(n, chains=4, threads=t, **o))[0]
+            for threads in (2, 2, 1)
+        )
         yield {
             "problem": f"four chains on two cores, {name}, {label}",
             "one core (s)": f"{one:.2f}",

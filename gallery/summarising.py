@@ -49,6 +49,13 @@ def digits(value: float, error: float) -> str:
     return f"{round(value, -place):z.0f}" if 0 < place < 6 and abs(value) < 1e15 else f"{value:.{figures - 1}e}"
 
 
+def mean_digits(draws: np.ndarray) -> str:
+    """The mean of draws shaped (chain, draw), as far as its Monte Carlo error allows; or an optimum, to four places."""
+    if draws.shape[1] < LEAST_DRAWS or not np.ptp(draws) > 0:
+        return f"{draws.mean():z.4f}"
+    return digits(draws.mean(), monte_carlo_error(draws))
+
+
 def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """A summary with each number cut to the digits that mean something."""
     formats = {"ess_bulk": "{:.0f}", "ess_tail": "{:.0f}", "r_hat": "{:.3f}", "mcse": "{:.1g}", "estimate": "{:.10g}"}

@@ -78,6 +78,11 @@ class Length:
     """For each chain, as the memory budget allows."""
 
 
+def affordable_length(budget: float) -> Callable[[Problem], Length]:
+    """For samplers that read every row for every draw: as many as the `budget` of work allows, from 500 to 4,000."""
+    return lambda problem: Length(int(np.clip(round(budget / problem.work, -2), 500, 4_000)))
+
+
 def usual_length(problem: Problem) -> Length:
     """Enough for a verdict where draws are cheap, and enough for a summary where they are not."""
     return Length(4_000 if problem.work <= 1e6 else 1_000)

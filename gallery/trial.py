@@ -192,7 +192,7 @@ class Trial:
                     break
             if round_ == MOST_ROUNDS:
                 break
-            log.info("  %s: %s is %s so far; drawing afresh", topic.name, name, verdict.status)
+            log.info("  %s: the verdict on %s so far is '%s'; drawing afresh", topic.name, name, verdict.status)
             if harder[0] != efforts[0]:
                 fit = draw(topic, problem, name, method, settings, harder[0], self.key)
             efforts = harder

@@ -85,7 +85,7 @@ def _peak(problem: Labelled) -> tuple[Data, Laplace]:
 
 def target(problem: Labelled) -> Target:
     data, peak = _peak(problem)
-    return Target(log_density, data, peak.mode, peak.scale, lambda weight: {"weight": weight})
+    return Target(log_density, data, peak.mode, peak.scale, lambda weight: {"weight": weight}, fitted=True)
 
 
 def sample(problem: Labelled, sampling: Sampling) -> Estimate:

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import xarray as xr
 
 from bayes_gallery import catalogue, cli
+from bayes_gallery.report.exhibits import PALETTE, colour
 
 CORE = ["linear", "logistic", "mixture", "lda", "poisson"]
 PAGES = ["index.html", *(f"{name}/index.html" for name in catalogue.names())]
@@ -28,6 +30,14 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+def test_a_method_has_one_colour_everywhere_and_shares_it_with_none_beside_it():
+    seen = {}
+    for topic in catalogue.all_topics():
+        colours = {name: colour(SimpleNamespace(topic=topic, name=name)) for name in topic.methods}
+        assert len(set(colours.values())) == min(len(colours), len(PALETTE)), topic.name
+        assert all(seen.setdefault(name, shade) == shade for name, shade in colours.items()), topic.name
 
 
 @pytest.mark.parametrize("name", CORE)

@@ -30,6 +30,13 @@ FIXED_COLOURS = {
     "hmc": PALETTE[5],
     "metropolis": PALETTE[3],
     "laplace": PALETTE[1],
+    "langevin": PALETTE[4],
+    "slice": PALETTE[6],
+    "newton": PALETTE[7],
+    "independence": PALETTE[0],
+    "least-squares": PALETTE[1],
+    "neighbours": PALETTE[3],
+    "variational": PALETTE[4],
 }
 STYLE: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
@@ -60,7 +67,7 @@ def house_style() -> Iterator[None]:
 
 
 def colour(fit: "Fit") -> str:
-    """A method's colour: the same in every figure of a page, and for the common methods in every page."""
+    """A method's colour: the same in every figure, and on every page that has a method of that name."""
     names = [*fit.topic.methods, fit.name]
     taken = {FIXED_COLOURS.get(name) for name in names}
     spare = [each for each in PALETTE if each not in taken]

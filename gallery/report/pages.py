@@ -1,9 +1,11 @@
 """Fill the templates. Every page is one file that loads nothing from elsewhere, and all text in it is escaped."""
 
+import ast
 import inspect
 import re
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
+import pandas as pd
 from latex2mathml.converter import convert
 from markupsafe import Markup
 from pygments import highlight
@@ -31,17 +34,33 @@ LIBRARIES = ("bayes-gallery", "pymc", "nutpie", "arviz", "numba", "numpy")
 MOST_SUMMARY_ROWS = 60
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else f"{value:,.0f}" if 1e3 <= abs(float(value)) < 1e9 else f"{value:.4g}"
-    return str(value)
+def _cells(column: pd.Series) -> list[str]:
+    """Numbers that were rounded to a few places all show that many. Others get four figures."""
+    if column.dtype.kind != "f":
+        return ["" if pd.isna(value) else str(value) for value in column]
+    known = column.dropna()
+    places = next((count for count in range(5) if known.round(count).equals(known)), None)
+
+    def text(value: float) -> str:
+        if places is not None and abs(value) < 1e9:
+            return f"{value:z,.{places}f}"
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+
+    return ["" if np.isnan(value) else text(value) for value in column]
+
+
+def _laid_out(frame: pd.DataFrame) -> tuple[list[bool], list[tuple[str, ...]]]:
+    """Which columns hold numbers, and so are set to the right; and the rows as text."""
+    columns = [_cells(column) for _, column in frame.items()]
+    numeric = [all(re.fullmatch(r"[-+−\d.,e± ]*", cell) for cell in column) for column in columns]
+    return numeric, list(zip(*columns, strict=True))
 
 
 @cache
 def _environment() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"cell": _cell, "rough": lambda value: "" if value is None else rough(value)}
+    environment.filters |= {"laid_out": _laid_out, "rough": lambda value: "" if value is None else rough(value)}
     environment.globals["mark"] = Markup(PAGE_MARK)
     return environment
 
@@ -51,13 +70,30 @@ def render(template: str, **content: Any) -> bytes:
 
 
 def _listing(shown: Callable[..., Any] | Listing) -> dict[str, Any] | None:
-    """The source that actually ran, highlighted."""
+    """The source that actually ran, highlighted. Its docstring is set apart as prose, which wraps at any width."""
     if not isinstance(shown, Listing):
         function = inspect.unwrap(getattr(shown, "py_func", shown))
         place = function.__module__.removeprefix("bayes_gallery.").replace(".", "/") + ".py"
         shown = Listing(place, inspect.getsource(function))
-    code = highlight(textwrap.dedent(shown.source), PythonLexer(), HtmlFormatter(nowrap=True))
-    return {"place": shown.place, "lines": list(map(Markup, code.splitlines()))} if shown.source else None
+    if not shown.source:
+        return None
+    lines, prose = textwrap.dedent(shown.source).splitlines(), ""
+    with suppress(SyntaxError):  # a lambda's lines need not be a whole statement
+        node = ast.parse("\n".join(lines)).body[0]
+        if isinstance(node, ast.FunctionDef) and node.body[0].lineno > node.lineno and (doc := ast.get_docstring(node)):
+            prose = doc
+            del lines[node.body[0].lineno - 1 : node.body[0].end_lineno]
+    code = highlight("\n".join(lines), PythonLexer(), HtmlFormatter(nowrap=True)).splitlines()
+    indents = [len(line) - len(line.lstrip()) for line in lines]
+    return {
+        "place": shown.place,
+        "prose": _paragraphs(prose),
+        "lines": list(zip(map(Markup, code), indents, strict=False)),
+    }
+
+
+def _paragraphs(text: str) -> list[str]:
+    return [" ".join(paragraph.split()) for paragraph in text.split("\n\n") if paragraph.strip()]
 
 
 def _typeset(line: str) -> list[Markup]:
@@ -98,7 +134,7 @@ def topic_page(result: Result, record: dict[str, Any]) -> bytes:
         study=study,
         record=record,
         answer=topic.answer(study) if topic.answer else "",
-        story=[" ".join(paragraph.split()) for paragraph in topic.story.split("\n\n") if paragraph.strip()],
+        story=_paragraphs(topic.story),
         mathematics=[_typeset(line) for line in topic.mathematics],
         model=_listing(topic.model_source or topic.model) if topic.model else None,
         steps=list(filter(None, map(_listing, topic.steps))),
@@ -108,6 +144,7 @@ def topic_page(result: Result, record: dict[str, Any]) -> bytes:
         diagnostics=diagnostics,
         checks=checks,
         summary=summary,
+        most_rows=MOST_SUMMARY_ROWS,
         verdicts=result.verdicts,
         colours={name: colour(fit) for name, fit, _ in result.each()},
         credits=sorted({each.problem.credit for each in (study, *study.examples.values())} - {""}),

@@ -8,7 +8,7 @@ from typing import Any
 from bayes_gallery import storage
 from bayes_gallery.progress import stage
 from bayes_gallery.report import pages
-from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, exhibit, house_style
+from bayes_gallery.report.exhibits import GREY, PALE, PALETTE, Exhibit, canvas, exhibit, house_style
 from bayes_gallery.result import Result
 from bayes_gallery.settings import one_blas_thread
 from bayes_gallery.topic import Topic
@@ -84,6 +84,8 @@ def _speed_chart(records: list[dict[str, Any]]) -> Exhibit | None:
         axes.annotate(
             name, (best["ess_per_second"] / pymc, height), (7, 0), textcoords="offset points", va="center", size="small"
         )
+    axes.grid(axis="y", color=PALE, linewidth=0.6)
+    axes.set_axisbelow(True)
     axes.axvline(1, color=GREY, linewidth=1)
     axes.set(
         xscale="log", xlabel="effective draws per CPU second, as a multiple of PyMC's", ylim=(len(rows) - 0.4, -0.6)

@@ -27,7 +27,7 @@ from bayes_gallery.data.tables import read_table
 from bayes_gallery.inference import classification, smoothing
 from bayes_gallery.storage import values_of
 from bayes_gallery.summarising import scalar_summary
-from bayes_gallery.topic import Method, Promise, Topic, from_models
+from bayes_gallery.topic import Method, Promise, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import classification as judges
 from bayes_gallery.topics.pages import classification as page
 from bayes_gallery.topics.shared.scoring import probabilities
@@ -120,6 +120,7 @@ topic = Topic(
     },
     steps=[classification.log_density, classification.discriminant, smoothing.nearest],
     target=classification.target,
+    length=affordable_length(4e8),
     too_large=too_large,
     answer=page.answer,
     figures=page.figures,

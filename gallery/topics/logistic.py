@@ -2,8 +2,9 @@
 puts a Gaussian there with the same curvature. With ample data that Gaussian is nearly right; with little, it is not.
 
 The default sampler turns the approximation into exact draws. It proposes from a Student-t at the Laplace fit, and lets
-the Metropolis-Hastings rule throw out the excess. A pilot run first checks that no region would trap it; if one would,
-NUTS takes over, using the same fit as its mass matrix.
+the Metropolis-Hastings rule throw out the excess. With many rows, a Taylor expansion and a bound on its error settle
+most of those decisions without a look at the data. A pilot run first checks that no region would trap the chain; if one
+would, NUTS takes over, using the same fit as its mass matrix.
 """
 
 from functools import partial

@@ -25,7 +25,7 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.data.tables import read_table
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import mixture, mixture_em, mixture_gibbs, mixture_variational
-from bayes_gallery.topic import Length, Method, Promise, Ranged, Topic, from_models
+from bayes_gallery.topic import Method, Promise, Ranged, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import mixture as judges
 from bayes_gallery.topics.pages import mixture as page
 
@@ -134,7 +134,7 @@ topic = Topic(
     log_likelihood=mixture.log_likelihood,
     labels=Labels("component", features),
     compared=compared,
-    length=lambda problem: Length(4_000 if problem.work <= 1e6 else 500),
+    length=affordable_length(1e9),
     too_large=too_large,
     answer=page.answer,
     figures=page.figures,

@@ -12,6 +12,7 @@ from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.inference.samplers.rejection import throw
 from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, slider
 from bayes_gallery.result import Study
+from bayes_gallery.summarising import digits, mean_digits
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated, fresh
 
@@ -171,18 +172,21 @@ def weights_by_dimension(study: Study) -> Exhibit:
 
 
 def against_quadrature(study: Study) -> Exhibit:
-    rows = {"quadrature": toy_answers.moments(study.problem)._asdict()}
+    exact = toy_answers.moments(study.problem)._asdict()
+    rows = {"quadrature": {name: f"{value:.4f}" for name, value in exact.items()}}
     for name, fit in study.fits.items():
-        if "pareto_k" in fit.values:
-            rows[name] = estimated(fit)
+        if "pareto_k" in fit.values:  # its errors are rough, and where k is high they are far too small
+            found = estimated(fit)
+            error = (found["variance"] / found["effective_draws"]) ** 0.5
+            rows[name] = {part: digits(found[part], error) for part in exact} | {"pareto_k": f"{found['pareto_k']:.1f}"}
         elif name != "exact":
             draws = next(iter(fit.values.values()))
-            rows[name] = {"mean": draws.mean(), "variance": draws.var()}
+            rows[name] = {"mean": mean_digits(draws), "variance": mean_digits((draws - draws.mean()) ** 2)}
             if name == "rejection":
-                bound = np.exp(monte_carlo.envelope(study.problem)[1])
-                rows[name]["normaliser"] = bound / fit.estimate.stats["n_steps"].mean()
+                waits, bound = fit.estimate.stats["n_steps"], np.exp(monte_carlo.envelope(study.problem)[1])
+                rows[name]["normaliser"] = digits(bound / waits.mean(), bound / waits.mean() / waits.size**0.5)
     names = {"normaliser": "Z", "mean": "mean", "variance": "variance", "pareto_k": "Pareto k"}
-    table = pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=list(names)).round(3)
+    table = pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=list(names))
     caption = "Rejection estimates Z as c times the share that it keeps, and importance sampling as its mean weight."
     return exhibit("The estimates", table.rename(columns=names).rename_axis("method").reset_index(), caption)
 

@@ -14,6 +14,7 @@ from bayes_gallery.inference import neural_network
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
+from bayes_gallery.summarising import mean_digits
 
 AXIS = np.linspace(-3, 3, 45)
 GRID = with_bias(np.stack(np.meshgrid(AXIS, AXIS), axis=-1).reshape(-1, 2))
@@ -85,7 +86,9 @@ def boundaries(problem: Network, fit: Fit) -> Exhibit:
 
 
 def predictions_table(study: Study) -> Exhibit:
-    means = {name: fit.pooled("probability").mean(axis=0).round(4) for name, fit in study.fits.items()}
+    means = {
+        name: list(map(mean_digits, np.moveaxis(fit.values["probability"], 2, 0))) for name, fit in study.fits.items()
+    }
     table = pd.DataFrame({"place": list(PROBES), **means})
     caption = "The probability of class 1 at each lettered place. The exact methods differ only by Monte Carlo error."
     return exhibit(f"The {'network' if study.problem.hidden else 'neuron'}'s predictions", table, caption)

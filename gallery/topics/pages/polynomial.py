@@ -15,6 +15,7 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.inference import occam, polynomial
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import (
+    FIXED_COLOURS,
     GREY,
     INK,
     PALETTE,
@@ -30,7 +31,7 @@ from bayes_gallery.topics.pages.regression import band
 from bayes_gallery.topics.shared.curves import curve_of, degrees_to_try, error_on, mean_of, most_evident
 
 QUESTION = "How flexible should the curve through a motorcycle crash be?"
-PENALTIES = {0.0: PALETTE[2], 0.1: "#c98aa8", 1.0: PALETTE[1], 10.0: "#6b2d00"}
+PENALTIES = {0.0: FIXED_COLOURS["least-squares"], 0.1: "#7fcdb8", 1.0: PALETTE[2], 10.0: "#003f2e"}
 SEQUENCE = (-1, 3, 7, 11)
 FRAME_POINTS = 100  # of each kind, to keep a slider's frames small
 
@@ -83,7 +84,7 @@ def sliders(problem: Curve) -> Iterator[Exhibit]:
         f"Turn up the penalty, at degree {degrees[-1]}",
         "λ",
         (
-            (f"{each:g}", _ridge_frame(train, test, degrees[-1], {each: PALETTE[1]}))
+            (f"{each:g}", _ridge_frame(train, test, degrees[-1], {each: PENALTIES[float(each > 0)]}))
             for each in (0, 0.01, 0.1, 1, 10, 100)
         ),
         "A small penalty calms the swings at little cost in fit. A large one flattens the signal too.",
@@ -177,7 +178,7 @@ def noisy_sine() -> Exhibit:
         f"least squares, degree {x.size - 1}": polynomial.least_squares(replace(problem, degree=x.size - 1)),
         f"the posterior, degree {best.degree}": polynomial.conjugate(best, Sampling.seeded(0)),
     }
-    for axes, (name, fit), shade in zip(pair, fits.items(), (PALETTE[2], PALETTE[0]), strict=True):
+    for axes, (name, fit), shade in zip(pair, fits.items(), (PENALTIES[0.0], PALETTE[0]), strict=True):
         grid = _panel(axes, problem)
         truth = np.sin(2 * np.pi * grid)
         axes.plot(grid, truth, "--", color=GREY)

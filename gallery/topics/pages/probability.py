@@ -11,6 +11,7 @@ from bayes_gallery.inference import probability
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, exhibit, slider
 from bayes_gallery.result import Study
+from bayes_gallery.summarising import digits
 from bayes_gallery.topics.judges import probability as judges
 
 TRIALS = 100_000
@@ -63,11 +64,14 @@ def barrels(study: Study) -> Iterator[Exhibit]:
     )
     yield exhibit("Bayes' rule, exact and sampled", figure, caption)
 
-    rows = [(f"P({name})", "sum", probability.sum_rule(joint)[f], np.mean(fruit == f)) for f, name in enumerate(FRUITS)]
+    def share(happened: np.ndarray) -> str:
+        return digits(happened.mean(), happened.std() / happened.size**0.5)
+
+    rows = [(f"P({name})", "sum", probability.sum_rule(joint)[f], share(fruit == f)) for f, name in enumerate(FRUITS)]
     for k in range(prior.size):
-        both = np.mean((barrel == k) & (fruit == problem.fruit))
+        both = share((barrel == k) & (fruit == problem.fruit))
         rows.append((f"P(barrel {k + 1}, {seen})", "product", joint[k, problem.fruit], both))
-    rows += [(f"P(barrel {k + 1} | {seen})", "Bayes'", p, np.mean(kept == k)) for k, p in enumerate(posterior)]
+    rows += [(f"P(barrel {k + 1} | {seen})", "Bayes'", p, share(kept == k)) for k, p in enumerate(posterior)]
     table = pd.DataFrame(rows, columns=["probability", "rule", "exact", "sampled"]).round(4)
     yield exhibit("The three rules", table, "Each rule's answer, beside a count of the same trials.")
 

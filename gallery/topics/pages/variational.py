@@ -25,6 +25,7 @@ from bayes_gallery.report.exhibits import (
     slider,
 )
 from bayes_gallery.result import Study
+from bayes_gallery.summarising import as_text, digits, scalar_summary
 from bayes_gallery.topics.judges.variational import autoencoder_scores
 from bayes_gallery.topics.pages.variational_mixture import jensen, monte_carlo_em, pruning
 
@@ -46,24 +47,21 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
     caption = "An upright ellipse cannot lean with the posterior, so it shrinks until it fits inside."
     yield exhibit("Mean field against MCMC", figure, caption)
 
-    columns = {"NUTS mean": exact.pooled("coef").mean(axis=0), "NUTS sd": exact.pooled("coef").std(axis=0)}
-    columns |= {
-        f"{name} {part}": unit * fit.estimate.details[part] for name, fit in fits.items() for part in MeanField._fields
-    }
-    table = pd.DataFrame(
-        {"term": problem.terms}
-        | {
-            name: [float(f"{v:.2g}" if "sd" in name else f"{v:.3g}") for v in values]
-            for name, values in columns.items()
-        }
-    )
+    sampled = as_text(scalar_summary(exact.tree))
+    table = pd.DataFrame({"term": problem.terms, "NUTS mean": sampled["mean"], "NUTS sd": sampled["sd"]})
+    for name, fit in fits.items():
+        for part, errors in zip(MeanField._fields, fit.estimate.details["errors"], strict=True):
+            table[f"{name} {part}"] = list(map(digits, unit * fit.estimate.details[part], unit * errors))
     caption = (
         "Any correct optimiser finds the same q. The missing spread is the family's fault, and not the optimiser's."
     )
     yield exhibit("The estimates, side by side", table, caption)
 
     figure, pair = canvas(1, 2, height=3.0)
-    for axes, (at, part) in zip(pair, enumerate(MeanField._fields), strict=True):
+    arsenic = exact.pooled("coef")[:, 2]
+    for axes, (at, part), truth in zip(
+        pair, enumerate(MeanField._fields), (arsenic.mean(), arsenic.std()), strict=True
+    ):
         for name, fit in fits.items():
             details = fit.estimate.details
             axes.plot(
@@ -73,7 +71,7 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
                 linewidth=1,
                 label=LABELS[name],
             )
-        axes.axhline(columns[f"NUTS {part}"][2], color=INK, linestyle="--", linewidth=1, label="PyMC's NUTS")
+        axes.axhline(truth, color=INK, linestyle="--", linewidth=1, label="PyMC's NUTS")
         axes.set(xscale="log", xlabel="step", ylabel=f"{part} of arsenic's coefficient")
         axes.locator_params(axis="x", numticks=4)
     figure.legend(*pair[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
