@@ -121,7 +121,7 @@ def regressions() -> Iterator[Row]:
 
 
 def mixtures() -> Iterator[Row]:
-    for rows, features, components, draws in [(500, 1, 2, 4_000), (600, 4, 4, 1_000)]:
+    for rows, features, components, draws in [(500, 1, 2, 4_000), (600, 4, 4, 1_000), (1_000, 10, 8, 200)]:
         yield measure(
             "mixture", f"{rows} × {features}, {components} components", blobs(rows, features, components), draws, 25
         )

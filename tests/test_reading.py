@@ -71,6 +71,13 @@ def test_encodings(encoding, saved):
     assert load(saved(CLEAN, encoding=encoding)).terms[-1] == "city[T.Zürich]"
 
 
+def test_a_users_frame_is_left_as_it_was():
+    frame = pd.DataFrame({0: [1.0, 2, 3, 5], "y": [1.0, 3, None, 4]}, index=list("abcd"))
+    before = frame.copy()
+    bg.predict(bg.fit("linear", frame, formula="y ~ `0`", method="least-squares"), frame)
+    pd.testing.assert_frame_equal(frame, before)
+
+
 def test_spreadsheets_parquet_and_nullable_frames(saved, tmp_path):
     frame = pd.read_csv(saved(CLEAN))
     frame.to_parquet(tmp_path / "a.parquet")
