@@ -1,34 +1,47 @@
 """Find out whether a logistic or Poisson likelihood keeps rising for ever along some direction."""
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import LinearConstraint, milp, nnls
 
 SLACK = 1e-7
+LEAST_GAIN = 1e-4
+
+
+def _balanced(rows: np.ndarray, sign: np.ndarray, gain: np.ndarray) -> bool:
+    """A quick proof that there is no separation: more weight on some of these rows cancels the pull of them all."""
+    walls = np.vstack([rows[sign >= 0], -rows[sign <= 0]]).T
+    try:
+        weights = nnls(walls, -gain)[0]
+    except RuntimeError:  # it ran out of iterations
+        return False
+    return bool(np.abs(gain + walls @ weights).sum() < LEAST_GAIN)  # its own residual is unreliable where rows repeat
 
 
 def endless_direction(design: np.ndarray, sign: np.ndarray) -> np.ndarray | None:
-    """A unit direction d that no row resists and some row favours, or None if the maximum likelihood is finite.
+    """A direction d that no row resists and some row favours, or None if the maximum likelihood is finite.
 
     A row of sign +1 (an event) favours x·d > 0, one of sign −1 (no event, or a zero count) favours x·d < 0, and one of
-    sign 0 (a positive count) needs x·d = 0. This is Albert and Anderson's separation. The directions that no row
-    resists form a cone, and the projection of Σ sign · x onto it is zero unless one of them is favoured. That
-    projection is the residual of a non-negative least-squares problem. Only the rows that turn out to bind are given
-    to the solver, so a million rows cost a few matrix-vector products.
+    sign 0 (a positive count) needs x·d = 0. This is Albert and Anderson's separation, as a linear programme. Only the
+    rows that turn out to bind are given to the solver, so a million rows cost a few matrix-vector products.
     """
     rows, width = design.shape
+    gain = sign @ design
     if not width or not sign.any():
         return None
-    gain, batch = sign @ design, 30 + 8 * width
+    lower, upper = np.where(sign < 0, -np.inf, 0.0), np.where(sign > 0, np.inf, 0.0)
+    batch = 30 + 8 * width
     active = np.unique(np.linspace(0, rows - 1, batch).astype(int))
+    if _balanced(design[active], sign[active], gain):
+        return None
     while True:
-        walls = np.vstack([design[active[sign[active] >= 0]], -design[active[sign[active] <= 0]]]).T
-        direction = gain + walls @ nnls(walls, -gain, maxiter=100 * walls.shape[1])[0]
-        if (length := np.linalg.norm(direction)) < 1e-4:
+        constraint = LinearConstraint(design[active], lower[active], upper[active])
+        direction = milp(-gain, constraints=constraint, bounds=(-1, 1)).x
+        if direction is None or gain @ direction < LEAST_GAIN:
             return None
-        along = design @ direction / length
-        violation = np.where(sign == 0, np.abs(along), -sign * along)
+        along = design @ direction
+        violation = np.maximum(lower - along, along - upper)
         violation[active] = 0.0
         if violation.max() <= SLACK:
-            return np.asarray(direction / length)
+            return np.asarray(direction)
         worst = np.argsort(-violation)[:batch]
         active = np.union1d(active, worst[violation[worst] > SLACK])

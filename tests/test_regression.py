@@ -302,6 +302,12 @@ def test_an_exact_fit_is_noticed_and_rounding_is_not_taken_for_a_different_model
     assert "exactly" in result.fits["gibbs"].attrs["notices"]
 
 
+def test_separation_names_only_the_level_that_has_no_counts():
+    frame = {"g": list("bbbefcedacge"), "y": [4, 1, 1, 2, 1, 1, 1, 0, 1, 0, 3, 1]}
+    with pytest.raises(bg.InputError, match=r"separation: 'g\[T.d\]' can predict"):
+        bg.fit("poisson", frame, formula="y ~ g", prior="flat")
+
+
 def test_a_level_with_no_counts_is_separation_too():
     frame = {"y": [0, 0, 0, 3, 5, 2], "ward": list("aaabbb")}
     with pytest.raises(bg.InputError, match="separation"):

@@ -95,6 +95,15 @@ def test_each_sampler_finds_a_skewed_and_badly_scaled_target(sampler):
     assert_mean(x[..., 0] < np.log(stats.gamma(3).ppf(0.02)), 0.02)
 
 
+@pytest.mark.parametrize("sd", [1e-4, 1e4])
+@pytest.mark.parametrize("tune", [40, 90])
+def test_a_short_warm_up_finds_a_scale_that_is_far_from_one(sd, tune):
+    target = target_of(lambda x: (-0.5 * x @ x / sd**2, -x / sd**2), 2)
+    estimate = nuts(target, Sampling.seeded(1, chains=2, draws=400, tune=tune))
+    assert estimate.stats["n_steps"].mean() < 40
+    assert_mean((estimate.values["x"] ** 2).mean(axis=-1) / sd**2, 1)
+
+
 def test_nuts_reports_divergences_at_a_wall_and_never_crosses_it():
     def half_normal(x):
         return (-0.5 * x @ x if x[0] > 0 else np.nan), -x

@@ -36,17 +36,17 @@ MOST_SUMMARY_ROWS = 60
 
 def _cells(column: pd.Series) -> list[str]:
     """Numbers that were rounded to a few places all show that many. Others get four figures."""
-    if column.dtype.kind != "f":
-        return ["" if pd.isna(value) else str(value) for value in column]
-    known = column.dropna()
-    places = next((count for count in range(5) if known.round(count).equals(known)), None)
+    numbers = [float(value) for value in column if isinstance(value, float | np.floating) and not np.isnan(value)]
+    places = next((count for count in range(5) if all(round(value, count) == value for value in numbers)), None)
 
-    def text(value: float) -> str:
-        if places is not None and abs(value) < 1e9:
+    def text(value: Any) -> str:
+        if not isinstance(value, float | np.floating):
+            return "" if value is None or value is pd.NA else str(value)
+        if places is not None and abs(float(value)) < 1e9:
             return f"{value:z,.{places}f}"
-        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+        return "" if np.isnan(value) else f"{value:,.0f}" if 1e3 <= abs(float(value)) < 1e9 else f"{value:.4g}"
 
-    return ["" if np.isnan(value) else text(value) for value in column]
+    return list(map(text, column))
 
 
 def _laid_out(frame: pd.DataFrame) -> tuple[list[bool], list[tuple[str, ...]]]:
@@ -69,6 +69,19 @@ def render(template: str, **content: Any) -> bytes:
     return _environment().get_template(template).render(**content).encode(errors="replace")
 
 
+def _without_docstring(source: str) -> tuple[list[str], str]:
+    """A function's other lines, and its docstring as it was typed, if that has lines of its own."""
+    lines = source.split("\n")
+    with suppress(SyntaxError):  # a lambda's lines need not be a whole statement
+        if isinstance(node := ast.parse(source).body[0], ast.FunctionDef) and ast.get_docstring(node):
+            span = slice(node.body[0].lineno - 1, node.body[0].end_lineno)
+            typed = "\n".join(lines[span]).strip()
+            if typed == ast.get_source_segment(source, node.body[0]):
+                del lines[span]
+                return lines, typed.lstrip("rRuU").strip("\"'")
+    return lines, ""
+
+
 def _listing(shown: Callable[..., Any] | Listing) -> dict[str, Any] | None:
     """The source that actually ran, highlighted. Its docstring is set apart as prose, which wraps at any width."""
     if not isinstance(shown, Listing):
@@ -77,12 +90,7 @@ def _listing(shown: Callable[..., Any] | Listing) -> dict[str, Any] | None:
         shown = Listing(place, inspect.getsource(function))
     if not shown.source:
         return None
-    lines, prose = textwrap.dedent(shown.source).splitlines(), ""
-    with suppress(SyntaxError):  # a lambda's lines need not be a whole statement
-        node = ast.parse("\n".join(lines)).body[0]
-        if isinstance(node, ast.FunctionDef) and node.body[0].lineno > node.lineno and (doc := ast.get_docstring(node)):
-            prose = doc
-            del lines[node.body[0].lineno - 1 : node.body[0].end_lineno]
+    lines, prose = _without_docstring(textwrap.dedent(shown.source))
     code = highlight("\n".join(lines), PythonLexer(), HtmlFormatter(nowrap=True)).splitlines()
     indents = [len(line) - len(line.lstrip()) for line in lines]
     return {

@@ -86,7 +86,7 @@ def run_chains(
         for length, ends_with_scale in windows(tune):
             positions, _ = run(length, acceptance)
             if ends_with_scale and acceptance > 0 and (better := rescale(scale, positions)) is not scale:
-                scale, averaging = better, start_averaging(math.exp(averaging[4]), longest)
+                scale, averaging = better, start_averaging(step_size, longest)  # the old step was in the old units
         positions, stats = run(sampling.draws, 0.0)
         return {
             "position": positions,

@@ -5,7 +5,7 @@ Where the posterior is nearly Gaussian almost all are accepted, and the draws ar
 the chain sticks at proposals of high weight; `fit_proposal` looks for those first, and gives up if it finds any.
 
 Most steps can be settled by cheap bounds on the density, as in the squeeze of a rejection sampler. The density itself
-is computed only where they leave doubt, so the chain is exactly the one that it would have been without them.
+is computed only where they leave doubt, so the chain is the one that it would have been without them, to rounding.
 """
 
 from collections.abc import Callable

@@ -31,7 +31,7 @@ def windows(tune: int) -> list[tuple[int, bool]]:
 
     The first finds the typical set, the middle ones double in length, and the last settles the step size alone.
     """
-    if tune < 100:
+    if tune < 30:
         return [(tune, False)] if tune else []
     first, last = tune // 10, tune // 5
     middle = tune - first - last
