@@ -185,6 +185,7 @@ def optimisers() -> Iterator[Row]:
 def cores() -> Iterator[Row]:
     for name, label, options in [
         ("logistic", "20,000 × 10", regression("logistic", 20_000, 10) | {"draws": 8_000}),
+        ("logistic", "the same by NUTS", regression("logistic", 20_000, 10) | {"draws": 1_000, "method": "nuts"}),
         ("mixture", "5,000 × 4", blobs(5_000, 4, 4) | {"draws": 3_000}),
         ("lda", "100,000 tokens", {"data": corpus(100_000), "topics": 20, "tune": 200, "draws": 2}),
     ]:

@@ -14,7 +14,7 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.compiled import kernel, vector_kernel
 from bayes_gallery.inference.numerics import exp
 
-BLOCK = 128  # rows handled at once: they stay in the first-level cache, and 100¹²⁸ is still a float
+BLOCK = 512  # the most rows that are handled at once, so that they stay in the cache
 
 
 class Mixture(NamedTuple):
@@ -47,32 +47,34 @@ def log_joint(x: np.ndarray, start: int, mixture: Mixture, k: int, white: np.nda
     for i in range(out.size):
         out[i] = constant
     for a in range(len(x)):
-        feature, z, centre, inverse = x[a, start:], white[a], mixture.mean[k, a], 1.0 / chol[a, a]
+        centre, inverse = mixture.mean[k, a], 1.0 / chol[a, a]
         for i in range(out.size):
-            z[i] = (feature[i] - centre) * inverse
+            white[a, i] = (x[a, np.uint64(start + i)] - centre) * inverse
         for b in range(a):
-            earlier, slope = white[b], chol[a, b] * inverse
+            slope = chol[a, b] * inverse
             for i in range(out.size):
-                z[i] -= slope * earlier[i]
+                white[a, i] -= slope * white[b, i]
         for i in range(out.size):
-            out[i] -= 0.5 * z[i] ** 2
+            out[i] -= 0.5 * white[a, i] ** 2
 
 
 @vector_kernel
 def expectation(x: np.ndarray, mixture: Mixture, responsibility: np.ndarray) -> float:
     """Fill responsibility[k, i] = p(component k | point i), and return the log likelihood."""
     components, rows = responsibility.shape
-    white, largest, total = np.empty((len(x), BLOCK)), np.empty(BLOCK), np.empty(BLOCK)
+    block = min(BLOCK, 32 * int(22 / np.log(components + 1)))  # so that components^block is still a float
+    white, (largest, spare, total) = np.empty((len(x), block)), np.empty((3, block))
     log_likelihood = 0.0
-    for start in range(0, rows, BLOCK):
-        size = min(BLOCK, rows - start)
+    for start in range(0, rows, block):
+        size = min(block, rows - start)
         for i in range(size):
             largest[i], total[i] = -np.inf, 0.0
         for k in range(components):
             r = responsibility[k, start : start + size]
             log_joint(x, start, mixture, k, white, r)
             for i in range(size):
-                largest[i] = r[i] if r[i] > largest[i] else largest[i]
+                spare[i] = max(r[i], largest[i])
+            largest, spare = spare, largest  # in place it would become a masked store, which is slow
         for k in range(components):
             r = responsibility[k, start : start + size]
             for i in range(size):
@@ -96,7 +98,7 @@ def moments(x: np.ndarray, responsibility: np.ndarray, near: np.ndarray) -> Mome
     """Sums are taken about `near`, the last means, so that a tight cluster far from zero loses no digits."""
     (components, rows), features = responsibility.shape, len(x)
     count, mean = np.zeros(components), np.zeros((components, features))
-    scatter, weighted = np.zeros((components, features, features)), np.empty(4 * BLOCK)
+    scatter, weighted = np.zeros((components, features, features)), np.empty(BLOCK)
     for start in range(0, rows, weighted.size):
         for k in range(components):
             r = responsibility[k, start : start + weighted.size]
