@@ -29,7 +29,7 @@ def smallest_ess(values: Values) -> float:
     health = gates.check(run)
     if health.rhat.max() < 1.1:
         return health.ess
-    return sum(gates.diagnostics(run.draws[:, [chain]])[1:].min() for chain in range(CHAINS))
+    return float(sum(gates.diagnostics(run.draws[:, [chain]])[1:].min() for chain in range(CHAINS)))
 
 
 def peer_ess(topic: Topic, problem: Problem, values: Values) -> float:
