@@ -48,6 +48,7 @@ def test_each_core_topic_agrees_and_writes_its_files(name, reports):
     assert all(method["seconds"] > 0 for method in record["methods"].values())
     assert xr.load_datatree(reports / name / "pymc.nc").posterior.sizes["chain"] == 4
     page = (reports / name / "index.html").read_text(encoding="utf-8")
+    assert (reports / name / "index.html").stat().st_size < 3e6
     for part in ("Rank plots of pymc", "Trace plots", "overlaid", "Table of gaps", "predictive check", "Pareto k"):
         assert part in page
 

@@ -298,8 +298,13 @@ def test_rows_with_no_exposure_are_left_out_unless_they_have_events():
 def test_an_exact_fit_is_noticed_and_rounding_is_not_taken_for_a_different_model():
     result = bg.run("linear", {"x": [1, 2, 3, 4, 5], "y": [2, 4, 6, 8, 10]}, formula="y ~ x", method="gibbs")
     assert "The log density and its gradient match PyMC's" in " ".join(result.verdicts["gibbs"].notes)
-    assert result.status == "agree" or "pymc had" in result.reason  # on five rows its NUTS often has a few divergences
+    assert result.status == "agree" or "pymc had" in result.reason  # it often diverges on so few exact rows
     assert "exactly" in result.fits["gibbs"].attrs["notices"]
+
+
+def test_an_exact_fit_to_more_rows_agrees():
+    x = np.arange(1.0, 41)
+    assert bg.run("linear", {"x": x, "y": 2 * x}, formula="y ~ x", method="gibbs").status == "agree"
 
 
 def test_separation_names_only_the_level_that_has_no_counts():
