@@ -8,8 +8,8 @@ from numpy.polynomial.legendre import legvander
 
 from bayes_gallery.data import columns, observations
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.features import read_features
 from bayes_gallery.data.formula import parse
-from bayes_gallery.data.points import read_features
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.tables import read_table
 from bayes_gallery.data.wording import listing, plural

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_gallery.data import columns
 from bayes_gallery.data.errors import InputError, positive_number
-from bayes_gallery.data.points import read_features
+from bayes_gallery.data.features import read_features
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import listing
 
