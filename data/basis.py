@@ -1,33 +1,19 @@
-"""The coordinates in which regressions are fitted, and the prior on them.
+"""The coordinates in which regressions are fitted.
 
 Raw years, mixed units and correlated predictors make a posterior long and thin, and make any fixed prior on the
 coefficients strong for somebody. So both sides fit `weight`, the coefficients of orthogonal columns with unit mean
-square, and the default prior is independent and equally wide on each (Zellner's g-prior with a fixed scale). It is a
-statement about the fitted values alone, and so does not depend on the units or the coding of the predictors.
+square. A prior that treats those alike is a statement about the fitted values alone, and so does not depend on the
+units or the coding of the predictors.
 """
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
 
-from bayes_gallery.data.errors import InputError, finite_number, positive_number
-from bayes_gallery.data.tables import key
-from bayes_gallery.data.wording import listing
-
 RANK_TOLERANCE = 1e-12  # NIST's Filip, at 1e-10, is full rank
 INFLATION = 100.0  # a variance inflation factor beyond which terms are reported as collinear
-NORMAL = r"\s*(?:normal|n)\s*\(\s*([^,()]+),([^,()]+)\)\s*"
-
-
-@dataclass(frozen=True)
-class PriorChoice:
-    flat: bool
-    terms: dict[int, tuple[float, float]]
-    """The mean and sd of the user's own normal priors, by the term's position."""
 
 
 @dataclass(frozen=True)
@@ -36,42 +22,15 @@ class Basis:
     """(row, direction), equal to matrix @ to_coef. The user's own terms come last, one direction each."""
     to_coef: np.ndarray
     """(term, direction): coef = to_coef @ weight."""
+    has_constant: bool
+    """True if the first direction is the same in every row."""
     free: int
     """The number of directions under the default prior."""
     rank: int
+    spread: np.ndarray
+    """Each term's sd, and 0 for the intercept."""
     dependent: list[str]
     collinear: list[str]
-
-
-def read_prior(prior: Any, terms: Sequence[str]) -> PriorChoice:
-    """Read 'default', 'flat', 'x=normal(0, 1); z=normal(2, 5)' or {'x': (0, 1)}."""
-    flat, given = False, {}
-    if isinstance(prior, Mapping):
-        given = dict(prior)
-    elif isinstance(prior, str):
-        for part in filter(None, map(str.strip, prior.split(";"))):
-            if part.lower() in ("default", "flat"):
-                flat = part.lower() == "flat"
-            elif match := re.fullmatch(rf"(.+?)[=~]({NORMAL})", part, re.IGNORECASE):
-                given[match[1].strip(" `")] = match[2]
-            else:
-                raise InputError(f"the prior {part!r} is not 'default', 'flat' or 'TERM=normal(MEAN, SD)'")
-    elif prior is not None:
-        raise InputError(f"prior must be text or a dict from term to (mean, sd), not {type(prior).__name__}")
-
-    chosen = {}
-    for term, normal in given.items():
-        found = [i for i, name in enumerate(terms) if name == term]
-        found = found or [i for i, name in enumerate(terms) if key(name) == key(term)]
-        if not found:
-            raise InputError(f"the prior names {term!r}, but the terms are {listing(terms, 20)}")
-        try:
-            match = re.fullmatch(NORMAL, normal, re.IGNORECASE) if isinstance(normal, str) else None
-            mean, sd = map(float, match.groups() if match else normal)
-        except (TypeError, ValueError):
-            raise InputError(f"the prior of {term!r} must be normal(MEAN, SD), not {normal!r}") from None
-        chosen[found[0]] = finite_number(f"the prior mean of {term!r}", mean), positive_number("a prior sd", sd)
-    return PriorChoice(flat, dict(sorted(chosen.items())))
 
 
 def _factorise(columns: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
@@ -93,7 +52,7 @@ def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) 
     first, free = len(intercept), width - len(own)
     design[:, :first] = to_coef[intercept, :first] = 1.0
 
-    rank, dependent, collinear = first, [], []
+    rank, dependent, collinear, spreads = first, [], [], np.zeros(width)
     if others:
         columns = np.asfortranarray(matrix[:, others])
         size = np.maximum(columns.max(axis=0), -columns.min(axis=0))
@@ -103,6 +62,7 @@ def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) 
         constant = spread <= 1e-14 * size
         spread[constant], columns[:, constant] = np.maximum(size[constant], 1.0), 0.0
         columns /= spread
+        spreads[others] = spread
         q, r = _factorise(columns)
         u, singular, vt = np.linalg.svd(r / np.sqrt(rows))
         kept = int((singular > RANK_TOLERANCE * np.max(size / spread).clip(1, 1e4) ** 0.5).sum())
@@ -117,6 +77,12 @@ def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) 
         inflation = (rotation[:, :kept] ** 2).sum(axis=1)
         collinear = [terms[j] for j, factor in zip(others, inflation, strict=True) if factor > INFLATION]
 
+    level = design[:, :free].mean(axis=0)
+    if not intercept and abs(level @ level - 1) < 1e-9:  # as in y ~ 0 + group, the columns can make a constant
+        turn = np.linalg.qr(level[:, None], mode="complete").Q
+        turn *= np.sign(turn[:, 0] @ level)
+        design[:, :free], to_coef[:, :free], first = design[:, :free] @ turn, to_coef[:, :free] @ turn, 1
+
     for direction, j in enumerate(own, start=free):
         shared = design[:, :free].T @ matrix[:, j] / rows
         rest = matrix[:, j] - design[:, :free] @ shared
@@ -127,4 +93,33 @@ def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) 
         to_coef[:, direction] = -to_coef[:, :free] @ shared / spread
         to_coef[j, direction] = 1 / spread
         rank += int(seen)
-    return Basis(design, to_coef, free, min(rank, rows), dependent, collinear)
+    return Basis(design, to_coef, bool(first), free, min(rank, rows), spreads, dependent, collinear)
+
+
+def unseen_directions(basis: Basis, rows: np.ndarray) -> np.ndarray:
+    """An orthonormal basis, as columns, of the default prior's directions along which none of these rows moves."""
+    design = basis.design[rows, : basis.free]
+    seen, axes = np.linalg.eigh(design.T @ design)
+    return np.asarray(axes[:, seen <= 1e-11 * len(rows)])
+
+
+def set_apart(basis: Basis, unsettled: np.ndarray, importance: np.ndarray) -> Basis:
+    """Put the `unsettled` directions after the others, so that each kind can have a prior of its own.
+
+    A step of 1 along an unsettled direction moves the rows that it touches by about 1, however few they are. The others
+    leave the standardised coefficients unmoved along it, and have unit mean square over the rows by their `importance`.
+    """
+    design, to_coef = basis.design[:, : basis.free], basis.to_coef[:, : basis.free]
+    settled, has_constant = np.eye(basis.free), basis.has_constant
+    if unsettled.size:
+        moves = design @ unsettled
+        peaks, axes = np.linalg.eigh((moves.T * (moves**2).sum(axis=1)) @ moves / len(design))
+        unsettled = unsettled @ axes / np.sqrt(peaks.clip(1))
+        slopes = basis.spread[:, None] * to_coef
+        has_constant = has_constant and not slopes[:, 0].any()
+        overlap = (slopes @ unsettled).T @ slopes[:, has_constant:]
+        settled = scipy.linalg.block_diag(np.eye(int(has_constant)), np.linalg.svd(overlap).Vh[len(overlap) :].T)
+    gram = settled.T @ ((design.T * (importance / importance.sum())) @ design) @ settled
+    change = np.hstack([settled @ np.linalg.inv(np.linalg.cholesky(gram)).T, unsettled])
+    design[:], to_coef[:] = design @ change, to_coef @ change
+    return replace(basis, has_constant=has_constant)

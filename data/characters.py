@@ -45,22 +45,22 @@ def shown(byte: int) -> str:
     return {10: "↵", 32: "␣"}.get(byte) or (chr(byte) if 32 < byte < 127 else f"{byte:02X}")
 
 
-def _whole_text(data: Any, column: Any) -> tuple[str, str, str, list[str]]:
+def _whole_text(data: Any, column: Any, sheet: str | None) -> tuple[str, str, str, list[str]]:
     if not isinstance(column, str | None):
         raise InputError("text must be the name of a column")
     source = bundled.locate(data)
     if isinstance(source, Path) and not source.is_dir() and column is None and plain_suffix(source) not in TABLES:
         with open_text(source) as stream:
             return stream.read(MOST_BYTES + 1), *bundled.describe(source), []
-    documents = read_documents(source, column)
+    documents = read_documents(source, column, sheet=sheet)
     return "\n".join(documents.texts), documents.name, documents.credit, documents.notices
 
 
-def read_characters(data: Any, column: Any, order: Any, smoothing: Any) -> Characters:
+def read_characters(data: Any, column: Any, order: Any, smoothing: Any, sheet: str | None = None) -> Characters:
     order, smoothing = whole_number("order", order, 0, MOST_ORDER), positive_number("smoothing", smoothing)
     if isinstance(data, str) and ("\n" in data or len(data) > 255) and not data.count("/"):
         raise InputError("data must be the path of a file; to give the text itself, put it in a list")
-    text, name, credit, notices = _whole_text(data, column)
+    text, name, credit, notices = _whole_text(data, column, sheet)
     raw = np.frombuffer(text.encode(errors="replace"), np.uint8)
     if not LEAST_BYTES <= raw.size <= MOST_BYTES:
         size = "short" if raw.size < LEAST_BYTES else "long"

@@ -8,51 +8,62 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import helmert
 
-from bayes_gallery.data import columns, design, observations
-from bayes_gallery.data.errors import InputError, positive_number, whole_number
-from bayes_gallery.data.formula import parse
+from bayes_gallery.data import design, levels, observations, priors
+from bayes_gallery.data.basis import orthogonalise
+from bayes_gallery.data.errors import InputError, NotApplicableError, positive_number, whole_number
+from bayes_gallery.data.priors import Pool
 from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.data.regression import table_and_formula
-from bayes_gallery.data.tables import Table
-from bayes_gallery.data.wording import listing, plural
+from bayes_gallery.data.separation import separated_rows
+from bayes_gallery.data.tables import Reading, Table
+from bayes_gallery.data.wording import joined, listing, plural
 
 MOST_CLASSES = 100
 MOST_FEATURES = 500
+MOST_ROTATED = 300  # weights
+MOST_MARGINS = 30_000_000  # numbers in the search for separation
 
 
 @dataclass(frozen=True, kw_only=True)
 class Labelled(Problem):
-    """label ~ Categorical(softmax(design @ W @ contrasts)), where each entry of W is Normal(0, prior_sd²).
+    """label ~ Categorical(softmax(design @ W @ contrasts)).
 
-    `weight` is W as one vector. Every classifier works on standardised features, so none depends on their units.
+    `weight` is W as one vector, with a prior about zero like a regression's. Every classifier works on standardised features, so none depends on their units.
     """
 
-    observed: np.ndarray
-    """The features in the user's units, shaped (row, feature)."""
+    features: np.ndarray
+    """In the user's units, shaped (row, feature)."""
     label: np.ndarray
-    prior_sd: float
+    rotation: np.ndarray
+    """From the standardised features to the design's columns after the first."""
+    prior_precision: np.ndarray
+    pools: tuple[Pool, ...]
     neighbours: int | None = None
 
     @property
     def classes(self) -> list[str]:
         return list(self.coords["class"])
 
+    @property
+    def observed(self) -> np.ndarray:
+        """Each row's class, by its position among the classes."""
+        return self.label
+
     @cached_property
     def centre(self) -> np.ndarray:
-        return np.asarray(self.observed.mean(axis=0))
+        return np.asarray(self.features.mean(axis=0))
 
     @cached_property
     def spread(self) -> np.ndarray:
         """Each feature's sd. One that varies only outside a training fold takes its unit from the whole data."""
-        return np.where(np.ptp(self.observed, axis=0) > 0, self.observed.std(axis=0), self.recipe["spread"])
+        return np.where(np.ptp(self.features, axis=0) > 0, self.features.std(axis=0), self.recipe["spread"])
 
     @cached_property
     def points(self) -> np.ndarray:
-        return np.asarray((self.observed - self.centre) / self.spread)
+        return np.asarray((self.features - self.centre) / self.spread)
 
     @property
     def design(self) -> np.ndarray:
-        return np.column_stack([np.ones(self.label.size), self.points])
+        return np.column_stack([np.ones(self.label.size), self.points @ self.rotation])
 
     @property
     def contrasts(self) -> np.ndarray:
@@ -61,7 +72,7 @@ class Labelled(Problem):
 
     @property
     def weights(self) -> int:
-        return (self.observed.shape[1] + 1) * (len(self.classes) - 1)
+        return (self.features.shape[1] + 1) * (len(self.classes) - 1)
 
     @property
     def work(self) -> float:
@@ -70,18 +81,23 @@ class Labelled(Problem):
     def in_user_units(self, values: Values) -> Values:
         if "weight" in values:
             scores = values["weight"].reshape(*values["weight"].shape[:-1], -1, len(self.contrasts)) @ self.contrasts
-            slope = scores[..., 1:, :] / self.spread[:, None]
+            slope = self.rotation @ scores[..., 1:, :] / self.spread[:, None]
             return {"coef": np.concatenate([scores[..., :1, :] - self.centre[None] @ slope, slope], axis=-2)}
         if "cov" in values:
             mean, cov = self.centre + self.spread * values["mean"], values["cov"] * np.outer(self.spread, self.spread)
             return values | {"mean": mean, "cov": cov}
         return values
 
+    def check_observed(self, observed: Values) -> None:
+        is_cauchy = any(pool.degrees == 1 for pool in self.pools)
+        if is_cauchy and _separated_classes(self.design, observed["label"], len(self.classes)):
+            raise NotApplicableError(priors.ANOTHER_PRIOR)
+
     def with_observed(self, observed: Values) -> Self:
         return replace(self, label=np.asarray(observed["label"], dtype=np.int64))
 
     def only(self, rows: np.ndarray) -> Self:
-        return replace(self, observed=self.observed[rows], label=self.label[rows])
+        return replace(self, features=self.features[rows], label=self.label[rows])
 
 
 def folds(label: np.ndarray, count: int) -> np.ndarray:
@@ -106,22 +122,58 @@ def class_codes(table: Table, labels: pd.Series) -> tuple[np.ndarray, list[str]]
     return labels.cat.codes.to_numpy(np.int64), classes
 
 
-def class_column(table: Table, name: str) -> pd.Series:
-    """A column of classes. A blank among whole numbers makes pandas hold 2 as 2.0, but the class is still '2'."""
-    cells = table.column(name)
-    if pd.api.types.is_float_dtype(cells) and ((cells.dropna() % 1 == 0) & (cells.dropna().abs() < 1e15)).all():
-        table = replace(table, frame=cells.astype("Int64").to_frame())
-    return columns.categories(table, name)
+def _separated_classes(design: np.ndarray, label: np.ndarray, classes: int) -> list[tuple[int, int]]:
+    """Pairs that some weights tell apart ever better. Each row gives one margin against every other class."""
+    contrasts, (rows, other) = helmert(classes).T, np.nonzero(label[:, None] != np.arange(classes))
+    margins = design[rows, :, None] * (contrasts[label[rows]] - contrasts[other])[:, None]
+    separated = separated_rows(margins.reshape(rows.size, -1), np.ones(rows.size))
+    return sorted({(min(pair), max(pair)) for pair in zip(label[rows][separated], other[separated], strict=True)})
 
 
-def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, decimal: str | None = None) -> Labelled:
-    prior_sd = positive_number("prior_sd", prior_sd)
-    table, formula = table_and_formula(data, formula, None, decimal)
-    left, right = parse(formula)
+def _prior(
+    table: Table, features: np.ndarray, label: np.ndarray, classes: list[str], sd: float | None
+) -> dict[str, Any]:
+    """As in logistic regression, a Cauchy on the orthogonalised features; or the user's normal on standardised ones."""
+    (rows, count), contrasts = features.shape, len(classes) - 1
+    weights = (count + 1) * contrasts
+    basis = orthogonalise(np.column_stack([np.ones(rows), features]), ["Intercept", *[""] * count], [])
+    is_searched = rows * contrasts * weights <= MOST_MARGINS and weights <= MOST_ROTATED
+    pairs = _separated_classes(basis.design, label, len(classes)) if is_searched else []
+    if pairs:
+        apart = joined((f"{classes[a]!r} from {classes[b]!r}" for a, b in pairs), 4)
+        table.notices.append(
+            f"There is separation: in some rows the features tell {apart} exactly. In logistic regression the prior,"
+            " not the data, sets the size of those slopes."
+        )
+    if sd is not None:
+        words = f"each class's intercept and its slope per sd of each feature are Normal(0, sd {sd:g}), less their mean over the classes"
+        fields = {"rotation": np.eye(count), "pools": (), "prior_precision": np.full(weights, sd**-2)}
+    else:
+        unsettled = weights * bool(pairs or basis.dependent or not is_searched)
+        pools, precision = priors.pooled_prior(
+            priors.scale_for(np.bincount(label) / rows), weights, unsettled, contrasts
+        )
+        precision *= 2  # so that the scale is that of the log odds between two classes
+        rotation = basis.to_coef[1:, 1:] * features.std(axis=0)[:, None]
+        fields = {"rotation": rotation, "pools": pools, "prior_precision": precision}
+        slopes = priors.in_words(pools[0].degrees, 0, (precision[-1] / 2) ** -0.5)
+        words = f"the slopes of the log odds on the orthogonalised features are jointly {slopes}"
+    return fields | {"prior": f"In logistic regression, {words}."}
+
+
+def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, reading: Reading | None = None) -> Labelled:
+    prior_sd = None if prior_sd is None else positive_number("prior_sd", prior_sd)
+    table, formula = design.table_and_formula(data, formula, reading)
+    left, right = formula.outcome, formula.predictors
     name = left.columns[0]
-    if left.computed or name in right.columns:
-        raise InputError(f"the formula {formula!r} must have a plain column of classes before the '~', and only there")
-    frame = observations.complete_rows(table, {name: class_column(table, name)} | design.read_side(table, right))
+    exact = left.uses == {name: {"levels"}}
+    if not (left.factors[0].is_column or exact) or name in right.columns:
+        raise InputError(
+            f"the formula {formula.text!r} must have a plain column of classes before the '~', and only there"
+        )
+    frame = observations.complete_rows(
+        table, {name: levels.categories(table, name, exact)} | design.read_side(table, right)
+    )
     label, classes = class_codes(table, frame[name])
     matrix, coding = design.evaluate(table, frame, right)
     terms, varies = np.array(coding.terms), np.ptp(matrix, axis=0) > 0
@@ -131,12 +183,13 @@ def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, decim
         )
     if still := [term for term in terms[~varies] if term != "Intercept"]:
         table.notices.append(f"Did not use {listing(still)}: the same in every row.")
-    used, observed = terms[varies].tolist(), np.ascontiguousarray(matrix[:, varies])
+    used, features = terms[varies].tolist(), np.ascontiguousarray(matrix[:, varies])
     learnt = {"label": name, "classes": classes, "used": np.flatnonzero(varies).tolist()}
+    prior = _prior(table, features, label, classes, prior_sd)
     return Labelled(
-        observed=observed,
+        **prior,
+        features=features,
         label=label,
-        prior_sd=prior_sd,
         neighbours=None if neighbours is None else whole_number("neighbours", neighbours, 1, label.size),
         source=table.name,
         credit=table.credit,
@@ -145,10 +198,6 @@ def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, decim
         ),
         notes=(*table.notes, *design.baselines(coding), f"The classes are {listing(classes, 12)}."),
         notices=tuple(table.notices),
-        prior=(
-            "In logistic regression, each class's intercept and its slope per sd of each feature are Normal(0,"
-            f" {prior_sd:g}), less their mean over the classes."
-        ),
         dims={
             "coef": ("term", "class"),
             "share": ("class",),
@@ -156,5 +205,5 @@ def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, decim
             "cov": ("class", "feature", "other_feature"),
         },
         coords={"class": classes, "term": ["Intercept", *used]},
-        recipe=design.recipe(formula, frame, right, coding) | learnt | {"spread": observed.std(axis=0).tolist()},
+        recipe=design.recipe(table, formula, frame, coding) | learnt | {"spread": features.std(axis=0).tolist()},
     )

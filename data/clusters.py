@@ -9,6 +9,7 @@ import pandas as pd
 from bayes_gallery.data.errors import InputError, positive_number, whole_number
 from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.tables import Reading
 
 MOST_NEIGHBOURS = 100
 
@@ -30,12 +31,18 @@ class Clusters(Points):
 
 
 def read_clusters(
-    data: Any, names: Any, components: Any, stiffness: Any, neighbours: Any, scaling: Any, decimal: str | None = None
+    data: Any,
+    names: Any,
+    components: Any,
+    stiffness: Any,
+    neighbours: Any,
+    scaling: Any,
+    reading: Reading | None = None,
 ) -> Clusters:
     if not isinstance(scaling, str) or scaling not in ("standard", "none"):
         raise InputError(f"scaling must be 'standard' or 'none', not {scaling!r}")
     neighbours = whole_number("neighbours", neighbours, 1, MOST_NEIGHBOURS)
-    read, unit = read_points(data, names, components, decimal), 1.0
+    read, unit = read_points(data, names, components, reading), 1.0
     if (distinct := len(np.unique(read.points, axis=0))) < read.components:
         raise InputError(f"{read.source} has {distinct} distinct rows, too few for {read.components} components")
     if scaling == "none":  # one divisor for every column keeps the shape, and keeps the numbers near 1

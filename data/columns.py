@@ -1,24 +1,20 @@
-"""What a column holds: numbers as people write them, or categories. Anything doubtful is an error, never a guess."""
+"""Numbers as people write them, and whether a column holds them. Anything doubtful is an error, never a guess."""
 
-import re
-from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.tables import UNSURE, Table, key
+from bayes_gallery.data.tables import Table, key
 from bayes_gallery.data.wording import listing
 
-NO_LEVEL = ["", "na", "n/a", "#n/a", "nan", "null", "<na>"]
-NO_NUMBER = [*NO_LEVEL, "n.a.", "none", "missing", ".", "..", "-", "--", "–", "—", "?"]
-YES = {"yes", "y", "true", "t", "1", "+", "ja", "oui", "sí", "wahr"}
-YES |= {"success", "pass", "passed", "positive", "present", "case"}
-NO = {"no", "n", "false", "f", "0", "-", "nein", "non", "falsch"}
-NO |= {"failure", "fail", "failed", "negative", "absent", "control", "none"}
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<na>"]
+PLACEHOLDERS = ["n.a.", "missing", ".", "..", "-", "--", "–", "—", "?"]
+"""These stand for a missing value only where no level could be meant, as among numbers."""
+NO_NUMBER = [*MISSING, *PLACEHOLDERS]
 DECIMAL_COMMAS = "Commas were read as decimal marks."
-MOST_LEVELS = 1_000
 
 _GROUPING = "[ \u00a0\u202f\u2009'’]"
 _UNIT = "[$€£¥₹%]"
@@ -26,19 +22,35 @@ _PATTERNS = {
     decimal: (
         rf"[-+]?((\d+|[1-9]\d{{0,2}}([{other}]\d{{2}})*([{other}]\d{{3}})+)([{decimal}]\d*)?|[{decimal}]\d+)"
         r"([eE][-+]?\d+)?"
-    )
+    ).replace(r"\d", "[0-9]")
     for decimal, other in (".,", ",.")
 }
 
 
 def text_of(cells: pd.Series) -> pd.Series:
+    if cells.dtype == object:  # it may hold anything, such as lists or bytes
+        cells = cells.map(str, na_action="ignore")
     return cells.astype("str").fillna("").str.strip()
 
 
+def is_stored_as_numbers(cells: pd.Series) -> bool:
+    """True where a program has typed the column, so that there is nothing to read."""
+    kinds = ("integer", "floating", "mixed-integer-float", "decimal")
+    return cells.dtype.kind in "iuf" or (cells.dtype == object and pd.api.types.infer_dtype(cells) in kinds)
+
+
+def _stored(cells: pd.Series) -> np.ndarray:
+    """Which cells are numbers already, as in a sheet where only some were typed as text."""
+    if cells.dtype != object and not isinstance(cells.dtype, pd.CategoricalDtype):
+        return np.full(len(cells), cells.dtype.kind in "biuf")
+    return np.array([isinstance(cell, Real | Decimal) for cell in cells], dtype=bool)
+
+
 def _bare(text: pd.Series) -> pd.Series:
-    """Numbers without their dress: currency and percent signs, spaces between thousands, typeset minus signs."""
-    text = text.str.replace(rf"\s*{_UNIT}\s*|^'", "", regex=True).str.replace("^[−–]", "-", regex=True).str.strip()
-    text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    """Numbers without currency and percent signs, spaces between thousands, and typeset or bracketed minus signs."""
+    text = text.str.replace(rf"^(\(?[-+−–]?)\s*{_UNIT}\s*|^'", r"\1", regex=True)
+    text = text.str.replace(rf"\s*{_UNIT}(\)?)$", r"\1", regex=True).str.replace("^[−–]", "-", regex=True)
+    text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
     grouped = text.str.fullmatch(rf"[-+]?\d{{1,3}}({_GROUPING}\d{{3}})+([.,]\d+)?")
     return text.mask(grouped, text.str.replace(_GROUPING, "", regex=True))
 
@@ -49,18 +61,26 @@ def _readable(bare: pd.Series) -> dict[str, pd.Series]:
 
 
 def _decimal_elsewhere(table: Table) -> str | None:
-    """The decimal mark that the rest of the table shows, if it shows only one."""
-    head = table.frame.head(500)
-    texts = [cells for _, cells in head.items() if not pd.api.types.is_numeric_dtype(cells)]
-    readable = _readable(_bare(text_of(pd.concat(texts, ignore_index=True))))
-    shown = [mark for mark, other in (".,", ",.") if (readable[mark] & ~readable[other]).any()]
-    return shown[0] if len(shown) == 1 else None
+    """The decimal mark that the table's columns of numbers show, if they show only one."""
+    shown = set()
+    for _, cells in table.frame.head(500).items():
+        text = text_of(cells[~_stored(cells)])
+        readable = _readable(_bare(text[~text.str.lower().isin(NO_NUMBER)]))
+        shown |= {mark for mark, other in (".,", ",.") if readable[mark].all() and not readable[other].all()}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _points_are_doubtful(table: Table) -> bool:
+    """True unless 1.234 surely means what a program would mean by it."""
+    if table.reading.decimal:
+        return table.reading.decimal == ","
+    fitted = table.reading.fitted or {}
+    return (table.by_hand and table.separator != ",") or fitted.get("decimal") == ","
 
 
 def _plain_numbers(table: Table, text: pd.Series) -> np.ndarray | None:
     """The usual case, at C speed: every cell is a number as a program writes it."""
-    doubtful_points = table.decimal in (",", UNSURE) or (table.decimal is None and table.separator not in ("", ","))
-    if doubtful_points and text.str.contains(".", regex=False).any():
+    if _points_are_doubtful(table) and text.str.contains(".", regex=False).any():
         return None
     try:
         return pa.array(text.mask(text == "")).cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -68,141 +88,106 @@ def _plain_numbers(table: Table, text: pd.Series) -> np.ndarray | None:
         return None
 
 
-def _written_numbers(table: Table, text: pd.Series, hint: str) -> pd.Series:
-    text = text[~text.str.lower().isin(NO_NUMBER)]
+def _decimal_mark(table: Table, text: pd.Series, bare: pd.Series, readable: dict[str, pd.Series]) -> str:
+    possible, has_mark = [mark for mark in ".," if readable[mark].all()], bare.str.contains("[.,]")
+    if not possible:
+        common = max(readable, key=lambda mark: readable[mark].sum())
+        raise table.complaint(text, ~readable[common], f"does not use the decimal mark {common!r} of its column")
+    if len(possible) == 1 or not has_mark.any():
+        return possible[0]
+    if decimal := table.reading.decimal or _decimal_elsewhere(table):  # 1,234 and 1.234 read both ways
+        return decimal
+    evenly_printed = table.separator in ("\t", "|") and (has_mark.all() or not bare[has_mark].str.endswith("0").any())
+    if bare.str.contains(",").any() or (_points_are_doubtful(table) and not evenly_printed):
+        raise table.complaint(text, has_mark, "may hold a decimal or a thousands mark; set decimal to '.' or ','")
+    return "."
+
+
+def _written_numbers(table: Table, text: pd.Series, hint: str) -> tuple[pd.Series, str]:
+    """The numbers, and the currency or percent sign that they carry."""
+    words = text.str.lower()
+    if placeholders := list(text[words.isin(PLACEHOLDERS)].unique()):
+        table.notice(f"In {text.name!r}, {listing(placeholders)} is read as a missing value, and not as zero.")
+    text, words = text[~words.isin(NO_NUMBER)], words[~words.isin(NO_NUMBER)]
+    if words.isin(["true", "false"]).all():
+        return (words == "true").astype(float), ""
     bare = _bare(text)
     readable = _readable(bare)
     if not (either := readable["."] | readable[","]).all():
         raise table.complaint(text, ~either, f"is not a number{hint}")
+    if (bracketed := text.str.endswith(")")).any():
+        if bracketed.all() and table.reading.fitted is None:
+            raise table.complaint(text, bracketed, f"may be a label or a negative number{hint or '; write a minus'}")
+        table.notice(f"In {text.name!r}, a number in brackets such as {text[bracketed].iloc[0]} is read as negative.")
     units = text.str.replace(f"[^{_UNIT[1:-1]}]", "", regex=True)
     marked = units[units != ""]
     if marked.nunique() > 1 or ("%" in set(marked) and len(marked) < len(units)):
         raise table.complaint(text, units != marked.iloc[0], f"is not in {marked.iloc[0]} like others in its column")
-    if len(marked):
-        table.notes.append(f"{text.name!r} is read as written, in {marked.iloc[0]}.")
-
-    possible = [mark for mark in ".," if readable[mark].all()]
-    has_mark = bare.str.contains("[.,]")
-    if len(possible) == 2 and has_mark.any():  # 1,234 and 1.234 read both ways
-        grouped = table.separator not in ("", ",") and not has_mark.all() and bare[has_mark].str.endswith("0").any()
-        doubtful = table.separator == ";" or table.decimal == UNSURE or grouped or bare.str.contains(",").any()
-        given = None if table.decimal == UNSURE else table.decimal
-        decimal = given or _decimal_elsewhere(table) or (None if doubtful else ".")
-        if decimal is None:
-            raise table.complaint(text, has_mark, "may hold a decimal or a thousands mark; set decimal to '.' or ','")
-    elif possible:
-        decimal = possible[0]
-    else:
-        common = max(readable, key=lambda mark: readable[mark].sum())
-        raise table.complaint(text, ~readable[common], f"does not use the decimal mark {common!r} of its column")
-    if decimal == "," and DECIMAL_COMMAS not in table.notes:
+    if (decimal := _decimal_mark(table, text, bare, readable)) == "," and table.written["decimal"] != ",":
+        table.written["decimal"] = ","
         table.notes.append(DECIMAL_COMMAS)
     plain = bare.str.replace("," if decimal == "." else ".", "", regex=False).str.replace(",", ".", regex=False)
-    return plain.astype(float)
+    return plain.astype(float), marked.iloc[0] if len(marked) else ""
+
+
+def _check_unit(table: Table, name: str, cells: pd.Series, unit: str) -> None:
+    """12% is read as 12, but a workbook that shows 12% holds 0.12. New rows must be written as the fitted ones were."""
+    if table.reading.fitted is None:
+        if unit and key(name) not in table.written["units"]:
+            table.written["units"][key(name)] = unit
+            table.notes.append(f"{name!r} is read as written, in {unit}.")
+        return
+    fitted = table.reading.fitted["units"].get(key(name), "")
+    if unit != fitted and (
+        unit == "%" or (unit and fitted) or (fitted == "%" and table.by_hand and not table.separator)
+    ):
+        had = f"the sign {fitted}" if fitted else "plain numbers"
+        problem = f"is not written as the fitted data was, with {had}; write it so (12% in a workbook is 0.12)"
+        raise table.complaint(cells, text_of(cells) != "", problem)
+    if fitted == "%" and not unit:
+        table.notice(f"{name!r} was fitted in percent, so 12 is taken for 12%, and 0.12 for 0.12%.")
 
 
 def numbers(table: Table, name: str, hint: str = "", finite: bool = True) -> pd.Series:
-    """A column as floats, with NaN where a value is missing."""
-    cells = table.column(name)
-    if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
+    """A column as floats, with NaN where a value is missing. True is 1."""
+    cells, unit = table.column(name), ""
+    if cells.dtype.kind in "biuf":
         values = cells if cells.dtype == float else cells.astype(float)
-    elif (plain := _plain_numbers(table, text := text_of(cells))) is not None:
-        values = pd.Series(plain, index=cells.index, name=cells.name)
     else:
-        values = _written_numbers(table, text, hint).reindex(cells.index).rename(cells.name)
+        stored, read = _stored(cells), np.full(len(cells), np.nan)
+        text = text_of(cells[~stored] if stored.any() else cells)
+        if (plain := _plain_numbers(table, text)) is None:
+            written, unit = _written_numbers(table, text, hint)
+            plain = written.reindex(text.index).to_numpy()
+        read[~stored], read[stored] = plain, cells[stored].to_numpy(dtype=float) if stored.any() else []
+        if unit == "%" and (unmarked := stored & ~np.isnan(read)).any():
+            raise table.complaint(cells, unmarked, "is not in % like others in its column")
+        values = pd.Series(read, cells.index, name=cells.name, copy=False)
     if finite and (infinite := np.abs(values.to_numpy()) > 1e150).any():  # its square must be finite too
         raise table.complaint(cells, infinite, "is infinite or too large")
+    if values.notna().any() if table.reading.fitted else unit:
+        _check_unit(table, name, cells, unit)
     return values
 
 
 def holds_numbers(table: Table, name: str) -> bool:
-    """True if the column is meant as numbers or dates, even with some cells spoilt, and so must not become levels."""
+    """True if the column is meant as numbers, even with some cells spoilt, and so must not become levels unasked."""
     cells = table.column(name)
-    if isinstance(cells.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(cells):
+    if isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind == "b":
         return False
-    if pd.api.types.is_numeric_dtype(cells) or cells.dtype.kind in "mM":
+    if cells.dtype.kind in "iufc":
         return True
     distinct = text_of(cells.iloc[:: max(1, len(cells) // 2_000)]).drop_duplicates()
+    if (distinct != "").sum() < 2 < len(cells) // 2_000:  # the few values lie between the rows that were tried
+        distinct = text_of(cells).drop_duplicates()
     if _plain_numbers(table, distinct) is not None:
         return True
-    distinct = distinct[~distinct.str.lower().isin(NO_NUMBER)]
-    if distinct.empty:
-        return True
-    bare = _bare(distinct)
+    bare = _bare(distinct[~distinct.str.lower().isin(NO_NUMBER)])
     readable = _readable(bare)
-    if (readable["."] | readable[","]).any() or bare.str.match(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}").all():
+    if bare.empty or (readable["."] | readable[","]).any():
         return True
     units = bare.str.extract(r"^[-+]?[\d.,]*\d\s*([^\d.,]+)$", expand=False)
     if units.notna().all() and units.nunique() == 1:
         return True
     measured = bare.str.match(r"[-+<>~]?\s*[.,]?\d|[A-Z]{3} \d").mean() > 0.5  # '12 kg', '<5', 'USD 3'
-    return bool(measured and len(distinct) > min(12, len(cells) / 2))
-
-
-def _level_key(level: str) -> str:
-    return key(level).removesuffix(".")
-
-
-def categories(table: Table, name: str, known: Sequence[str] | None = None) -> pd.Series:
-    """A column as a Categorical of text. With `known` levels (at prediction), their spellings are used."""
-    cells = table.column(name)
-    codes, spellings = pd.factorize(text_of(cells))
-    spellings = pd.Series(spellings).str.normalize("NFC").str.replace(r"\s+", " ", regex=True)
-    if known:  # a gap among whole numbers turns 2 into 2.0
-        spellings = spellings.where(spellings.isin(known), spellings.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True))
-    uses = (
-        pd.Series(np.bincount(codes), index=spellings)
-        .groupby(level=0)
-        .sum()
-        .sort_values(ascending=False, kind="stable")
-    )
-    missing = {level for level in uses.index if level.lower() in NO_LEVEL}
-    present = [level for level in uses.index if level not in missing]
-    if "NA" in (known or ()) or (present and all(len(level) == 2 and level.isupper() for level in present)):
-        missing.discard("NA")  # among EU and AS it is a code like the others
-        present = [level for level in uses.index if level not in missing]
-
-    declared = isinstance(cells.dtype, pd.CategoricalDtype)
-    commonest = {_level_key(level): level for level in reversed(known or present)}
-    spelt = {
-        level: level if level in (known or ()) or (declared and not known) else commonest.get(_level_key(level), level)
-        for level in present
-    }
-    for level, usual in spelt.items():
-        if level != usual and not known and len(level) <= 2 and key(level) not in YES | NO | {"m"}:
-            raise table.complaint(  # genotypes AA, Aa and aa are three levels
-                cells, spellings.to_numpy()[codes] == level,
-                f"differs from {usual!r} only in how it is typed; spell them alike, or rename one",
-            )  # fmt: skip
-    levels = sorted(set(spelt.values()), key=lambda level: (key(level), level))
-    if declared:
-        order = list(text_of(pd.Series(cells.cat.categories)))
-        levels.sort(key=lambda level: order.index(level) if level in order else len(order))
-    position = {level: i for i, level in enumerate(levels)}
-    recoded = np.array([position[spelt[level]] if level in spelt else -1 for level in spellings])[codes]
-    return pd.Series(pd.Categorical.from_codes(recoded, levels), index=cells.index, name=cells.name)
-
-
-def events(table: Table, name: str) -> tuple[pd.Series, str]:
-    """A two-valued column as 0 and 1, and the value that counts as 1."""
-    cells = table.column(name)
-    if cells.dtype in (int, float) and set(np.unique(cells)) == {0, 1}:
-        return cells.astype(float), "1"
-    words = text_of(cells).str.lower()
-    for missing in (NO_NUMBER, NO_LEVEL):  # a dash or 'none' is a gap among yes and no, but a no beside 'present'
-        given, happened = ~words.isin(missing), words.isin(YES)
-        if words[given].isin(YES | NO).all() and 0 < happened.sum() < given.sum():
-            return happened.astype(float).where(given), str(cells[happened].iloc[0]).strip()
-    values = numbers(table, name) if holds_numbers(table, name) else categories(table, name)
-    uses = values.value_counts()
-    if len(uses) > 2:
-        two = sorted(uses.index[:2])
-        raise table.complaint(cells, values.notna() & ~values.isin(two), f"is a third outcome, after {listing(two)}")
-    if len(uses) < 2:
-        raise InputError(f"{table.name}: {name!r} does not vary")
-    first, last = uses.sort_index().index
-    if not isinstance(last, str):
-        return (values == last).astype(float).where(values.notna()), f"{last:g}"
-    denied = re.fullmatch(rf"(no|not|non|un|did not)[-_ ]?{re.escape(key(first))}|no[nt]?[-_ ].*", key(last))
-    event = first if denied or key(first) in YES or key(last) in NO - {"f", "n"} else last
-    return (values == event).astype(float).where(values.notna()), event
+    return bool(measured and len(bare) > min(12, len(cells) / 2))

@@ -63,7 +63,7 @@ def is_matrix(data: Any) -> bool:
 
 
 def read_new_counts(
-    data: Any, words: Sequence[Any], text: str | None, also: Sequence[str] = ()
+    data: Any, words: Sequence[Any], text: str | None, also: Sequence[str] = (), sheet: str | None = None
 ) -> tuple[sparse.csr_array, Documents]:
     """Documents to score, counted in a fit's vocabulary. A fit to a matrix has numbers for its words."""
     from_matrix = [str(word) for word in words] == [str(j) for j in range(len(words))]
@@ -73,12 +73,19 @@ def read_new_counts(
     if from_matrix:
         return read_matrix(data), Documents([], list(range(data.shape[0])), "the matrix")
     is_lines = isinstance(data, str | Path) and Path(data).suffix and plain_suffix(Path(data)) not in TABLES
-    documents = read_documents(data, None if is_lines else text, also)
+    documents = read_documents(data, None if is_lines else text, also, sheet)
     return count_words(documents.texts, [str(word) for word in words])[0], documents
 
 
 def read_corpus(
-    data: Any, text: str | None, topics: Any, alpha: Any, eta: Any, stop_words: Any, vocabulary: Any
+    data: Any,
+    text: str | None,
+    topics: Any,
+    alpha: Any,
+    eta: Any,
+    stop_words: Any,
+    vocabulary: Any,
+    sheet: str | None = None,
 ) -> Corpus:
     """By default the priors are worth at most 3 tokens to a document and 100 to a topic, and are at most uniform."""
     topics = whole_number("topics", topics, 2, MOST_TOPICS)
@@ -91,7 +98,7 @@ def read_corpus(
         documents, words = Documents([], list(range(counts.shape[0])), "the matrix"), np.arange(counts.shape[1])
     else:
         stopped = read_stop_words(stop_words)
-        documents = data if isinstance(data, Documents) else read_documents(data, text)
+        documents = data if isinstance(data, Documents) else read_documents(data, text, sheet=sheet)
         counts, words = count_words(documents.texts)
         uses = counts.sum(axis=0)
         kept = sorted((j for j, word in enumerate(words) if word not in stopped), key=lambda j: (-uses[j], words[j]))

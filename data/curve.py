@@ -6,13 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from bayes_gallery.data import columns, observations
+from bayes_gallery.data import dates, design, observations
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.features import read_features
-from bayes_gallery.data.formula import parse
+from bayes_gallery.data.features import complete_features
 from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.data.tables import read_table
-from bayes_gallery.data.wording import listing, plural
+from bayes_gallery.data.tables import Reading, read_table
+from bayes_gallery.data.wording import plural
 
 MOST_DEGREE = 30
 MOST_ROWS = 1_000_000
@@ -88,32 +87,23 @@ class Curve(Problem):
         return replace(self, x=self.x[~held], outcome=self.outcome[~held]), np.stack([self.x, self.observed])[:, held]
 
 
-def _two_columns(data: Any, formula: Any) -> list[str]:
-    if formula is None:
-        names = listing(filter(None, read_table(data).frame.columns), 20)
-        raise InputError(f"give a formula such as 'y ~ x'; the columns are {names}")
-    if not isinstance(formula, str):
-        raise InputError("formula must be text such as 'y ~ x'")
-    left, right = parse(formula)
-    factors = [factor for side in (left, right) for term in side.terms for factor in term.factors]
-    if [factor.eval_method.value for factor in factors] != ["lookup", "literal", "lookup"]:
+def read_curve(data: Any, formula: Any, test: Any = None, reading: Reading | None = None) -> Curve:
+    table, formula = design.table_and_formula(data, formula, reading)
+    factors = [*formula.predictors.factors, *formula.outcome.factors]
+    if [len(term) for term in formula.predictors.terms] != [0, 1] or not all(each.is_column for each in factors):
         raise InputError(
-            f"the formula {formula!r} must be one column against another, as in 'y ~ x'; degree does the rest"
+            f"the formula {formula.text!r} must be one column against another, as in 'y ~ x'; degree does the rest"
         )
-    return [right.columns[0], left.columns[0]]
-
-
-def read_curve(data: Any, formula: Any, test: Any = None, decimal: str | None = None) -> Curve:
-    names = _two_columns(data, formula)
-    table, frame = read_features(data, names, decimal)
+    names = [factor.label for factor in factors]
+    frame = complete_features(table, names)
     if not LEAST_ROWS <= len(frame) <= MOST_ROWS:
         raise InputError(f"{table.name} has {plural(len(frame), 'row')}; a curve needs {LEAST_ROWS} to {MOST_ROWS:,}")
     x, y = np.ascontiguousarray(frame.to_numpy().T)
     span, outcome, held = (float(x.min()), float(x.max())), (y - y.mean()) / y.std(), None
     if test is not None:
-        other = read_table(test, names, decimal)
-        observations.drop_furniture(other)
-        held = observations.complete_rows(other, {name: columns.numbers(other, name) for name in names}).to_numpy().T
+        other = read_table(test, names, Reading(table.reading.decimal, fitted=table.written))
+        observations.drop_annotations(other)
+        held = observations.complete_rows(other, {name: dates.measurements(other, name) for name in names}).to_numpy().T
         table.notes.append(f"Kept {plural(held.shape[1], 'row')} of {other.name} for testing.")
         table.notices += [f"In the test data: {notice}" for notice in other.notices]
 
@@ -135,5 +125,5 @@ def read_curve(data: Any, formula: Any, test: Any = None, decimal: str | None = 
         notes=tuple(table.notes),
         notices=tuple(table.notices),
         dims={"coef": ("term",), "known_x": ("example",), "known_y": ("example",)},
-        recipe={"x": names[0], "y": names[1], "span": span},
+        recipe={"x": names[0], "y": names[1], "span": span, "written": table.written},
     )

@@ -14,9 +14,10 @@ import xarray as xr
 
 from bayes_gallery.data import columns
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.files import open_text, plain_suffix, read_netcdf
+from bayes_gallery.data.files import open_text, plain_suffix
+from bayes_gallery.data.netcdf import read_netcdf
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tables import ROW_NUMBERS, Table, key, read_table
+from bayes_gallery.data.tables import ROW_NUMBERS, Reading, Table, key, read_table
 from bayes_gallery.data.wording import listing
 
 CHAIN = ("chain", ".chain", "chain__", "walker")
@@ -35,12 +36,12 @@ class Draws:
     notes: list[str] = field(default_factory=list)
 
 
-def read_draws(source: Any, name: str, decimal: str | None = None) -> Draws:
+def read_draws(source: Any, name: str, reading: Reading | None = None) -> Draws:
     if isinstance(source, str | Path):
-        draws = _from_path(Path(source).expanduser(), name, decimal)
+        draws = _from_path(Path(source).expanduser(), name, reading or Reading())
     elif isinstance(source, xr.DataTree | xr.Dataset | xr.DataArray):
         draws = _from_xarray(source, name)
-    elif isinstance(source, pd.DataFrame):
+    elif isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__"):
         draws = _from_table(read_table(source), name)
     elif isinstance(source, Mapping):
         draws = _from_arrays(source, name)
@@ -57,7 +58,7 @@ def read_draws(source: Any, name: str, decimal: str | None = None) -> Draws:
     return draws
 
 
-def _from_path(path: Path, name: str, decimal: str | None) -> Draws:
+def _from_path(path: Path, name: str, reading: Reading) -> Draws:
     if path.is_dir():
         files = sorted(
             file for file in path.iterdir() if plain_suffix(file) == ".csv" and not file.name.startswith(".")
@@ -75,7 +76,7 @@ def _from_path(path: Path, name: str, decimal: str | None) -> Draws:
             raise InputError(
                 f"cannot read {path} as .npz: {getattr(error, 'strerror', None) or 'it must hold plain numeric arrays'}"
             ) from None
-    table = read_table(path, [*CHAIN, *DRAW, "lp__"], decimal)
+    table = read_table(path, [*CHAIN, *DRAW, "lp__"], reading)
     return (
         _from_cmdstan([path], name)
         if table.has("lp__") and not any(map(table.has, CHAIN))

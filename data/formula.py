@@ -1,159 +1,273 @@
-"""Check a model formula before formulaic evaluates it.
+"""Read a model formula into its terms, by Wilkinson's rules as formulaic has them.
 
-Formulaic runs the Python inside a formula, and a saved fit carries its formula. So every expression is first held to
-arithmetic on columns and calls to the functions listed here.
+The parsing is ours because formulaic runs the Python in a formula while it reads it, and a saved fit carries its formula.
+Every expression is checked here as it is met, even one that is later taken away.
 """
 
 import ast
-import itertools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
-
-import formulaic
-import numpy as np
-from formulaic.errors import FormulaicError
-from formulaic.parser.algos.tokenize import tokenize
-from formulaic.transforms import basis_spline, stateful_transform
+from functools import cached_property, lru_cache
 
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.expressions import NotAllowedError, Use, check, column_node, column_of
+from bayes_gallery.data.tables import key
 
-ELEMENTWISE = ("abs", "cos", "exp", "log", "log10", "log1p", "log2", "sin", "sqrt", "square", "tanh")
-CONTEXT = {name: getattr(np, name) for name in ELEMENTWISE}
-CONTEXT["bs"] = stateful_transform(  # beyond its range a spline has no value: that row is then not scored
-    lambda x, *arguments, _state=None, **options: basis_spline(
-        x, *arguments, _state=_state, **{"extrapolation": "na"} | options
-    )
-)
-FUNCTIONS = (*ELEMENTWISE, "I", "C", "center", "scale", "standardize", "poly", "bs", "cr", "Treatment")
-CALLABLE = {*FUNCTIONS, *(f"np.{name}" for name in ELEMENTWISE), "contr.treatment"}
-ARITHMETIC = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.List, ast.Tuple, ast.keyword, ast.Constant)
-OPERATORS = (ast.operator, ast.unaryop, ast.cmpop, ast.Load)
-MOST_DEGREE = 50
+MOST_TERMS = 2_000
+MOST_PRODUCTS = 200_000
+MOST_CHARACTERS = 200_000
+
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+LETTER = r"(?:[\w.]|[^\x00-\x7f\s])"
+TOKEN = re.compile(rf"""`[^`]+`|'[^'\\\n]*'|"[^"\\\n]*"|{NUMBER}(?!{LETTER})|{LETTER}+|%in%|\*\*|//|[<>=!]=|\S""")
+BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "%in%": 2, ":": 3, "**": 4, "^": 4}
 
 
-@dataclass
+@dataclass(frozen=True)
+class Factor:
+    """A column, or an expression of columns."""
+
+    text: str
+    tree: ast.expr = field(compare=False)
+    uses: tuple[tuple[str, Use], ...] = field(compare=False)
+
+    @classmethod
+    def of_column(cls, name: str) -> "Factor":
+        return cls((node := column_node(name)).id, node, ((name, "either"),))
+
+    @property
+    def is_column(self) -> bool:
+        return isinstance(self.tree, ast.Name)
+
+    @property
+    def label(self) -> str:
+        return column_of(self.tree) if isinstance(self.tree, ast.Name) else self.text
+
+
+type Term = tuple[Factor, ...]
+"""The product of its factors. The intercept has none."""
+type Terms = dict[frozenset[Factor], Term]
+
+
+@dataclass(frozen=True)
 class Side:
     """One side of the '~'."""
 
-    terms: Any
-    columns: list[str] = field(default_factory=list)
-    grouped: set[str] = field(default_factory=set)
-    """Columns inside C(...), which are categories whatever they hold."""
-    computed: set[str] = field(default_factory=set)
-    """Columns that arithmetic is done on, which must hold numbers."""
+    terms: tuple[Term, ...]
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @cached_property
+    def uses(self) -> dict[str, set[Use]]:
+        """What each column is used as: numbers, levels inside C(...), or either."""
+        uses: dict[str, set[Use]] = {}
+        for name, use in (pair for factor in self.factors for pair in factor.uses):
+            uses.setdefault(name, set()).add(use)
+        return uses
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.uses)
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    dot: tuple[str, ...]
+    """The columns that '.' stands for."""
+    outcome: Side
+    predictors: Side
+    names: tuple[str, ...]
+    """Every column that it names, those taken away too."""
+    has_dot: bool
+    slips: tuple[str, ...]
+    """Where it is valid but cannot mean what its writer meant. A new fit refuses these."""
+
+
+class _Parser:
+    def __init__(self, text: str, dot: tuple[str, ...]) -> None:
+        self.tokens, self.at, self.dot = [*TOKEN.findall(text), ""], 0, dot
+        self.names: dict[str, None] = {}
+        self.slips: list[str] = []
+        self.products, self.has_dot = 0, False
+
+    @property
+    def ahead(self) -> str:
+        return str(self.tokens[self.at])
+
+    def take(self, expected: str | None = None) -> str:
+        token = self.ahead
+        if token == "|":
+            raise SyntaxError("it has a '|', but group terms are not supported; use C(group)")
+        if token != expected if expected is not None else not token:
+            raise SyntaxError(
+                f"{token!r} is out of place (put odd column names in backticks)" if token else "it ends too soon"
+            )
+        self.at += bool(token)
+        return token
+
+    def sum(self, terms: Terms) -> Terms:
+        """Add and take away, from the terms that there are already. A 0 stands for -1."""
+        while True:
+            negative = False
+            while self.ahead in ("+", "-"):
+                negative ^= self.take() == "-"
+            if self.ahead == "0" and self.tokens[self.at + 1] not in list(BINDING)[2:]:
+                self.tokens[self.at], negative = "1", not negative
+            had_dot, others = self.has_dot, self.operand(2)
+            if negative:
+                self.note_idle([term for key_, term in others.items() if key_ not in terms], terms, had_dot)
+            terms = (
+                {k: term for k, term in terms.items() if k not in others}
+                if negative
+                else _joined(terms, others.values())
+            )
+            if self.ahead not in ("+", "-"):
+                return terms
+
+    def note_idle(self, idle: list[Term], terms: Terms, after_dot: bool) -> None:
+        """After a '.', taking away a column that it never stood for does no harm."""
+        for (factor,) in (term for term in idle if len(term) == 1):
+            used = {key(name) for term in terms.values() for each in term for name, _ in each.uses}
+            if not after_dot or any(key(name) in used for name, _ in factor.uses):
+                self.slips.append(
+                    f"the formula takes away {factor.text}, which is not one of its terms; for a difference write I(a - b)"
+                )
+
+    def operand(self, binding: int) -> Terms:
+        """Terms joined by operators that bind at least this tightly."""
+        start, left = self.at, self.atom()
+        while BINDING.get(self.ahead, 0) >= binding:
+            operator = self.take()
+            if BINDING[operator] == 4:
+                left = self.power(left, self.take(), operator, plain="." not in self.tokens[start : self.at])
+                continue
+            middle, right = self.at, self.operand(BINDING[operator] + 1)
+            if self.tokens[start : middle - 1] == ["1"] or self.tokens[middle : self.at] == ["1"]:
+                self.slips.append(f"in a formula {operator} is not arithmetic; write it inside I(...)")
+            elif len(left) == 1 and left == right and "." not in self.tokens[start : self.at]:
+                self.slips.append(
+                    f"in a formula {_text(left)}{operator}{_text(left)} means plain {_text(left)}; write I({_text(left)}**2)"
+                )
+            if operator in ("/", "%in%"):
+                outer, inner = (left, right) if operator == "/" else (right, left)
+                whole = tuple(dict.fromkeys(factor for term in outer.values() for factor in term))
+                left = _joined(outer, self.product(_joined({}, [whole]), inner).values())
+            else:
+                both = self.product(left, right)
+                left = both if operator == ":" else _joined(left, [*right.values(), *both.values()])
+        return left
+
+    def product(self, left: Terms, right: Terms) -> Terms:
+        self.products += len(left) * len(right)
+        if self.products > MOST_PRODUCTS:
+            raise OverflowError
+        return _joined({}, (tuple(dict.fromkeys(a + b)) for a in left.values() for b in right.values()))
+
+    def power(self, terms: Terms, exponent: str, operator: str, plain: bool) -> Terms:
+        if len(terms) == 1 and plain:
+            name = _text(terms)
+            self.slips.append(
+                f"in a formula {name}{operator}{exponent} means plain {name}; write I({name}**{exponent})"
+            )
+            return terms
+        if not re.fullmatch("[1-9][0-9]{0,5}", exponent):
+            raise SyntaxError(f"the power after {operator} must be a whole number")
+        result = terms
+        for _ in range(min(int(exponent), len(terms)) - 1):
+            result = self.product(result, terms)
+        return result
+
+    def atom(self) -> Terms:
+        token = self.take()
+        if token in ("(", "["):
+            terms = self.sum({})
+            self.take(")" if token == "(" else "]")
+            return terms
+        if token == ".":
+            self.has_dot = True
+            return _joined({}, [(Factor.of_column(name),) for name in self.dot])
+        if token == "1":
+            return {frozenset(): ()}
+        if re.fullmatch(NUMBER, token):
+            raise SyntaxError(f"{token} is not a term, and outside I(...) its operators are not arithmetic")
+        if token == "{" or (re.match(LETTER, token) and self.ahead == "("):
+            factor = self.expression(token)
+        elif (len(token) > 2 and token[0] == "`") or re.match(LETTER, token):
+            factor = Factor.of_column(token.strip("`"))
+        else:
+            self.at -= 1
+            self.take("a term")
+        self.names |= dict.fromkeys(name for name, _ in factor.uses)
+        return {frozenset([factor]): (factor,)}
+
+    def expression(self, first: str) -> Factor:
+        """A call, or arithmetic in braces. Python parses it with a stand-in for each name, so any name will do."""
+        tokens, depth = [first], int(first == "{")
+        while depth or len(tokens) == 1:
+            tokens.append(self.ahead or self.take())
+            self.at += 1
+            depth += (tokens[-1] in ("(", "[", "{")) - (tokens[-1] in (")", "]", "}"))
+        tokens = tokens[1:-1] if first == "{" else tokens
+        names: dict[str, str] = {}
+        for at, (token, after) in enumerate(zip(tokens, [*tokens[1:], ""], strict=True)):
+            is_name = re.match(LETTER, token) and not re.fullmatch(rf"{NUMBER}|True|False|None|.*\._.*", token)
+            if (is_name and after != "=") or (token[0] == "`" and len(token) > 2):
+                tokens[at] = f"_{len(names)}"
+                names[tokens[at]] = (
+                    token if after == "(" or token.startswith("contr.") else column_node(token.strip("`")).id
+                )
+        try:
+            tree = ast.parse(" ".join(tokens), mode="eval").body
+        except (SyntaxError, ValueError, MemoryError):
+            raise SyntaxError(f"what follows {first!r} may hold only columns, numbers and arithmetic") from None
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name):
+                node.id = names.get(node.id, node.id)
+        text = ast.unparse(tree)
+        try:
+            if not (uses := tuple(check(tree))):
+                raise NotAllowedError("has no column in it")
+        except NotAllowedError as error:
+            raise InputError(f"the term {text!r} {error}") from None
+        return Factor(text, tree, uses)
+
+
+def _joined(terms: Terms, more: Iterable[Term]) -> Terms:
+    terms = dict(terms)
+    for term in more:
+        terms.setdefault(frozenset(term), term)
+        if len(terms) > MOST_TERMS:
+            raise OverflowError
+    return terms
+
+
+def _text(terms: Terms) -> str:
+    return ":".join(factor.text for term in terms.values() for factor in term)
 
 
 @lru_cache(maxsize=64)
-def parse(formula: str) -> tuple[Side, Side]:
-    """The outcome and the predictors. A '.' must have been expanded first."""
-    if formula.count("~") < 1:
-        raise InputError(f"the formula {formula!r} needs an outcome and a '~', as in 'y ~ x'")
-    if "`1`" in formula:
-        raise InputError("a column named 1 cannot be told from a formula's constant term; rename it")
+def parse(text: str, dot: tuple[str, ...] = ()) -> Formula:
+    shown = repr(text if len(text) < 200 else f"{text[:200]}…")
+    if "~" not in text or text.lstrip().startswith("~"):
+        raise InputError(f"the formula {shown} needs an outcome and a '~', as in 'y ~ x'")
     try:
-        _refuse_false_powers(formula)
-        parsed = formulaic.Formula(formula)
-    except (FormulaicError, SyntaxError, RecursionError) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"cannot read the formula {formula!r}: {reason} (put odd column names in backticks)") from None
-    sides = [getattr(parsed, name, None) for name in ("lhs", "rhs")]
-    if any(isinstance(side, tuple) for side in sides):
-        raise InputError(f"the formula {formula!r} has a '|', but group terms are not supported; use C(group)")
-    if sides[0] is None or len(sides[0]) != 1 or len(sides[0][0].factors) != 1:
-        raise InputError(f"the formula {formula!r} must have one outcome before the '~'")
-    outcome, predictors = (_inspect(side) for side in sides)
-    if not outcome.columns or not len(predictors.terms):
-        raise InputError(f"the formula {formula!r} needs a column before the '~' and a term after it")
-    if any(term.factors == outcome.terms[0].factors for term in predictors.terms):
-        raise InputError(f"the formula {formula!r} has its outcome among its predictors")
-    return outcome, predictors
-
-
-DOT = re.compile(r"(?<=[~+(*:])\s*\.\s*(?=$|[-+)*:])")
-
-
-def expand_dot(formula: str, others: list[str]) -> str:
-    """Write out '.' as the given columns."""
-    terms = " + ".join(f"`{name}`" for name in others)
-    return DOT.sub(lambda _: f" ({terms or '1'}) ", formula)
-
-
-def _refuse_false_powers(formula: str) -> None:
-    """In a formula x^2 and x*x mean 'x crossed with x', which is x. Nobody who writes them means that."""
-    tokens = [token.token for token in tokenize(formula)]
-    for at, (before, operator, after) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
-        lone = before != ")" or tokens[at - 2 : at - 1] == ["("]
-        if (operator in ("^", "**") and lone) or (operator in ("*", ":") and before == after):
-            name = tokens[at - 1] if before == ")" else before
-            power = after if operator in ("^", "**") else "2"
-            raise InputError(f"in a formula {name}{operator}{after} means plain {name}; write I({name}**{power})")
-        if operator in ("*", "/", ":") and any(re.fullmatch(r"[\d.]*\d[\d.]*", side) for side in (before, after)):
-            raise InputError(f"in a formula {operator} is not arithmetic; write I({before} {operator} {after})")
-
-
-def _inspect(terms: Any) -> Side:
-    side = Side(terms)
-    for factor in itertools.chain.from_iterable(term.factors for term in terms):
-        if factor.eval_method.value == "lookup":
-            side.columns.append(factor.expr)
-        elif factor.eval_method.value == "python":
-            _inspect_python(factor.expr, side)
-    side.columns = list(dict.fromkeys(side.columns))
-    return side
-
-
-def _inspect_python(expression: str, side: Side) -> None:
-    quoted: dict[str, str] = {}
-
-    def stand_in(match: re.Match[str]) -> str:
-        quoted[name := f"_quoted_{len(quoted)}"] = match[1]
-        return name
-
-    def refuse(what: str) -> InputError:
-        return InputError(f"the term {expression!r} {what}")
-
-    def visit(node: ast.AST, role: set[str]) -> None:
-        children = list(ast.iter_child_nodes(node))
-        if isinstance(node, ast.Name):
-            side.columns.append(name := quoted.get(node.id, node.id))
-            role.add(name)
-            return
-        if isinstance(node, ast.Call):
-            if (function := ast.unparse(node.func)) not in CALLABLE:
-                raise refuse(f"calls {function}, but a formula may call only {', '.join(FUNCTIONS)}")
-            children = [*node.args, *node.keywords]
-            role = side.grouped if function == "C" else side.computed
-            sizes = [*node.args[1:], *(word.value for word in node.keywords if word.arg in ("df", "degree"))]
-            if function in ("poly", "bs", "cr") and not all(_is_small(size) for size in sizes):
-                raise refuse(f"needs a plain number up to {MOST_DEGREE} for its size")
-        elif isinstance(node, ast.BitXor):
-            raise refuse("uses ^, which is not a power in Python; write **")
-        elif not isinstance(node, ARITHMETIC + OPERATORS):
-            raise refuse("may hold only columns, numbers and arithmetic (put odd column names in backticks)")
-        elif isinstance(node, ast.Compare):
-            role = set()
-        elif isinstance(node, ast.BinOp):
-            if isinstance(node.op, ast.Pow | ast.LShift) and not _has_column(node) and not _is_small(node.right):
-                raise refuse("has a constant that is too large")
-            role = side.computed
-        for child in children:
-            visit(child, role)
-
-    # Backticks inside a string would let this check and formulaic read the same text differently.
-    unquoted = re.sub(r"`([^`'\"\\]*)`", stand_in, expression)
-    if "`" in unquoted:
-        raise refuse("has a quotation mark or backslash inside backticks; rename the column")
-    try:
-        visit(ast.parse(unquoted, mode="eval").body, side.computed)
-    except SyntaxError:
-        raise refuse("is not a valid expression") from None
-
-
-def _is_small(node: ast.AST) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, int | float) and node.value <= MOST_DEGREE
-
-
-def _has_column(node: ast.AST) -> bool:
-    return any(isinstance(part, ast.Name) for part in ast.walk(node))
+        if len(text) > MOST_CHARACTERS:
+            raise OverflowError
+        parser = _Parser(text, dot)
+        left = list(parser.sum({}).values())
+        if len(left) != 1 or len(left[0]) != 1 or parser.has_dot:
+            raise InputError(f"the formula {shown} must have one outcome before the '~'")
+        parser.take("~")
+        right = parser.sum({frozenset(): ()})
+        parser.take("")
+    except (SyntaxError, RecursionError) as error:
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError(f"cannot read the formula {shown}: {reason}") from None
+    except OverflowError:
+        raise InputError(f"the formula {shown} is past the limit of {MOST_TERMS:,} terms") from None
+    sides = Side(tuple(left)), Side(tuple(sorted(right.values(), key=len)))
+    return Formula(text, dot, *sides, tuple(parser.names), parser.has_dot, tuple(parser.slips))

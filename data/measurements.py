@@ -9,6 +9,7 @@ from bayes_gallery.data import columns
 from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.features import read_features
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.data.wording import listing
 
 MOST_READINGS = 100
@@ -41,12 +42,14 @@ class Measurements(Problem):
         return {"mean": self.centre + self.unit * values["mean"], "sigma": self.unit * values["sigma"]}
 
 
-def read_measurements(data: Any, column: str | None, prior: Any, unit: Any, decimal: str | None = None) -> Measurements:
+def read_measurements(
+    data: Any, column: str | None, prior: Any, unit: Any, reading: Reading | None = None
+) -> Measurements:
     """The first column of distinct words, if there is one, names the rows."""
     unit = positive_number("unit", unit)
     if not isinstance(prior, str) or prior not in PRIORS:
         raise InputError(f"prior must be 'precision' or 'sd', the quantity that has the Gamma prior, not {prior!r}")
-    table, frame = read_features(data, None if column is None else [column], decimal)
+    table, frame = read_features(data, None if column is None else [column], reading)
     if frame.shape[1] > 1:
         raise InputError(f"{table.name} has the numeric columns {listing(frame)}; name one as the column")
     if len(frame) > MOST_READINGS:

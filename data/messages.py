@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayes_gallery.data import observations
-from bayes_gallery.data.classes import class_codes, class_column
+from bayes_gallery.data import levels, observations
+from bayes_gallery.data.classes import class_codes
 from bayes_gallery.data.corpus import is_matrix, read_matrix
 from bayes_gallery.data.errors import InputError, positive_number
-from bayes_gallery.data.tables import Table, read_table
+from bayes_gallery.data.tables import Reading, Table, read_table
 from bayes_gallery.data.tallies import REST, Tallies, merged
 from bayes_gallery.data.text import count_words, read_documents
 from bayes_gallery.data.wording import listing, plural
@@ -45,19 +45,21 @@ def _from_matrix(data: Any, label: Any) -> tuple[Table, pd.Series, sparse.csr_ar
     if np.ndim(label) != 1 or len(label) != counts.shape[0]:
         raise InputError(f"with a matrix of counts, label must be a list of {counts.shape[0]:,} classes, one a row")
     table = read_table({"label": list(label)})
-    labels = observations.complete_rows(table, {"label": class_column(table, "label")})["label"]
+    labels = observations.complete_rows(table, {"label": levels.categories(table, "label")})["label"]
     return table, labels, counts[labels.index.to_numpy()], [str(word) for word in range(counts.shape[1])]
 
 
-def _from_table(data: Any, text: Any, label: Any) -> tuple[Table, pd.Series, sparse.csr_array, list[str]]:
+def _from_table(
+    data: Any, text: Any, label: Any, sheet: str | None
+) -> tuple[Table, pd.Series, sparse.csr_array, list[str]]:
     if not isinstance(text, str | None) or not isinstance(label, str | None):
         raise InputError("text and label must each be the name of a column")
-    table = read_table(data, [*filter(None, [text]), label or "label"])
+    table = read_table(data, [*filter(None, [text]), label or "label"], Reading(sheet=sheet))
     if label is None and not table.has("label"):
         raise InputError(
             f"set label to the column of {table.name} that holds the classes: {listing(table.frame.columns)}"
         )
-    classes = class_column(table, label or "label")
+    classes = levels.categories(table, label or "label")
     texts = pd.Series(read_documents(table, text, also=[str(classes.name)]).texts, table.frame.index)
     if text is not None and table.column(text).name == classes.name:
         raise InputError("text and label must be different columns")
@@ -65,9 +67,11 @@ def _from_table(data: Any, text: Any, label: Any) -> tuple[Table, pd.Series, spa
     return table, frame["label"].rename(classes.name), *count_words(frame["text"])
 
 
-def read_messages(data: Any, text: Any, label: Any, smoothing: Any) -> Messages:
+def read_messages(data: Any, text: Any, label: Any, smoothing: Any, sheet: str | None = None) -> Messages:
     smoothing = positive_number("smoothing", smoothing)
-    table, labels, counts, words = _from_matrix(data, label) if is_matrix(data) else _from_table(data, text, label)
+    table, labels, counts, words = (
+        _from_matrix(data, label) if is_matrix(data) else _from_table(data, text, label, sheet)
+    )
     codes, classes = class_codes(table, labels)
     if not 2 <= len(words) <= MOST_CELLS // len(classes):
         raise InputError(
@@ -97,6 +101,7 @@ def read_messages(data: Any, text: Any, label: Any, smoothing: Any) -> Messages:
         recipe={
             "text": text,
             "label": str(labels.name),
+            "classes": classes,
             "words": words,
             "totals": totals.tolist(),
             "sizes": np.bincount(codes).tolist(),

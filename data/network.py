@@ -49,6 +49,7 @@ class Network(Problem):
     def regression(self) -> Regression:
         """A single neuron, as the logistic regression that it is."""
         return Regression(
+            family="logistic",
             design=self.design,
             outcome=self.outcome,
             offset=np.zeros(self.outcome.size),

@@ -11,6 +11,7 @@ from scipy.cluster.vq import kmeans2, vq
 from bayes_gallery.data.errors import InputError, whole_number
 from bayes_gallery.data.features import read_features
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.data.wording import plural
 
 MOST_COMPONENTS = 100
@@ -59,9 +60,11 @@ class Points(Problem):
         }
 
 
-def read_points(data: Any, names: str | Sequence[str] | None, components: Any, decimal: str | None = None) -> Points:
+def read_points(
+    data: Any, names: str | Sequence[str] | None, components: Any, reading: Reading | None = None
+) -> Points:
     components = whole_number("components", components, 1, MOST_COMPONENTS)
-    table, frame = read_features(data, names, decimal)
+    table, frame = read_features(data, names, reading)
     rows, features = frame.shape
     if features > MOST_FEATURES:
         raise InputError(f"{features} columns is past the limit of {MOST_FEATURES} for full covariances")
@@ -100,7 +103,7 @@ def read_points(data: Any, names: str | Sequence[str] | None, components: Any, d
             "cov": ("component", "feature", "other_feature"),
         },
         coords={"component": np.arange(components), "feature": list(frame), "other_feature": list(frame)},
-        recipe={"columns": list(frame)},
+        recipe={"columns": list(frame), "written": table.written},
     )
 
 

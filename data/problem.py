@@ -11,17 +11,20 @@ type Values = dict[str, np.ndarray]
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    """A data set, ready to fit. Each topic adds its arrays, named as in its model."""
+    """A data set, ready to fit. Each topic adds its arrays, named as in its model.
 
-    source: str = ""
+    Two problems are the same analysis if the fields that take part in comparison are equal.
+    """
+
+    source: str = field(default="", compare=False)
     """Where the data came from, as a page should name it."""
-    credit: str = ""
+    credit: str = field(default="", compare=False)
     """Set for bundled data, and empty for a user's."""
-    question: str = ""
+    question: str = field(default="", compare=False)
     """What a page asks of this data, where the topic's own question is about another set."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)
     """How the data was understood: rows used, the event modelled, baselines."""
-    notices: tuple[str, ...] = ()
+    notices: tuple[str, ...] = field(default=(), compare=False)
     """What the user may need to act on."""
     prior: str = ""
     """The prior, in words and in the user's units."""
@@ -38,6 +41,9 @@ class Problem:
     def in_user_units(self, values: Values) -> Values:
         """The variables to report, from the model's own (standardised) ones."""
         return values
+
+    def check_observed(self, observed: Values) -> None:
+        """Raise NotApplicableError if these simulated observations would not be fitted under this prior."""
 
     def with_observed(self, observed: Values) -> Self:
         """The same prior and inputs with other observations, keyed by the model's observed variables."""

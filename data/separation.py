@@ -45,3 +45,16 @@ def endless_direction(design: np.ndarray, sign: np.ndarray) -> np.ndarray | None
             return np.asarray(direction)
         worst = np.argsort(-violation)[:batch]
         active = np.union1d(active, worst[violation[worst] > SLACK])
+
+
+def separated_rows(design: np.ndarray, sign: np.ndarray) -> np.ndarray:
+    """The rows that some endless direction fits ever better. Once those are set aside, others may turn out so too."""
+    separated = np.zeros(len(design), dtype=bool)
+    while not separated.all():
+        rows = ~separated if separated.any() else slice(None)
+        if (direction := endless_direction(design[rows], sign[rows])) is None:
+            break
+        if not (more := ~separated & (sign * (design @ direction) > 10 * SLACK)).any():
+            break
+        separated |= more
+    return separated

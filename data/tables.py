@@ -3,8 +3,7 @@
 Cells of text files stay text here. `columns.py` decides what each column holds, once the model says what it needs.
 """
 
-import csv
-import datetime
+import io
 import itertools
 import re
 import unicodedata
@@ -18,15 +17,14 @@ import pandas as pd
 import pyarrow as pa
 
 from bayes_gallery.data import bundled
+from bayes_gallery.data.delimited import MOST_ROWS, Row, text_rows
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.files import open_text, plain_suffix
-from bayes_gallery.data.wording import listing
-
-type Row = tuple[int, list[str]]
+from bayes_gallery.data.files import most_unpacked, plain_suffix, read_bytes
+from bayes_gallery.data.wording import listing, plural
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
-TABLES = {".csv", ".tsv", ".tab", ".parquet", ".pq", *SPREADSHEETS}
-UNSURE = "?"  # as the decimal mark: doubt 1.234 even in a file whose separator is the comma
+PARQUET = {".parquet", ".pq"}
+TABLES = {".csv", ".tsv", ".tab", *PARQUET, *SPREADSHEETS}
 ROW_NUMBERS = {"", "unnamed: 0", "rownames"}  # what pandas and R call the index that they save
 HEAD_ROWS = 200  # the header is looked for among these
 CHUNK_ROWS = 5_000
@@ -36,6 +34,22 @@ LOOKS_NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 def key(name: object) -> str:
     """A name without the differences that people do not mean: case, stray spaces and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is known about a table before it is read."""
+
+    decimal: str | None = None
+    sheet: str | None = None
+    fitted: Mapping[str, Any] | None = None
+    """For rows to predict: how the fitted table was written, as its `Table.written` said."""
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        if not isinstance(self.sheet, str | None):
+            raise InputError(f"sheet must be the name of a sheet, not {self.sheet!r}")
 
 
 @dataclass
@@ -48,7 +62,11 @@ class Table:
     labels: pd.Index | None = None
     """A DataFrame's own index."""
     separator: str = ""
-    decimal: str | None = None
+    by_hand: bool = False
+    """True for a text file or a sheet, where people add titles, totals and footnotes. A DataFrame has none."""
+    reading: Reading = field(default_factory=Reading)
+    written: dict[str, Any] = field(default_factory=lambda: {"decimal": ".", "units": {}})
+    """The decimal mark that was found, and for each column that has one its sign ('%', '€') or its kind of date."""
     blank: list[int] = field(default_factory=list)
     """Lines among the data that hold only separators."""
     notes: list[str] = field(default_factory=list)
@@ -75,6 +93,10 @@ class Table:
         shown = ", ".join(str(self.label(row)) for row in rows[:8])
         return f"{self.unit}{'s' * (len(rows) > 1)} {shown}{', …' * (len(rows) > 8)}"
 
+    def notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+
     def complaint(self, cells: pd.Series, bad: Any, problem: str) -> InputError:
         """An error that names the file, line, column and value of the first bad cell."""
         first = int(np.flatnonzero(np.asarray(bad))[0])
@@ -82,102 +104,99 @@ class Table:
         return InputError(f"{place}: {str(cells.iloc[first])[:60]!r} {problem}")
 
 
-def read_table(source: Any, wanted: Sequence[str] = (), decimal: str | None = None) -> Table:
-    """Read a path, a bundled set's name, a DataFrame, a dict of columns or an array.
+def read_table(source: Any, wanted: Sequence[str] = (), reading: Reading | None = None) -> Table:
+    """Read a path, a bundled set's name, a data frame, a dict of columns or an array.
 
     `wanted` holds the columns that the model needs. They tell the header from any title above it.
     """
-    if decimal not in (None, ".", ",", UNSURE):
-        raise InputError(f"decimal must be '.' or ',', not {decimal!r}")
-    source = bundled.locate(source)
-    table = _from_file(source, wanted) if isinstance(source, Path) else _from_memory(source)
-    table.decimal = (table.decimal or decimal) if decimal == UNSURE else (decimal or table.decimal)
+    if isinstance(source, Table):
+        return source
+    source, reading = bundled.locate(source), reading or Reading()
+    table = _from_file(source, wanted, reading.sheet) if isinstance(source, Path) else _from_memory(source)
+    table.reading = reading
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows of data")
     return table
 
 
+def is_workbook(source: Any) -> bool:
+    return isinstance(source, str | Path) and plain_suffix(Path(source)) in SPREADSHEETS
+
+
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Long whole numbers keep every digit, even beside a blank."""
+    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+
+
 def _from_memory(source: Any) -> Table:
-    if isinstance(source, Table):
-        return source
-    if not isinstance(source, pd.DataFrame | pd.Series | Mapping | np.ndarray | list):
-        raise InputError(f"data must be a path, a DataFrame or a dict of columns, not {type(source).__name__}")
+    from_pandas = isinstance(source, pd.DataFrame | pd.Series | Mapping | np.ndarray | list)
+    if not from_pandas and not hasattr(source, "__arrow_c_stream__"):  # which polars and Arrow have
+        raise InputError(f"data must be a path, a data frame or a dict of columns, not {type(source).__name__}")
     try:
-        frame = pd.DataFrame(source)
-    except ValueError as error:
+        frame = pd.DataFrame(source) if from_pandas else _from_arrow(pa.table(source))
+    except (ValueError, TypeError, pa.ArrowException) as error:
         raise InputError(f"the data is not a table: {error}") from None
     labels, frame.index, frame.columns = frame.index, pd.RangeIndex(len(frame)), list(map(str, frame.columns.tolist()))
     return Table(frame, "the data", unit="row", labels=labels)
 
 
-def _from_file(path: Path, wanted: Sequence[str]) -> Table:
-    name, credit = bundled.describe(path)
-    if plain_suffix(path) in {".parquet", ".pq"}:
-        try:
-            frame = pd.read_parquet(path)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot read {path} as Parquet: {error}") from None
-        frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-        return Table(frame.set_axis(frame.index + 1), name, credit, unit="row")
-    if plain_suffix(path) in SPREADSHEETS:
-        sheet, rows = _sheet_rows(path, wanted)
-        frame, blank = _frame(rows, wanted, name, separator="")
-        return Table(frame, name, credit, blank=blank, unit="row", decimal=".", notes=[f"Read the sheet {sheet!r}."])
-    separator, rows = _text_rows(path)
-    frame, blank = _frame(rows, wanted, name, separator)
-    return Table(frame, name, credit, blank=blank, separator=separator)
+def _from_file(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
+    table = Table(pd.DataFrame(), *bundled.describe(path), unit="row", by_hand=plain_suffix(path) not in PARQUET)
+    if is_workbook(path):
+        _fill_from_workbook(table, path, wanted, sheet)
+    elif table.by_hand:
+        table.unit, (table.separator, rows) = "line", text_rows(path)
+        _fill(table, rows, wanted)
+    else:
+        table.frame = _parquet_frame(path)
+    return table
 
 
-def _text_rows(path: Path) -> tuple[str, Iterator[Row]]:
-    import clevercsv
+def _parquet_frame(path: Path) -> pd.DataFrame:
+    from pyarrow import parquet
 
-    stream = open_text(path)
-    sample = "".join(stream.readlines(8_000)[:40])[:16_000].replace("\0", "")
-    stream.seek(0)
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=",;\t|") if sample.strip() else None
-    separator = (dialect and dialect.delimiter) or ","
-    csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
-    end = "\0end\0"  # a last line of our own: it comes back as a row unless a quote was left open
-    reader = csv.reader(itertools.chain(stream, [end]), delimiter=separator, skipinitialspace=True)
-
-    def rows() -> Iterator[Row]:
-        line = 1
-        with stream:
-            for cells in reader:
-                if cells == [end]:
-                    return
-                if cells and cells[-1].endswith(end):
-                    raise InputError(f"{path.name}, line {line}: a quotation mark is opened and never closed")
-                yield line, cells
-                line = reader.line_num + 1
-
-    return separator, rows()
-
-
-def _sheet_rows(path: Path, wanted: Sequence[str]) -> tuple[str, Iterator[Row]]:
-    """The first sheet that has the most of the wanted columns."""
-    import python_calamine
-
-    def text(cell: Any) -> str:
-        if isinstance(cell, datetime.date):
-            return cell.isoformat()
-        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-    def score(sheet: str) -> tuple[int, bool]:
-        head = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=HEAD_ROWS)
-        return max((_matches(map(text, row), wanted) for row in head), default=0), len(head) > 1
-
+    raw = read_bytes(path)
     try:
-        book = python_calamine.load_workbook(path)
-        sheet = max(book.sheet_names, key=score)
-        cells = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
-    except (OSError, python_calamine.CalamineError) as error:
-        raise InputError(f"cannot read {path} as a spreadsheet: {error}") from None
-    return sheet, ((number, [text(cell) for cell in row]) for number, row in enumerate(cells, start=1))
+        file = parquet.ParquetFile(io.BytesIO(raw))
+        rows, width = file.metadata.num_rows, file.metadata.num_columns
+        if rows > MOST_ROWS or rows * width > most_unpacked(len(raw)) // 2:
+            raise InputError(f"{path.name} has {rows:,} rows of {width:,} columns, too many to read; use a sample")
+        frame = _from_arrow(file.read())
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"cannot read {path} as Parquet: {error}") from None
+    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+    return frame.set_axis(frame.index + 1)
 
 
-def _matches(cells: Iterable[str], wanted: Sequence[str]) -> int:
-    return len({key(name) for name in wanted} & {key(cell) for cell in cells})
+def _fill_from_workbook(table: Table, path: Path, wanted: Sequence[str], sheet: str | None) -> None:
+    """The sheet that is named; or else the first visible one that has the most of the wanted columns."""
+    from bayes_gallery.data.sheets import Workbook
+
+    def score(name: str) -> tuple[int, bool]:
+        head = list(itertools.islice(book.rows(name), HEAD_ROWS))
+        return max((_matches(cells, wanted) for _, cells in head), default=0), len(head) > 1
+
+    book = Workbook(path)
+    names = book.visible if sheet is None else [name for name in book.names if key(name) == key(sheet)]
+    if not names:
+        missing = "visible sheet" if sheet is None else f"sheet {sheet!r}"
+        raise InputError(f"{table.name} has no {missing}; set sheet to one of {listing(book.names, 20)}")
+    scores = {name: score(name) if len(names) > 1 else (0, True) for name in names}
+    best, *others = (name for name in names if scores[name] == max(scores.values()))
+    table.notes.append(f"Read the sheet {best!r}.")
+    if others:
+        table.notice(f"Read only the sheet {best!r}, though {listing(others)} would also do; set sheet to choose.")
+    _fill(table, book.rows(best), wanted)
+    if filled := [row for row in book.filled if row in table.frame.index]:
+        table.notes.append(f"Merged cells give their value to each row that they cover ({table.rows(filled)}).")
+
+
+def _texts(cells: Iterable[Any]) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in cells]
+
+
+def _matches(cells: Iterable[Any], wanted: Sequence[str]) -> int:
+    return len({key(name) for name in wanted} & set(map(key, _texts(cells))))
 
 
 def _header_position(head: list[Row], wanted: Sequence[str], name: str) -> int:
@@ -197,11 +216,11 @@ def _header_position(head: list[Row], wanted: Sequence[str], name: str) -> int:
     return max(reversed(above), key=lambda i: min(filled[i], usual))
 
 
-def _frame(rows: Iterator[Row], wanted: Sequence[str], name: str, separator: str) -> tuple[pd.DataFrame, list[int]]:
-    blank = []
+def _fill(table: Table, rows: Iterator[Row], wanted: Sequence[str]) -> None:
+    name, separator, blank = table.name, table.separator, []
 
     def is_filled(row: Row) -> bool:
-        if not (filled := bool("".join(row[1]).strip())) and row[1]:
+        if not (filled := bool("".join(row[1] if separator else _texts(row[1])).strip())) and row[1]:
             blank.append(row[0])
         return filled
 
@@ -209,9 +228,11 @@ def _frame(rows: Iterator[Row], wanted: Sequence[str], name: str, separator: str
     head = list(itertools.islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{name} is empty")
-    position = _header_position(head, wanted, name)
-    header = [cell.strip() for cell in head[position][1]]
+    position = _header_position([(line, _texts(cells)) for line, cells in head], wanted, name)
+    first, header = head[position][0], _texts(head[position][1])
     width = len(header)
+    if position:
+        table.notes.append(f"The column names are on {table.unit} {first}, under {plural(position, 'other row')}.")
 
     def fitted(line: int, cells: list[str]) -> list[str]:
         if width == 1:  # one column has no separators: its commas are decimal marks or prose
@@ -225,11 +246,15 @@ def _frame(rows: Iterator[Row], wanted: Sequence[str], name: str, separator: str
 
     def as_frame(chunk: Sequence[Row]) -> pd.DataFrame:
         whole = [cells if len(cells) == width else fitted(line, cells) for line, cells in chunk]
+        index = np.array([line for line, _ in chunk])
+        if not separator:
+            return pd.DataFrame(whole, index, dtype=object)
         flat = pa.array(whole, pa.list_(pa.large_string())).values
-        columns = {j: pd.array(flat[j::width], dtype="str") for j in range(width)}
-        return pd.DataFrame(columns, index=np.array([line for line, _ in chunk]), copy=False)
+        return pd.DataFrame({j: pd.array(flat[j::width], dtype="str") for j in range(width)}, index, copy=False)
 
     chunks = list(map(as_frame, itertools.batched(itertools.chain(head[position + 1 :], rows), CHUNK_ROWS)))
-    frame = pd.concat(chunks).set_axis(header, axis=1) if chunks else pd.DataFrame(columns=header)
-    last = frame.index[-1] if chunks else 0
-    return frame, [line for line in blank if head[position][0] < line < last]
+    table.frame = pd.concat(chunks).set_axis(header, axis=1) if chunks else pd.DataFrame(columns=header)
+    last = table.frame.index[-1] if chunks else 0
+    if not separator and last - first < 2 * len(table.frame):  # a sheet's blank rows are the gaps in its numbering
+        blank = sorted(set(range(first + 1, last)) - set(table.frame.index))
+    table.blank = [line for line in blank if first < line < last]

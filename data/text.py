@@ -12,10 +12,10 @@ import pandas as pd
 import regex
 from scipy import sparse
 
-from bayes_gallery.data import bundled, columns
+from bayes_gallery.data import bundled, columns, dates
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.files import open_text, plain_suffix
-from bayes_gallery.data.tables import TABLES, Table, read_table
+from bayes_gallery.data.tables import TABLES, Reading, Table, read_table
 from bayes_gallery.data.wording import listing
 
 # A letter, then letters, marks and digits. Joiners belong inside Persian and Indic words, apostrophes inside "don't".
@@ -50,7 +50,9 @@ class Documents:
     table: Table | None = None
 
 
-def read_documents(source: Any, text: str | None = None, also: Sequence[str] = ()) -> Documents:
+def read_documents(
+    source: Any, text: str | None = None, also: Sequence[str] = (), sheet: str | None = None
+) -> Documents:
     """A folder of files, a file with one document a line, a list of strings, or the column `text` of a table."""
     source = bundled.locate(source)
     if isinstance(source, Path) and source.is_dir():
@@ -62,15 +64,15 @@ def read_documents(source: Any, text: str | None = None, also: Sequence[str] = (
     if isinstance(source, list | tuple) and all(isinstance(document, str) for document in source):
         return Documents(list(source), list(range(len(source))), "the data")
 
-    table = read_table(source, [text, *also] if text else also)
+    table = read_table(source, [text, *also] if text else also, Reading(sheet=sheet))
     if text is None:
-        worded = [name for name in table.frame.columns if name and not columns.holds_numbers(table, name)]
+        worded = [name for name in table.frame.columns if name and not dates.is_measured(table, name)]
         worded = ["text"] if table.has("text") else [name for name in worded if name not in also]
         if len(worded) != 1:
             raise InputError(f"set text to the column of {table.name} that holds it: {listing(table.frame.columns)}")
         text = worded[0]
     labels = list(table.frame.index if table.labels is None else table.labels)
-    return Documents(list(columns.text_of(table.column(text))), labels, table.name, table.credit, table=table)
+    return Documents(list(columns.text_of(table.column(text))), labels, table.name, table.credit, table.notices, table)
 
 
 def _from_folder(folder: Path) -> Documents:

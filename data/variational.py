@@ -11,10 +11,11 @@ from bayes_gallery.data.bundled import CREDITS, path_of
 from bayes_gallery.data.errors import whole_number
 from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Problem
-from bayes_gallery.data.regression import PRIOR_SD, Regression, read_regression
+from bayes_gallery.data.regression import Regression, read_regression
 
 STEPS = (40_000, 2_000_000)
 LEAST_BATCH = 8
+PRIOR_SD = 10.0  # in log odds
 SIMULATED_COEF = (0.0, -0.009, 0.46)  # near those of the real wells
 HELD_OUT = 5  # one image in so many
 
@@ -66,10 +67,11 @@ def wells(batch: Any, steps: Any) -> Batched:
     """The columns are scaled but not centred, which leaves the correlations that mean field cannot express."""
     problem = read_regression("logistic", "wells", "switch ~ distance + arsenic")
     columns = np.column_stack([np.ones(problem.outcome.size), problem.rows[problem.terms[1:]]])
-    size, sd = np.sqrt((columns**2).mean(axis=0)), PRIOR_SD["logistic"]
+    size, sd = np.sqrt((columns**2).mean(axis=0)), PRIOR_SD
     changes = {
         "design": columns / size,
         "to_coef": np.diag(1 / size),
+        "pools": (),
         "prior_mean": np.zeros(size.size),
         "prior_precision": np.full(size.size, sd**-2),
         "prior": "; ".join(f"{term} ~ Normal(0, {sd / s:.3g})" for term, s in zip(problem.terms, size, strict=True))

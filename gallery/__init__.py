@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bayes_gallery.predicting import predict as predict
     from bayes_gallery.result import Result as Result
     from bayes_gallery.running import run as run
-    from bayes_gallery.storage import save as save
+    from bayes_gallery.saved_fits import save as save
     from bayes_gallery.summarising import summary as summary
 
 _HOMES = {
@@ -35,7 +35,7 @@ _HOMES = {
     "list_topics": "catalogue",
     "predict": "predicting",
     "run": "running",
-    "save": "storage",
+    "save": "saved_fits",
     "summary": "summarising",
 }
 __all__ = list(_HOMES)

@@ -1,6 +1,8 @@
 """`calibrate`: simulation-based calibration (Talts and others, 2018), with the log likelihood among the quantities."""
 
 import json
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,8 @@ from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, flatte
 from bayes_gallery.agreement.verdict import Status
 from bayes_gallery.data.errors import InputError, NotApplicableError, whole_number
 from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.drawing import Effort, compared, draw
+from bayes_gallery.data.wording import plural
+from bayes_gallery.drawing import Effort, analysis_of, compared, draw
 from bayes_gallery.fitting import methods_named
 from bayes_gallery.progress import stage
 from bayes_gallery.running import command_line
@@ -46,6 +49,7 @@ class Calibration:
     table: pd.DataFrame
     """For each quantity, how far its ranks stray, as a share of the band's width. Beyond 1 is a failure."""
     command: str
+    analysis: str = ""
 
     def __repr__(self) -> str:
         return "\n".join(filter(None, [f"{self.status}: {self.reason}", self.advice]))
@@ -54,7 +58,7 @@ class Calibration:
         plain = {name: value for name, value in vars(self).items() if not isinstance(value, pd.DataFrame)}
         tables = {"table": self.table.to_dict("records"), "ranks": self.ranks.to_dict("list")}
         return {
-            "format": storage.FORMAT,
+            "format": storage.RESULT_FORMAT,
             "generator": storage.GENERATOR,
             "simulations": len(self.ranks),
             **plain,
@@ -65,6 +69,7 @@ class Calibration:
         """Write FOLDER/index.html, with the ECDF plots, and FOLDER/result.json."""
         from bayes_gallery.report.pages import calibration_page
 
+        storage.check_report(Path(folder), self.analysis)
         page = calibration_page(self, *_band(self.ranks))
         storage.write(Path(folder), {"index.html": page, "result.json": json.dumps(self.to_dict()).encode()})
         return Path(folder, "index.html")
@@ -80,10 +85,10 @@ class Batch:
     method: Method
     settings: Settings
     numbers: range
-    truths: Values
-    observed: Values
+    simulated: list[tuple[Values, Values]]
+    """Each one's parameters, and its observations."""
 
-    def __call__(self) -> list[tuple[dict[str, int], bool] | None]:
+    def __call__(self) -> list[tuple[dict[str, int], bool]]:
         with one_blas_thread():
             return [self.simulation(i, number) for i, number in enumerate(self.numbers)]
 
@@ -98,15 +103,10 @@ class Batch:
         chosen = np.linspace(0, len(run.names) - 1, MOST_QUANTITIES).round()
         return run.select(np.isin(np.arange(len(run.names)), chosen))
 
-    def simulation(self, i: int, number: int) -> tuple[dict[str, int], bool] | None:
-        """The truth's ranks, and whether the draws were enough.
-
-        Leaving out a data set for its own sake biases nothing.
-        """
-        try:
-            problem = self.problem.with_observed({name: array[i] for name, array in self.observed.items()})
-        except NotApplicableError:
-            return None
+    def simulation(self, i: int, number: int) -> tuple[dict[str, int], bool]:
+        """The truth's ranks, and whether the draws were enough."""
+        parameters, observed = self.simulated[i]
+        problem = self.problem.with_observed(observed)
         for attempt in range(4):
             draws = self.settings.draws or FIRST_DRAWS * 4**attempt
             settings = replace(self.settings, draws=draws, chains=self.settings.chains or 2, threads=1)
@@ -114,7 +114,7 @@ class Batch:
             values = draw(
                 self.topic, problem, self.name, self.method, settings, Effort(repeat=attempt), number
             ).estimate.values
-            names = [name for name in values if name in self.truths]
+            names = [name for name in values if name in parameters]
             run = self.quantities(problem, values, names)
             ranked = np.stack([doubled_ranks(each) for each in run.draws])
             mixed = bool(
@@ -122,7 +122,9 @@ class Batch:
             )
             if mixed or self.settings.draws:
                 break
-        truth = self.quantities(problem, {name: array[i][None, None] for name, array in self.truths.items()}, names)
+        truth = self.quantities(
+            problem, {name: np.asarray(array)[None, None] for name, array in parameters.items()}, names
+        )
         pooled = run.draws.reshape(len(run.names), -1)
         thinned = pooled[:, np.linspace(0, pooled.shape[1] - 1, RANKED_DRAWS).astype(int)]
         ranks = uniformity.rank_among(
@@ -157,7 +159,7 @@ def calibrate(
     if settings.draws is not None:
         whole_number("draws", settings.draws, RANKED_DRAWS)
     if out is not None:
-        storage.check_writable(Path(out, "index.html"), Path(out, "result.json"))
+        storage.check_place(Path(out, "index.html"))
     with one_blas_thread():
         problem = (
             found.for_calibration()
@@ -169,23 +171,52 @@ def calibrate(
         if simulations * sum(reference.observed(variable).size for variable in reference.model.observed_RVs) > 2**27:
             raise InputError("that many simulated data sets would take over 1 GB; use fewer simulations, or fewer rows")
         name, chosen = first_that_applies(methods, lambda name, each: _tried(found, problem, name, each, settings))
-        truths, observed = reference.simulate(simulations, rng)
+        analysis = storage.fingerprint("calibrate", analysis_of(found, problem), name)
+        if out is not None:
+            storage.check_report(Path(out), analysis)
+        simulated, left_out = _simulate(problem, reference.simulator(rng), simulations)
 
     def batch(start: int) -> Batch:
-        parts = [{key: array[start : start + BATCH] for key, array in each.items()} for each in (truths, observed)]
-        return Batch(found, problem, name, chosen, settings, range(start, min(start + BATCH, simulations)), *parts)
+        some = simulated[start : start + BATCH]
+        return Batch(found, problem, name, chosen, settings, range(start, start + len(some)), some)
 
-    batches, done = [batch(start) for start in range(0, simulations, BATCH)], {}
+    batches, done = [batch(start) for start in range(0, len(simulated), BATCH)], {}
     with stage(f"calibrating {name}") as current:
         for position, outcomes in completed(
             Batch.__call__, batches, scheduler, settings.cores if simulations > 2 * BATCH else 1
         ):
             done[position] = outcomes
             current.report(len(done) / len(batches))
-    result = _judge(found.name, name, [outcome for position in sorted(done) for outcome in done[position]], command)
+    result = _judge(
+        found.name, name, [outcome for position in sorted(done) for outcome in done[position]], left_out, command
+    )
+    result = replace(result, analysis=analysis)
     if out is not None:
         result.save(out)
     return result
+
+
+def _simulate(
+    problem: Problem, simulate: Callable[[], tuple[Values, Values]], count: int
+) -> tuple[list[tuple[Values, Values]], Counter[str]]:
+    """Data sets that `fit` would take under this prior, and why others were drawn again.
+
+    Leaving out a data set for its own sake, and not for its parameters', biases no rank.
+    """
+    kept: list[tuple[Values, Values]] = []
+    left_out = Counter[str]()
+    while len(kept) < count and left_out.total() < 20 * (len(kept) + 10):
+        try:
+            parameters, observed = simulate()
+            problem.check_observed(observed)
+            kept.append((parameters, observed))
+        except NotApplicableError as error:
+            left_out[str(error)] += 1
+    if not kept:
+        raise InputError(
+            f"no data set simulated from this prior can be used: {next(iter(left_out))}; use a narrower prior"
+        )
+    return kept, left_out
 
 
 def _tried(topic: Topic, problem: Problem, name: str, method: Method, settings: Settings) -> tuple[str, Method]:
@@ -200,11 +231,10 @@ def _band(ranks: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return uniformity.band(len(ranks), RANKED_DRAWS + 1, FALSE_ALARM / ranks.shape[1])
 
 
-def _judge(topic: str, method: str, outcomes: list[tuple[dict[str, int], bool] | None], command: str) -> Calibration:
-    fitted = [outcome for outcome in outcomes if outcome is not None]
-    if not fitted:
-        raise InputError("every data set simulated from this prior was past the limits on size; use a narrower prior")
-    ranks, unmixed = pd.DataFrame([ranks for ranks, _ in fitted]), sum(not mixed for _, mixed in fitted)
+def _judge(
+    topic: str, method: str, outcomes: list[tuple[dict[str, int], bool]], left_out: Counter[str], command: str
+) -> Calibration:
+    ranks, unmixed = pd.DataFrame([ranks for ranks, _ in outcomes]), sum(not mixed for _, mixed in outcomes)
     (lower, upper), count = _band(ranks), len(ranks)
     expected = count * np.arange(1, RANKED_DRAWS + 1) / (RANKED_DRAWS + 1)
     rows = []
@@ -215,9 +245,7 @@ def _judge(topic: str, method: str, outcomes: list[tuple[dict[str, int], bool] |
     table = pd.DataFrame(rows).sort_values("stray", ascending=False, kind="stable", ignore_index=True)
     worst = table["quantity"][0]
 
-    notes = []
-    if count < len(outcomes):
-        notes.append(f"{len(outcomes) - count} simulated data sets were past the limits on size, and left out.")
+    notes = [f"{plural(times, 'time')}, a data set was drawn again because {why}." for why, times in left_out.items()]
     if unmixed:
         notes.append(
             f"{unmixed} fits had too few effective draws, or draws that were not finite. Their ranks are counted."

@@ -10,6 +10,7 @@ import pandas as pd
 from bayes_gallery.catalogue import check_options
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.tables import is_workbook
 from bayes_gallery.drawing import draw
 from bayes_gallery.progress import log, stage
 from bayes_gallery.settings import Settings
@@ -43,6 +44,8 @@ def candidates(name: str, value: Any) -> list[Any] | None:
 def load(topic: Topic, options: dict[str, Any], settings: Settings) -> tuple[Problem, pd.DataFrame | None]:
     """The problem, and the ranking that chose it if there was a range."""
     check_options(topic, options)
+    if "sheet" in options and not topic.script and not is_workbook(options.get("data")):
+        raise InputError("sheet chooses a sheet of a workbook, and the data is not one")
     ranged = topic.ranged
     values = candidates(ranged.option, options.get(ranged.option)) if ranged else None
     with stage(f"{topic.name}: reading the data"):

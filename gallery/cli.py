@@ -101,6 +101,7 @@ def parser() -> argparse.ArgumentParser:
         each.add_argument(
             "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the file leaves it in doubt"
         )
+        each.add_argument("--sheet", metavar="NAME", help="which sheet of a workbook to read")
     for each in (run, calibrate):
         each.add_argument(
             "--scheduler", metavar="ADDRESS", help="a Dask scheduler; the default is this machine's cores"

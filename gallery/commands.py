@@ -89,10 +89,12 @@ def run(
     if len({topic.name for topic in found.values()}) < len(found):
         raise InputError(f"two of {listing(found)} would write the same report folder; rename one")
     jobs = [Job(topic, shared | _typed(topic, options)) for topic in found.values()]
+    site.check_folder(Path(out))
     for job in jobs:
-        site.check_folder(Path(out), job.topic)
         if job.options:
             job.prepare()  # here, where the user's files are, and before any long work
+        elif job.is_the_gallerys:
+            site.check_gallery_place(Path(out), job.topic)
 
     records, failures, began = {}, {}, time.perf_counter()
     for position, files in completed(_report, jobs, scheduler, processes=1):
@@ -104,7 +106,7 @@ def run(
             failures[name] = files
             continue
         page = site.publish(Path(out), name, files)
-        records[name] = json.loads(files["result.json"])
+        records[name] = json.loads(files["result.json"]) | {"page": str(page)}
         log.info("%s: %s, at %.0f s. %s", name, records[name]["status"], time.perf_counter() - began, page)
 
     ordered = [records[job.topic.name] for job in jobs if job.topic.name in records]
@@ -114,7 +116,8 @@ def run(
         _print_json({**(ordered[0] if len(jobs) == 1 else {}), "status": status, "topics": ordered, "failed": errors})
     else:
         _print_verdicts(ordered, list(failures))
-        print(f"\n{status}. The report is at {Path(out, 'index.html')}" if ordered else "")
+        place = ordered[0]["page"] if len(ordered) == len(jobs) == 1 else Path(out, "index.html")
+        print(f"\n{status}. The report is at {place}" if ordered else "")
     if failures and status != "disagree":
         return BAD_INPUT if all(isinstance(error, InputError) for error in failures.values()) else FAULT
     return EXIT_STATUS[status]
@@ -212,13 +215,16 @@ def compare(
 
 def calibrate(as_json: bool, options: dict[str, str], topic: str, out: str | None, **shared: Any) -> int:
     from bayes_gallery.catalogue import find
+    from bayes_gallery.report import site
 
     found = find(topic)
-    folder = Path(out or Path("reports", "calibration", found.name))
-    result = bg.calibrate(found, out=folder, **shared, **_typed(found, options))
+    if out is None:
+        site.check_folder(Path("reports"))
+    result = bg.calibrate(found, out=out, **shared, **_typed(found, options))
+    page = site.publish_calibration(Path("reports"), result) if out is None else Path(out, "index.html")
     for note in result.notes:
         log.warning("%s", note)
-    log.info("The plots are at %s", folder / "index.html")
+    log.info("The plots are at %s", page)
     if as_json:
         _print_json(result.to_dict())
     else:

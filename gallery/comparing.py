@@ -16,6 +16,7 @@ from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.draws import Draws, read_draws
 from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.tables import Reading, is_workbook
 from bayes_gallery.data.wording import listing, plural
 from bayes_gallery.progress import stage
 from bayes_gallery.settings import one_blas_thread
@@ -32,6 +33,7 @@ def compare(
     tolerance: float = TOLERANCE,
     relabel: str | Sequence[str] | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
     out: str | Path | None = None,
 ) -> Verdict:
     """Do two sets of draws come from the same posterior?
@@ -41,12 +43,12 @@ def compare(
     then selects. `relabel` names a dimension whose labels are arbitrary, or the variables whose first axis is.
     """
     tolerance = positive_number("tolerance", tolerance)
-    if out is not None:
-        storage.check_writable(Path(out, "index.html"), Path(out, "result.json"))
+    if sheet is not None and not (is_workbook(a) or is_workbook(b)):
+        raise InputError("sheet chooses a sheet of a workbook, and neither side is one")
     names = [Path(source).name if isinstance(source, str | Path) else side for source, side in ((a, "A"), (b, "B"))]
     names = names if names[0] != names[1] else [f"{side} ({name})" for side, name in zip("AB", names, strict=True)]
     with one_blas_thread(), stage("comparing"):
-        sides = [read_draws(source, name, decimal) for source, name in zip((a, b), names, strict=True)]
+        sides = [read_draws(source, name, Reading(decimal, sheet)) for source, name in zip((a, b), names, strict=True)]
         notes = [line for side in sides for line in (_describe(side), *side.notes)]
         _rename(sides, rename or {})
         notes += _select(sides, _names(variables))
@@ -54,12 +56,15 @@ def compare(
         if relabel is not None:
             _relabel(sides, _names(relabel))
         first, second = _flatten(*sides)
+        if out is not None:
+            analysis = storage.fingerprint("compare", first.names, first.draws, second.draws)
+            storage.check_report(Path(out), analysis)
         verdict = judge(first, second, tolerance)
     verdict = replace(verdict, notes=(*notes, *verdict.notes))
     if out is not None:
         from bayes_gallery.report.pages import comparison_page
 
-        record = json.dumps(as_record(verdict), indent=2, ensure_ascii=False).encode()
+        record = json.dumps(as_record(verdict) | {"analysis": analysis}, indent=2, ensure_ascii=False).encode()
         storage.write(Path(out), {"index.html": comparison_page(verdict, first, second), "result.json": record})
     return verdict
 
@@ -75,7 +80,7 @@ def assert_agree(a: Any, b: Any, **options: Any) -> Verdict:
 
 
 def as_record(verdict: Verdict) -> dict[str, Any]:
-    return {"format": storage.FORMAT, "generator": storage.GENERATOR, **verdict.to_dict()}
+    return {"format": storage.RESULT_FORMAT, "generator": storage.GENERATOR, **verdict.to_dict()}
 
 
 def _names(given: str | Sequence[str] | None) -> list[str]:

@@ -21,8 +21,9 @@ from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.inference.numerics import accept
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.progress import stage
+from bayes_gallery.saved_fits import FORMAT
 from bayes_gallery.settings import Settings
-from bayes_gallery.storage import FORMAT, GENERATOR
+from bayes_gallery.storage import GENERATOR, fingerprint
 from bayes_gallery.topic import Method, Topic
 
 MOST_NUMBERS = 2**27  # in the draws of one fit: a gigabyte
@@ -124,6 +125,7 @@ class Fit:
             "format": FORMAT,
             "version": __version__,
             "topic": self.topic.name,
+            "analysis": analysis_of(self.topic, problem),
             "method": self.name,
             "promise": self.method.promise.kind,
             "seed": str(self.seed),
@@ -136,6 +138,10 @@ class Fit:
             "compile_seconds": self.compile_seconds,
         }
         return tree
+
+
+def analysis_of(topic: Topic, problem: Problem) -> str:
+    return fingerprint(topic.name, topic.script_text, problem)
 
 
 def compared(topic: Topic, problem: Problem, values: Values) -> Values:

@@ -6,11 +6,11 @@ from typing import Any
 
 import xarray as xr
 
-from bayes_gallery import catalogue, choosing, storage
+from bayes_gallery import catalogue, choosing, saved_fits, storage
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem
 from bayes_gallery.data.wording import listing
-from bayes_gallery.drawing import MANY_MODES, Fit, draw, draw_until_healthy
+from bayes_gallery.drawing import MANY_MODES, Fit, analysis_of, draw, draw_until_healthy
 from bayes_gallery.progress import log
 from bayes_gallery.settings import Settings, one_blas_thread
 from bayes_gallery.topic import Method, Topic, first_that_applies
@@ -55,9 +55,11 @@ def fit(
     settings, options = Settings.split(options | {"data": data})
     methods = methods_named(found, method)
     if out is not None:
-        storage.check_writable(Path(out), suffix=".nc")
+        storage.check_place(out := Path(out).expanduser(), suffix=".nc")
     with one_blas_thread():
         problem, ranking = choosing.load(found, options, settings)
+        if out is not None:
+            storage.check_writable(Path(out), analysis_of(found, problem))
         if method == "pymc":
             refuse_if_too_large(found, problem)
         choosing.announce(problem)
@@ -66,7 +68,7 @@ def fit(
         )
         if made.method.promise.kind != (first := next(iter(methods.values()))).promise.kind:
             made.notices.append(f"{first.about} does not apply here, so this is {made.method.about}: not exact draws.")
-        if found.notices and made.method.promise.kind == "exact":
+        if found.notices and (made.method.promise.kind == "exact" or not found.labels):
             made.notices += found.notices(problem, made.aligned)
         tree = made.tree
     for notice in made.notices:
@@ -77,7 +79,7 @@ def fit(
     if status == "unconverged":
         warnings.warn(reason, ConvergenceWarning, stacklevel=2)
     if out is not None:
-        storage.save(tree, out)
+        saved_fits.save(tree, out)
     return tree
 
 

@@ -21,7 +21,7 @@ from pytensor.graph.traversal import ancestors
 
 from bayes_gallery.agreement.densities import Density
 from bayes_gallery.agreement.quantities import labels_of
-from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
 
@@ -194,18 +194,28 @@ class Graphs:
             convert_observed_data(value.get_value() if isinstance(value, SharedVariable) else value.eval())
         )
 
-    def simulate(self, count: int, rng: np.random.Generator) -> tuple[Values, Values]:
-        """Draws of the parameters from the prior, and of the observations given each, shaped (count, ...)."""
+    def simulator(self, rng: np.random.Generator) -> Callable[[], tuple[Values, Values]]:
+        """A function that draws the parameters from the prior, and the observations given them."""
         if self.model.potentials or not self.model.observed_RVs:
             raise InputError("calibration needs a model that can simulate data: observed variables, and no Potential")
         if improper := [v.name for v in self.model.free_RVs if isinstance(v.owner.op, pm.Flat | pm.HalfFlat)]:
             raise InputError(f"calibration draws from the prior, and that of {listing(improper)} is flat")
         variables = [*self.variables, *self.model.observed_RVs]
         with quietly():
-            arrays = pm.draw(variables, draws=max(count, 2), random_seed=rng, mode=INTERPRETED)
-        drawn = {variable.name: array[:count] for variable, array in zip(variables, arrays, strict=True)}
-        observed = {variable.name: drawn.pop(variable.name) for variable in self.model.observed_RVs}
-        return drawn, observed
+            function = pm.compile([], variables, random_seed=int(rng.integers(2**63)), mode=INTERPRETED)
+
+        @np.errstate(all="ignore")
+        def simulate() -> tuple[Values, Values]:
+            try:
+                drawn = {variable.name: array for variable, array in zip(variables, function(), strict=True)}
+            except ValueError as error:
+                if "too large" not in str(error):  # NumPy's word on a Poisson rate past 1e19
+                    raise
+                raise NotApplicableError("its outcomes are too large") from None
+            observed = {variable.name: drawn.pop(variable.name) for variable in self.model.observed_RVs}
+            return drawn, observed
+
+        return simulate
 
     @cached_property
     def _unconstrain(self) -> Callable[..., list[np.ndarray]]:

@@ -13,7 +13,7 @@ import xarray as xr
 from bayes_gallery import __version__
 from bayes_gallery.agreement.verdict import Status, Verdict, overall
 from bayes_gallery.drawing import Fit
-from bayes_gallery.storage import FORMAT, GENERATOR
+from bayes_gallery.storage import GENERATOR, RESULT_FORMAT
 from bayes_gallery.topic import Topic
 
 
@@ -43,6 +43,8 @@ class Result:
     seed: int
     command: str
     """The command line that gives the same result."""
+    analysis: str
+    """A fingerprint of the model, the data and the prior. A report replaces only one that has the same."""
 
     def each(self) -> Iterator[tuple[str, Fit, Verdict | None]]:
         """Every fit by its full name: 'nuts' on the main problem, 'challenger-nuts' on an example."""
@@ -91,10 +93,13 @@ class Result:
                 }
         problem = self.study.problem
         return {
-            "format": FORMAT,
+            "format": RESULT_FORMAT,
             "generator": GENERATOR,
             "version": __version__,
             "topic": self.topic.name,
+            "analysis": self.analysis,
+            "data": problem.source,
+            "formula": problem.recipe.get("formula", ""),
             "title": self.topic.title,
             "question": self.question,
             "order": self.topic.order,
@@ -121,7 +126,7 @@ class Result:
         )
 
     def save(self, folder: str | Path = "reports") -> Path:
-        """Write FOLDER/TOPIC/ (index.html, result.json, METHOD.nc) and refresh FOLDER/index.html. Returns the page."""
+        """Write index.html, result.json and METHOD.nc in a subfolder, and refresh FOLDER/index.html. Returns the page."""
         from bayes_gallery.report import site
 
         return site.publish(Path(folder), self.topic.name, site.files_of(self))

@@ -10,11 +10,12 @@ from bayes_gallery import catalogue, choosing
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem
 from bayes_gallery.data.wording import joined
-from bayes_gallery.drawing import Fit
+from bayes_gallery.drawing import Fit, analysis_of
 from bayes_gallery.fitting import methods_named, refuse_if_too_large
 from bayes_gallery.progress import log
 from bayes_gallery.result import Result
 from bayes_gallery.settings import Settings, one_blas_thread
+from bayes_gallery.storage import GALLERY
 from bayes_gallery.topic import Method, Topic
 from bayes_gallery.trial import Trial
 
@@ -37,7 +38,9 @@ def run(
     if out is not None:
         from bayes_gallery.report import site
 
-        site.check_folder(Path(out), job.topic)
+        site.check_folder(Path(out))
+        if job.is_the_gallerys:
+            site.check_gallery_place(Path(out), job.topic)
     job.prepare()
     if scheduler is None:
         result = job()
@@ -61,6 +64,8 @@ class Job:
         self.method = keywords.get("method")
         self.settings, self.options = Settings.split(keywords | {"method": None})
         catalogue.check_options(self.topic, self.options)
+        is_bundled = self.topic.name in catalogue.names() and self.topic is catalogue.find(self.topic.name)
+        self.is_the_gallerys = is_bundled and not self.options
         if self.method == "pymc":
             raise InputError(
                 "run always fits the PyMC model; name a hand-written method to compare with it, or use fit"
@@ -85,7 +90,7 @@ class Job:
             study = Trial(topic, self.problem, settings).study(methods)
             if not study.verdicts:
                 raise InputError("; ".join(f"{name} does not apply here: {why}" for name, why in study.skipped.items()))
-            if topic.notices and study.default.method.promise.kind == "exact":
+            if topic.notices and (study.default.method.promise.kind == "exact" or not topic.labels):
                 study.notices += topic.notices(self.problem, study.default.aligned)
             if topic.labels and (apart := [name for name, fit in study.fits.items() if _found_different_modes(fit)]):
                 study.notices.append(f"The chains of {joined(apart)} found different modes, so their averages mislead.")
@@ -97,7 +102,8 @@ class Job:
                 study.examples[key] = Trial(replace(topic, **example.changes), example.load(), settings, key).study(
                     methods
                 )
-        return Result(topic, study, settings.seed, self.command)
+        analysis = GALLERY if self.is_the_gallerys else analysis_of(topic, self.problem)
+        return Result(topic, study, settings.seed, self.command, analysis)
 
 
 def _found_different_modes(fit: Fit) -> bool:

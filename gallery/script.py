@@ -200,7 +200,7 @@ def topic_of(path: str, text: str) -> Topic:
     script = Script(path, text)
     module = script.module
     if isinstance(getattr(module, "topic", None), Topic):
-        return replace(module.topic, script=script.name)
+        return replace(module.topic, script=script.name, script_text=text)
     steps = [function for name in ("sample", "log_density") if callable(function := getattr(module, name, None))]
     if not steps or not (
         callable(getattr(module, "model", None)) or isinstance(getattr(module, "model", None), pm.Model)
@@ -223,6 +223,7 @@ def topic_of(path: str, text: str) -> Topic:
         name=Path(path).stem,
         title=script.name,
         script=script.name,
+        script_text=text,
         question=" ".join(title.split()) or f"Does {script.name} agree with its PyMC model?",
         story=story,
         load=script.load,

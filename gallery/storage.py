@@ -1,60 +1,122 @@
-"""Write files so that nothing is lost: whole or not at all, and never over something that is not ours."""
+"""Write files so that nothing is lost: whole or not at all, and over nothing but the same analysis.
 
+An analysis is a model with its data and prior. Its seed, its run length and its method are no part of it. Each file that
+we write carries its analysis's fingerprint, or stands beside a result.json that does.
+"""
+
+import dataclasses
+import hashlib
 import json
 import os
+import re
 import signal
 import tempfile
 import threading
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.files import read_netcdf
-from bayes_gallery.data.problem import Values
-
-if TYPE_CHECKING:
-    import xarray as xr
+from bayes_gallery.data.netcdf import read_netcdf
 
 GENERATOR = "bayes-gallery"
-FORMAT = 1
-"""Of saved fits and result.json. Raise it only with a migration in `read_fit`; tests/saved/ holds each version."""
+RESULT_FORMAT = 1
 PAGE_MARK = f'<meta name="generator" content="{GENERATOR}">'
-PREDICTION_MARK = "not_scored"
+GALLERY, INDEX = "gallery", "index"
+"""In place of a fingerprint: for a topic on its own data, whatever the release, and for the index of a folder."""
 
 
-def is_ours(path: Path) -> bool:
-    """True for a file that we wrote, of the kind that its name says, by the mark that each kind carries."""
-    if not path.is_file():
-        return False
+def _outline(thing: Any) -> Any:
+    if isinstance(thing, pd.DataFrame | pd.Series | pd.Index):
+        thing = pd.util.hash_pandas_object(thing).to_numpy()
+    if isinstance(thing, np.ndarray) and thing.dtype.kind in "biuf":
+        return thing.shape, zlib.crc32(thing.ravel("K").data)
+    if sparse.issparse(thing):
+        return _outline([(rows := thing.tocsr()).data, rows.indices, rows.indptr])
+    if dataclasses.is_dataclass(thing) and not isinstance(thing, type):
+        return [_outline(getattr(thing, field.name)) for field in dataclasses.fields(thing) if field.compare]
+    if isinstance(thing, Mapping):
+        return _outline(list(thing.items()))
+    return (
+        list(map(_outline, thing))
+        if isinstance(thing, list | tuple | np.ndarray)
+        else getattr(thing, "__name__", thing)
+    )
+
+
+def fingerprint(*things: Any) -> str:
+    return hashlib.sha256(repr(_outline(things)).encode(errors="replace")).hexdigest()[:16]
+
+
+def analysis_in(record: Mapping[Any, Any]) -> str | None:
+    """The fingerprint in a fit's attributes or in a result.json, if it is ours. Release 0.1 wrote none."""
+    if str(record.get("generator")) != GENERATOR:
+        return None
+    if "analysis" in record:
+        return str(record["analysis"])
+    options = " --(seed|chains|draws|tune|thin|tolerance|method) \\S+"
+    if re.fullmatch(f"bayes-gallery run [a-z-]+({options})*", str(record.get("command"))):
+        return GALLERY
+    return fingerprint(
+        *(str(record.get(name)) for name in ("topic", "command", "reason", "recipe", "prior", "seconds"))
+    )
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """The content of a result.json of ours, or {}."""
     try:
-        if path.suffix == ".json":
-            return bool(json.loads(path.read_bytes()).get("generator") == GENERATOR)
-        if path.suffix in (".html", ".csv"):
+        record = json.loads(path.read_bytes()) if path.is_file() else {}
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) and analysis_in(record) else {}
+
+
+def analysis_at(path: Path) -> str | None:
+    """The fingerprint of a file that we wrote, or None. A CSV has no room for one, so there it is of the content."""
+    try:
+        if not path.is_file():
+            return None
+        if path.suffix == ".csv":
+            return fingerprint(np.fromfile(path, np.uint8))
+        if path.suffix == ".html":
             with path.open("rb") as file:
-                head = file.read(4_096) if path.suffix == ".html" else file.readline(2**20).rstrip()
-            return PAGE_MARK.encode() in head or head.endswith(f",{PREDICTION_MARK}".encode())
-        import h5netcdf
-
-        with h5netcdf.File(path, "r") as fit:
-            return bool(fit.attrs.get("generator") == GENERATOR)
-    except (OSError, ValueError, AttributeError):
-        return False
+                is_ours = PAGE_MARK.encode() in file.read(4_096)
+            return (analysis_at(path.with_name("result.json")) or INDEX) if is_ours else None
+        return analysis_in(read_record(path) if path.suffix == ".json" else read_netcdf(path).attrs)
+    except (OSError, InputError):
+        return None
 
 
-def check_writable(*paths: Path, suffix: str | None = None) -> None:
-    """Called before the work as well as before the writing, so that a refusal costs no time."""
-    for path in paths:
-        if (path.exists() or path.is_symlink()) and not is_ours(path):
-            raise InputError(f"{path} exists and was not written by {GENERATOR}; move it, or choose another place")
-        if suffix and path.suffix != suffix:
-            raise InputError(f"the name of this kind of file must end in {suffix}, and {path} does not")
-        nearest = next(folder for folder in path.absolute().parents if folder.exists())
-        if not nearest.is_dir():
-            raise InputError(f"cannot write {path}: {nearest} is a file, not a folder")
-        if not os.access(nearest, os.W_OK):
-            raise InputError(f"cannot write {path}: no permission to write in {nearest}")
+def check_place(path: Path, suffix: str | None = None) -> None:
+    """That a file could be written here. Called before the work, so that a refusal costs no time."""
+    if suffix and path.suffix != suffix:
+        raise InputError(f"the name of this kind of file must end in {suffix}, and {path} does not")
+    nearest = next(folder for folder in path.absolute().parents if os.path.exists(folder))  # noqa: PTH110  (never raises)
+    if not nearest.is_dir():
+        raise InputError(f"cannot write {path}: {nearest} is a file, not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write {path}: no permission to write in {nearest}")
+
+
+def check_writable(path: Path, analysis: str | None, suffix: str | None = None) -> None:
+    """That too, and that nothing is here but an earlier run of the same analysis."""
+    check_place(path, suffix)
+    if os.path.lexists(path) and ((found := analysis_at(path)) is None or found != analysis):
+        what = f"was not written by {GENERATOR}" if found is None else "holds another analysis"
+        what = "does not hold these same predictions" if path.suffix == ".csv" else what
+        raise InputError(f"{path} exists and {what}; move or delete it, or choose another place")
+
+
+def check_report(folder: Path, analysis: str) -> None:
+    """For a page that stands alone, with its result.json."""
+    for name in ("index.html", "result.json"):
+        check_writable(folder / name, analysis)
 
 
 @contextmanager
@@ -74,8 +136,7 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def write(folder: Path, files: Mapping[str, bytes], remove: tuple[Path, ...] = ()) -> None:
-    """Write the files beside their places, and then rename them all in."""
-    check_writable(*(folder / name for name in files))
+    """Write the files beside their places, and then rename them all in. The caller has checked those places."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
@@ -88,28 +149,3 @@ def write(folder: Path, files: Mapping[str, bytes], remove: tuple[Path, ...] = (
                     path.unlink()
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}") from None
-
-
-def as_netcdf(fit: "xr.DataTree") -> bytes:
-    return bytes(fit.to_netcdf(engine="h5netcdf"))
-
-
-def save(fit: "xr.DataTree", path: str | Path) -> None:
-    """Save a fit as netCDF, with all that `predict` needs."""
-    check_writable(Path(path), suffix=".nc")
-    write(Path(path).parent, {Path(path).name: as_netcdf(fit)})
-
-
-def values_of(posterior: "xr.Dataset") -> Values:
-    return {str(name): array.values for name, array in posterior.items()}
-
-
-def read_fit(source: "xr.DataTree | str | Path") -> "xr.DataTree":
-    """A fit of ours, from memory or from a file."""
-    fit = read_netcdf(Path(source)) if isinstance(source, str | Path) else source
-    attributes = getattr(fit, "attrs", {})
-    if attributes.get("generator") != GENERATOR or not {"topic", "recipe", "format"} <= set(attributes):
-        raise InputError(f"{source if fit is not source else 'this'} is not a fit made by {GENERATOR}")
-    if attributes["format"] > FORMAT:
-        raise InputError(f"this fit has format {attributes['format']}, from a later release; upgrade {GENERATOR}")
-    return fit

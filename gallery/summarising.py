@@ -10,7 +10,7 @@ import xarray as xr
 from bayes_gallery import catalogue
 from bayes_gallery.agreement.gates import LEAST_DRAWS, diagnostics, monte_carlo_error
 from bayes_gallery.agreement.quantities import flatten
-from bayes_gallery.storage import read_fit, values_of
+from bayes_gallery.saved_fits import read_fit, values_of
 
 
 def summary(fit: xr.DataTree | str | Path) -> pd.DataFrame:

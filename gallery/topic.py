@@ -107,6 +107,7 @@ class Topic:
     """Its place in the reading order. The five core topics are 1 to 5."""
     script: str = ""
     """The file's name, if this is a user's topic."""
+    script_text: str = field(default="", repr=False)
     story: str = ""
     """Paragraphs about the method. They must hold for a user's data too."""
     mathematics: Sequence[str] = ()
@@ -150,7 +151,7 @@ class Topic:
     summary: "Callable[[xr.DataTree], pd.DataFrame] | None" = None
     """The table that `fit` prints, where a row for each scalar would not do."""
     predict: "Callable[..., pd.DataFrame] | None" = None
-    """(fit, recipe, data, interval, decimal) -> a row for each row of data."""
+    """(fit, recipe, data, interval, reading) -> a row for each row of data."""
     ranged: Ranged | None = None
     for_calibration: Callable[[], Problem] | None = None
     """A small problem to simulate from, where the bundled one is too large or too peaked."""

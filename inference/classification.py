@@ -16,7 +16,8 @@ from bayes_gallery.inference import mixture, smoothing
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
 from bayes_gallery.inference.compiled import vector_kernel
 from bayes_gallery.inference.numerics import exp
-from bayes_gallery.inference.samplers.nuts import nuts
+from bayes_gallery.inference.priors import Prior, log_prior, with_curvature
+from bayes_gallery.inference.samplers.fallback import nuts_or_slice
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
@@ -30,12 +31,12 @@ class Data(NamedTuple):
     """The design, transposed, so that loops run along rows."""
     label: np.ndarray
     contrasts: np.ndarray
-    prior_precision: float
+    prior: Prior
 
 
 @vector_kernel
 def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
-    """Σ log softmax(score)[label] − ½ prior_precision ‖weight‖², and its gradient.
+    """Σ log softmax(score)[label] plus the log prior, and its gradient.
 
     The gradient with respect to a row's scores is its residual: 1 for its own class, less each class's probability.
     """
@@ -57,34 +58,37 @@ def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
         for i in range(rows):
             score[k, i] = (data.label[i] == k) - score[k, i] / total[i]
     gradient = (data.columns @ score.T @ data.contrasts.T).ravel()
-    for j in range(weight.size):
-        logp -= 0.5 * data.prior_precision * weight[j] ** 2
-        gradient[j] -= data.prior_precision * weight[j]
-    return logp, gradient
+    pull = np.empty(weight.size)
+    logp += log_prior(weight, data.prior, pull)
+    return logp, gradient + pull
 
 
 def curvature(weight: np.ndarray, data: Data) -> np.ndarray:
-    """Minus the Hessian: Σ x xᵀ ⊗ C (diag(p) − p pᵀ) Cᵀ over the rows, plus the prior's precision."""
+    """Minus the Hessian: Σ x xᵀ ⊗ C (diag(p) − p pᵀ) Cᵀ over the rows, and the prior's."""
     columns, contrasts = data.columns, data.contrasts
     probability = softmax(columns.T @ weight.reshape(len(columns), -1) @ contrasts, axis=1)
     expected, blocks = probability @ contrasts.T, np.empty((len(columns), len(contrasts)) * 2)
     for a, b in zip(*np.triu_indices(len(contrasts)), strict=True):
         covariance = probability @ (contrasts[a] * contrasts[b]) - expected[:, a] * expected[:, b]
         blocks[:, a, :, b] = blocks[:, b, :, a] = (columns * covariance) @ columns.T
-    return blocks.reshape(weight.size, -1) + data.prior_precision * np.eye(weight.size)
+    return with_curvature(blocks.reshape(weight.size, -1), weight, data.prior)
 
 
-def _peak(problem: Labelled) -> tuple[Data, Laplace]:
+def prior_of(problem: Labelled) -> Prior:
+    return Prior.of(np.zeros(problem.weights), problem.prior_precision, problem.pools)
+
+
+def peak_of(problem: Labelled) -> tuple[Data, Laplace]:
     if problem.weights > MOST_WEIGHTS:
         raise NotApplicableError(
             f"{problem.weights:,} weights is past the limit of {MOST_WEIGHTS:,}; use linear-discriminant or neighbours"
         )
-    data = Data(np.ascontiguousarray(problem.design.T), problem.label, problem.contrasts, problem.prior_sd**-2)
+    data = Data(np.ascontiguousarray(problem.design.T), problem.label, problem.contrasts, prior_of(problem))
     return data, laplace(lambda w: log_density(w, data), lambda w: curvature(w, data), np.zeros(problem.weights))
 
 
 def target(problem: Labelled) -> Target:
-    data, peak = _peak(problem)
+    data, peak = peak_of(problem)
     return Target(log_density, data, peak.mode, peak.scale, lambda weight: {"weight": weight}, fitted=True)
 
 
@@ -94,16 +98,16 @@ def sample(problem: Labelled, sampling: Sampling) -> Estimate:
         raise NotApplicableError(
             f"{problem.weights:,} weights is past its limit of {MOST_SAMPLED}; set method to newton, or to another"
         )
-    return nuts(target(problem), sampling)
+    return nuts_or_slice(target(problem), sampling)
 
 
 def newton(problem: Labelled, sampling: Sampling) -> Estimate:
-    _, peak = _peak(problem)
+    _, peak = peak_of(problem)
     return Estimate.point({"weight": peak.mode}, objective=peak.climb)
 
 
 def gaussian(problem: Labelled, sampling: Sampling) -> Estimate:
-    _, peak = _peak(problem)
+    _, peak = peak_of(problem)
     return Estimate({"weight": peak.draw(sampling)}, details={"mode": peak.mode, "covariance": peak.covariance})
 
 
@@ -135,7 +139,7 @@ def neighbours(problem: Labelled, sampling: Sampling) -> Estimate:
         counts, marks = smoothing.neighbour_counts(label.size), np.eye(len(problem.classes))[label]
         votes = _votes(*smoothing.weighted_sums(smoothing.nearest, counts, points, marks, points[rows], rows))
         count = counts[np.log(votes[:, np.arange(rows.size), label[rows]]).sum(axis=1).argmax()]
-    return Estimate.point({"neighbours": count, "unit": problem.spread, "known": problem.observed, "label": label})
+    return Estimate.point({"neighbours": count, "unit": problem.spread, "known": problem.features, "label": label})
 
 
 def probabilities(draws: Values, features: np.ndarray) -> np.ndarray:

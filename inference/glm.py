@@ -17,8 +17,9 @@ from bayes_gallery.data.regression import Regression
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
 from bayes_gallery.inference.compiled import as_argument, kernel, vector_kernel
 from bayes_gallery.inference.expansion import expand
+from bayes_gallery.inference.priors import Prior, log_prior, log_priors, with_curvature
+from bayes_gallery.inference.samplers.fallback import nuts_or_slice
 from bayes_gallery.inference.samplers.independence import Density, fit_proposal, independence, no_bounds
-from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
@@ -32,8 +33,7 @@ class Data(NamedTuple):
     offset: np.ndarray
     score: np.ndarray
     """Xᵀy, through which alone the outcomes enter."""
-    prior_mean: np.ndarray
-    prior_precision: np.ndarray
+    prior: Prior
     log_partition: Any
 
 
@@ -65,15 +65,16 @@ def subtract_dots(columns: np.ndarray, left: int, vector: np.ndarray, total: np.
 
 @vector_kernel
 def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
-    """The log posterior, and its gradient Xᵀ(y − mean) − prior_precision (weight − prior_mean).
+    """The log posterior, and its gradient Xᵀ(y − mean) plus the prior's.
 
     Each tile of the design is used twice while it is in the cache: for the predictor, and then for the gradient.
     """
-    columns, offset, score, prior_mean, prior_precision, log_partition = data
-    logp, gradient = 0.0, np.empty(weight.size)
+    columns, offset, score, prior, log_partition = data
+    gradient = np.empty(weight.size)
+    logp = log_prior(weight, prior, gradient)
     for j in range(weight.size):
-        logp += score[j] * weight[j] - 0.5 * prior_precision[j] * (weight[j] - prior_mean[j]) ** 2
-        gradient[j] = score[j] - prior_precision[j] * (weight[j] - prior_mean[j])
+        logp += score[j] * weight[j]
+        gradient[j] += score[j]
     for left in range(0, offset.size, TILE_ROWS):
         fitted = np.empty(min(TILE_ROWS, offset.size - left))
         for i in range(fitted.size):
@@ -139,7 +140,8 @@ class Posterior:
         self.family = family
         columns, offset = np.ascontiguousarray(problem.design.T), np.array(problem.offset)
         partition, score = as_argument(family.log_partition, offset), columns @ problem.outcome
-        self.data = Data(columns, offset, score, problem.prior_mean, problem.prior_precision, partition)
+        prior = Prior.of(problem.prior_mean, problem.prior_precision, problem.pools)
+        self.data = Data(columns, offset, score, prior, partition)
 
     def log_likelihoods(self, weights: np.ndarray) -> np.ndarray:
         totals = weights @ self.data.score
@@ -147,8 +149,10 @@ class Posterior:
         return np.asarray(totals)
 
     def log_densities(self, weights: np.ndarray) -> np.ndarray:
-        log_priors = -0.5 * (weights - self.data.prior_mean) ** 2 @ self.data.prior_precision
-        return np.asarray(self.log_likelihoods(weights) + log_priors)
+        return np.asarray(self.log_likelihoods(weights) + self.log_priors(weights))
+
+    def log_priors(self, weights: np.ndarray) -> np.ndarray:
+        return log_priors(np.require(weights, requirements=["C", "W"]), self.data.prior)
 
     def tiles(self, weight: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The design's columns and the outcome's means, for as many rows at a time as stay in the cache."""
@@ -160,12 +164,12 @@ class Posterior:
             yield columns, mean
 
     def curvature(self, weight: np.ndarray) -> np.ndarray:
-        """Minus the Hessian: Xᵀ diag(variance) X + diag(prior_precision)."""
-        total = np.diag(self.data.prior_precision)
+        """Minus the Hessian: Xᵀ diag(variance) X, and the prior's."""
+        total = np.zeros((weight.size, weight.size))
         for columns, mean in self.tiles(weight):
             scaled = columns * np.sqrt(self.family.variance(mean))
             total += scaled @ scaled.T
-        return total
+        return with_curvature(total, weight, self.data.prior)
 
     def density(self, sampling: Sampling) -> Density:
         """With Taylor bounds, if there are enough rows for them to be tight and enough draws to repay making them."""
@@ -175,11 +179,19 @@ class Posterior:
         if 2 * rows < max(terms**3, 200) or 2 * proposals < terms**2:
             return Density(self.log_densities, no_bounds, block)
         tiles = ((x, family.variance(mean), family.third_cumulant(mean)) for x, mean in self.tiles(fit.mode))
-        return Density(self.log_densities, expand(fit, tiles, family.sag).bounds, block)
+        pull = np.empty(terms)
+        at_mode = fit.climb[-1] - log_prior(fit.mode, self.data.prior, pull), fit.gradient - pull
+        likelihood = expand(fit, *at_mode, tiles, family.sag)
+
+        def bounds(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            (lower, upper), prior = likelihood.bounds(weights), self.log_priors(weights)
+            return lower + prior, upper + prior
+
+        return Density(self.log_densities, bounds, block)
 
     @cached_property
     def laplace(self) -> Laplace:
-        start = self.data.prior_mean * (np.abs(self.data.prior_mean) < 50)  # a far-fetched prior would overflow
+        start = self.data.prior.mean * (np.abs(self.data.prior.mean) < 50)  # a far-fetched prior would overflow
         return laplace(lambda weight: log_density(weight, self.data), self.curvature, start)
 
     @property
@@ -193,6 +205,7 @@ def sample(posterior: Posterior, sampling: Sampling) -> Estimate:
     density = posterior.density(sampling)
     proposal = fit_proposal(density, posterior.laplace.mode, posterior.laplace.scale, sampling)
     if proposal is None:
-        return replace(nuts(posterior.target, sampling), remark="The posterior is far from Gaussian, so NUTS was used.")
+        estimate = nuts_or_slice(posterior.target, sampling)
+        return replace(estimate, remark=estimate.remark or "The posterior is far from Gaussian, so NUTS was used.")
     stats = independence(density, proposal, sampling)
     return Estimate({"weight": stats.pop("position")}, stats, remark="Independence Metropolis was used.")

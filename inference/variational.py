@@ -13,6 +13,7 @@ from bayes_gallery.inference.approximations.mean_field import MeanField, coordin
 from bayes_gallery.inference.approximations.stochastic import iterates, settle
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.logistic import BERNOULLI
+from bayes_gallery.inference.priors import Prior
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 RACERS = ("minibatches", "every row", "Newton")
@@ -42,8 +43,10 @@ def minibatch_gradients(
             for j in range(terms):
                 columns[j, i] = rows.design[row, j]
                 score[j] += rows.design[row, j] * rows.outcome[row]
-        precision = share * data.prior_precision
-        data = glm.Data(columns, offset, score, data.prior_mean, precision, data.log_partition)
+        prior = Prior(
+            data.prior.mean, share * data.prior.precision, data.prior.edges, data.prior.degrees
+        )  # it has no pools
+        data = glm.Data(columns, offset, score, prior, data.log_partition)
     return glm.log_density(first, data)[1] / share, glm.log_density(second, data)[1] / share
 
 
@@ -85,7 +88,7 @@ def _ascent_progress(rows: Rows, start: MeanField, rng: Generator) -> Iterator[t
 
 
 def _newton_progress(posterior: glm.Posterior) -> Iterator[tuple[np.ndarray, int]]:
-    weight = posterior.data.prior_mean
+    weight = posterior.data.prior.mean
     for step in range(1, MOST_STRETCHES):
         weight = weight + np.linalg.solve(posterior.curvature(weight), glm.log_density(weight, posterior.data)[1])
         yield weight, step * posterior.data.offset.size

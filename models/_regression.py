@@ -1,18 +1,27 @@
-"""The prior that the three regressions share."""
+"""The prior that the regressions and the classifier share."""
 
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_gallery.data.regression import Regression
+from bayes_gallery.data.priors import Pool
 
 
-def weight_prior(problem: Regression) -> pt.TensorVariable:
-    """Independent normals on the weights of the orthogonalised design. Flat directions come first."""
-    proper = problem.prior_precision > 0
-    mean, precision = problem.prior_mean[proper], problem.prior_precision[proper]
-    if proper.all():
-        return pm.Normal("weight", mean, tau=precision, shape=mean.size)
-    if not proper.any():
-        return pm.Flat("weight", shape=proper.size)
-    parts = pm.Flat("flat", shape=proper.size - mean.size), pm.Normal("own", mean, tau=precision, shape=mean.size)
-    return pm.Deterministic("weight", pt.concatenate(parts))
+def weight_prior(mean: np.ndarray, precision: np.ndarray, pools: Sequence[Pool] = ()) -> pt.TensorVariable:
+    """On the weights of the orthogonalised design: each pool's joint Student-t, then any flat ones, then normals."""
+    parts, start = {}, 0
+    for size, degrees in pools:
+        scale = np.diag(precision[start : start + size] ** -0.5)
+        name = "cauchy" if degrees == 1 else "student_t"
+        parts[name] = partial(pm.MvStudentT, nu=degrees, mu=mean[start : start + size], chol=scale)
+        start += size
+    if flat := int((precision == 0).sum()):
+        parts["flat"], start = partial(pm.Flat, shape=flat), start + flat
+    if start < mean.size:
+        parts["normal"] = partial(pm.Normal, mu=mean[start:], tau=precision[start:], shape=mean.size - start)
+    if len(parts) == 1:
+        return parts.popitem()[1]("weight")
+    return pm.Deterministic("weight", pt.concatenate([part(name) for name, part in parts.items()]))

@@ -8,7 +8,7 @@ from bayes_gallery.models._regression import weight_prior
 
 def model(problem: Regression) -> pm.Model:
     with pm.Model(check_bounds=False) as linear:
-        weight = weight_prior(problem)
+        weight = weight_prior(problem.prior_mean, problem.prior_precision)
         if problem.noise_shape > 0:
             precision = pm.Gamma("precision", problem.noise_shape, problem.noise_rate)
         else:

@@ -35,7 +35,7 @@ def frame(rng):
 
 def fitted(problem, function, **options):
     values = problem.in_user_units(function(problem, Sampling.seeded(0), **options).values)
-    return probabilities(values, problem.observed)
+    return probabilities(values, problem.features)
 
 
 def test_gradient_and_curvature(frame, rng):
@@ -48,7 +48,7 @@ def test_gradient_and_curvature(frame, rng):
 
 
 def test_logistic_regression_is_scikit_learns(frame):
-    problem = load(frame, FORMULA)
+    problem = load(frame, FORMULA, prior_sd=2.5)
     theirs = LogisticRegression(alpha=2.5**-2, fit_intercept=False, tol=1e-12, solver="newton-cg")
     expected = theirs.fit(problem.design, problem.label).predict_proba(problem.design)
     np.testing.assert_allclose(fitted(problem, classification.newton), expected, atol=1e-6)
@@ -59,7 +59,7 @@ def test_logistic_regression_is_scikit_learns(frame):
 )
 def test_discriminants_without_padding_are_scikit_learns(frame, shared, theirs):
     problem = load(frame, FORMULA)
-    expected = theirs.fit(problem.observed, problem.label).predict_proba(problem.observed)
+    expected = theirs.fit(problem.features, problem.label).predict_proba(problem.features)
     np.testing.assert_allclose(
         fitted(problem, classification.discriminant, shared=shared, padding=0), expected, atol=1e-9
     )

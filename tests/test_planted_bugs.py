@@ -196,7 +196,8 @@ def test_calibration_catches_a_sampler_that_ignores_the_data_through_the_log_lik
         normals = sampling.rng.standard_normal((len(sampling.rngs), sampling.draws, problem.prior_mean.size))
         return Estimate({"weight": problem.prior_mean + normals / np.sqrt(problem.prior_precision)})
 
-    result = bg.calibrate(with_method("poisson", "independence", from_the_prior), simulations=100, threads=1)
+    topic, normal = with_method("poisson", "independence", from_the_prior), {"Intercept": (-6, 1), "age": (0, 0.5)}
+    result = bg.calibrate(topic, formula="deaths ~ age", prior=normal, simulations=100, threads=1)
     assert list(result.table.query("status == 'disagree'")["quantity"]) == ["log likelihood"]
 
 

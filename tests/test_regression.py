@@ -148,9 +148,11 @@ def test_the_gibbs_conditionals_are_proportional_to_the_joint(rng):
 def test_the_default_sampler_matches_quadrature_on_skewed_posteriors(data, formula, inputs):
     data = inputs / data if "." in data else data
     problem = find("logistic").load(data, formula)
-    weight = np.stack(np.meshgrid(*[np.linspace(-50, 50, 701)] * 2), axis=-1).reshape(-1, 2)
+    weight = np.stack(np.meshgrid(*[np.linspace(-150, 150, 1_201)] * 2), axis=-1).reshape(-1, 2)
     log_posterior = special.log_expit((2 * problem.outcome - 1) * (weight @ problem.design.T)).sum(axis=1)
-    mass = special.softmax(log_posterior - 0.5 * (weight - problem.prior_mean) ** 2 @ problem.prior_precision)
+    ((_, degrees),) = problem.pools
+    prior = stats.multivariate_t(problem.prior_mean, np.diag(1 / problem.prior_precision), degrees)
+    mass = special.softmax(log_posterior + prior.logpdf(weight))
     slope = weight @ problem.to_coef[1]
     draws = bg.fit("logistic", data, formula=formula).posterior["coef"][..., 1].values
     assert_mean(draws, mass @ slope)

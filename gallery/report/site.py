@@ -1,52 +1,114 @@
-"""A folder of reports: one subfolder for each topic, and an index made from whichever are there."""
+"""A folder of reports: one subfolder for each analysis, and an index made from whichever are there."""
 
 import json
+import os
+import time
+from collections.abc import Iterable
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayes_gallery import storage
-from bayes_gallery.progress import stage
+from bayes_gallery.data.netcdf import as_netcdf
+from bayes_gallery.progress import log, stage
 from bayes_gallery.report import pages
 from bayes_gallery.report.exhibits import GREY, PALE, PALETTE, Exhibit, canvas, exhibit, house_style
 from bayes_gallery.result import Result
 from bayes_gallery.settings import one_blas_thread
 from bayes_gallery.topic import Topic
 
+if TYPE_CHECKING:
+    from bayes_gallery.calibrating import Calibration
 
-def check_folder(folder: Path, topic: Topic) -> None:
-    names = ["index.html", "result.json", "pymc.nc", *(f"{name}.nc" for name in topic.methods)]
-    storage.check_writable(folder / "index.html", *(folder / topic.name / name for name in names))
+PAGE_FILES = ("index.html", "result.json")
+
+
+def check_folder(folder: Path) -> None:
+    storage.check_writable(folder / "index.html", storage.INDEX)
+
+
+def _in_the_way(place: Path, names: Iterable[str]) -> list[Path]:
+    """What a report here would replace that is no part of the report that is here already."""
+    ours = [place / name for name in _files_in(place)]
+    return [path for name in names if os.path.lexists(path := place / name) and path not in ours]
+
+
+def check_gallery_place(folder: Path, topic: Topic) -> None:
+    """A topic of the gallery has one place, so it is refused if a file of the user's is there."""
+    _check_own_place(folder / topic.name, [*PAGE_FILES, "pymc.nc", *(f"{name}.nc" for name in topic.methods)])
+
+
+def _check_own_place(place: Path, names: Iterable[str]) -> None:
+    storage.check_place(place / "index.html")
+    for path in _in_the_way(place, names):
+        storage.check_writable(path, None)
 
 
 def files_of(result: Result) -> dict[str, bytes]:
     with one_blas_thread(), stage(f"{result.topic.name}: writing the page"):
         record = result.to_dict()
-        files = {f"{name}.nc": storage.as_netcdf(tree) for name, tree in result.fits.items()}
+        files = {f"{name}.nc": as_netcdf(tree) for name, tree in result.fits.items()}
         page = pages.topic_page(result, record)
     return files | {"index.html": page, "result.json": json.dumps(record, indent=2, ensure_ascii=False).encode()}
 
 
+def _files_in(place: Path) -> list[str]:
+    """The files of the report that is here, as its result.json lists them."""
+    if not (record := storage.read_record(place / "result.json")):
+        return []
+    fits = [f"{method}.nc" for method in record.get("methods", ()) if Path(method).name == method]
+    return [name for name in (*PAGE_FILES, *fits) if storage.analysis_at(place / name)]
+
+
+def _place_for(folder: Path, name: str, analysis: str, files: Iterable[str], may_have_name: bool = True) -> Path:
+    """Where this analysis was before; or else under the topic's name if that is free, or under one of its own."""
+    places = [folder / name][:may_have_name] + [folder / f"{name}-{analysis[:length]}" for length in range(6, 17)]
+    usable = [place for place in places if not place.is_file() and not _in_the_way(place, files)]
+    held = {place: storage.analysis_at(place / "result.json") for place in usable}
+    return next((p for wanted in (analysis, None) for p in usable if held[p] == wanted), places[-1])
+
+
 def publish(folder: Path, name: str, files: dict[str, bytes]) -> Path:
-    """Replace one topic's files, remove the fits that only its last run had, and refresh the index."""
-    storage.check_writable(folder / "index.html")
-    earlier = [f"{method}.nc" for method in (_record(folder / name) or {}).get("methods", ())]
-    stale = [path for path in (folder / name).glob("*.nc") if path.name in earlier and path.name not in files]
-    storage.write(folder / name, files, remove=tuple(filter(storage.is_ours, stale)))
-    records = [record | {"folder": each.name} for each in sorted(folder.iterdir()) if (record := _record(each))]
-    records.sort(key=lambda record: record["order"])
+    """Write one report, remove the fits that only its last run had, and refresh the index."""
+    check_folder(folder)
+    analysis = str(storage.analysis_in(json.loads(files["result.json"])))
+    place = folder / name if analysis == storage.GALLERY else _place_for(folder, name, analysis, files)
+    _check_own_place(place, files)
+    earlier = _files_in(place)
+    if earlier and (other := str(storage.analysis_at(place / "result.json"))) != analysis:
+        aside = _place_for(folder, name, other, earlier, may_have_name=False)
+        storage.write(aside, {each: (place / each).read_bytes() for each in earlier})
+        log.warning("Moved your earlier analysis from %s, the gallery's own place, to %s.", place, aside)
+    storage.write(place, files, remove=tuple(place / each for each in earlier if each not in files))
+    _refresh_index(folder)
+    return place / "index.html"
+
+
+def publish_calibration(folder: Path, calibration: "Calibration") -> Path:
+    page = calibration.save(_place_for(folder / "calibration", calibration.topic, calibration.analysis, PAGE_FILES))
+    _refresh_index(folder)
+    return page
+
+
+def _records(folder: Path, pattern: str, *needed: str) -> list[dict[str, Any]]:
+    found = [(path, storage.read_record(path)) for path in sorted(folder.glob(f"{pattern}/result.json"))]
+    return [
+        record
+        | {"folder": path.parent.relative_to(folder).as_posix(), "own": storage.analysis_in(record) != storage.GALLERY}
+        | {"written": time.strftime("%Y-%m-%d %H:%M", time.localtime(path.stat().st_mtime))}
+        for path, record in found
+        if {"status", "command", *needed} <= set(record)
+    ]
+
+
+def _refresh_index(folder: Path) -> None:
+    records = sorted(_records(folder, "*", "order", "title", "question", "methods"), key=lambda record: record["order"])
     for record in records:
         record["thumbnail"] = _first_picture(folder / record["folder"] / "index.html")
+    calibrations = _records(folder, "calibration/*", "topic", "method")
     with house_style():
-        page = pages.render("index.html", records=records, chart=_speed_chart(records))
+        page = pages.render("index.html", records=records, calibrations=calibrations, chart=_speed_chart(records))
     storage.write(folder, {"index.html": page})
-    return folder / name / "index.html"
-
-
-def _record(folder: Path) -> dict[str, Any] | None:
-    path = folder / "result.json"
-    record = json.loads(path.read_bytes()) if storage.is_ours(path) else {}
-    return record if {"order", "title", "question", "status", "methods"} <= set(record) else None
 
 
 class _Pictures(HTMLParser):
@@ -60,7 +122,7 @@ class _Pictures(HTMLParser):
 
 def _first_picture(page: Path) -> str | None:
     parser = _Pictures()
-    if storage.is_ours(page):
+    if storage.analysis_at(page):
         parser.feed(page.read_text(encoding="utf-8"))
     return parser.first
 
@@ -91,7 +153,7 @@ def _speed_chart(records: list[dict[str, Any]]) -> Exhibit | None:
         xscale="log", xlabel="effective draws per CPU second, as a multiple of PyMC's", ylim=(len(rows) - 0.4, -0.6)
     )
     axes.set_xlim(right=axes.get_xlim()[1] * 5)
-    axes.set_yticks(range(len(rows)), [record["topic"] for record, _, _ in rows])
+    axes.set_yticks(range(len(rows)), [record["folder"] for record, _, _ in rows])
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=3, frameon=True, title="verdict")
     caption = (
         "Each mark is one exact hand-written sampler, shaped by its verdict and timed in that run. The fastest is"

@@ -11,6 +11,7 @@ Only logistic regression has a posterior here, so that is the PyMC model. The ot
 method standardises the features first, so that measuring in other units changes no answer.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,14 +23,15 @@ import xarray as xr
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.data import design, observations
 from bayes_gallery.data.classes import Labelled, read_labelled
-from bayes_gallery.data.formula import parse
-from bayes_gallery.data.tables import read_table
+from bayes_gallery.data.problem import Values
+from bayes_gallery.data.tables import Reading, read_table
 from bayes_gallery.inference import classification, smoothing
-from bayes_gallery.storage import values_of
+from bayes_gallery.saved_fits import arranged, values_of
 from bayes_gallery.summarising import scalar_summary
 from bayes_gallery.topic import Method, Promise, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import classification as judges
 from bayes_gallery.topics.pages import classification as page
+from bayes_gallery.topics.shared import prior_pull
 from bayes_gallery.topics.shared.scoring import probabilities
 
 PENGUINS = "species ~ bill_length_mm + flipper_length_mm"
@@ -39,16 +41,18 @@ MOST_WEIGHTS_FOR_PYMC, MOST_WORK_FOR_PYMC = 100, 500_000
 def load(
     data: Any = None,
     formula: str | None = None,
-    prior_sd: float = 2.5,
+    prior_sd: float | None = None,
     neighbours: int | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
 ) -> Labelled:
     """
     data: a table; the default is the Palmer penguins
     formula: such as 'species ~ length + C(island)', or 'digit ~ .' for every other column
-    prior_sd: logistic regression's prior, in log odds per sd of a feature; the default is 2.5
+    prior_sd: a normal prior for logistic regression, in log odds per sd of a feature; the default is a Cauchy
     neighbours: how many neighbours vote; the default is the number with least leave-one-out log loss
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
     if data is None:
         problem = read_labelled("penguins", formula or PENGUINS, prior_sd, neighbours)
@@ -57,19 +61,20 @@ def load(
             if formula
             else replace(problem, question=page.QUESTION, notes=problem.notes + problem.notices, notices=())
         )
-    return read_labelled(data, formula, prior_sd, neighbours, decimal)
+    return read_labelled(data, formula, prior_sd, neighbours, Reading(decimal, sheet))
 
 
 def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
+    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
 ) -> pd.DataFrame:
     """A column for each class, named after it, with its probability."""
-    table = read_table(data, parse(recipe["formula"])[1].columns, decimal)
+    table = read_table(data, design.formula_of(recipe).predictors.columns, reading)
     matrix, reason = design.rebuild(table, recipe)
     results = pd.DataFrame(np.nan, table.frame.index, recipe["classes"])
     if len(matrix):
-        values = values_of(posterior)
-        results.loc[reason == ""] = probabilities(values, matrix[:, recipe["used"]])
+        used = matrix.iloc[:, recipe["used"]]
+        order = {"term": ["Intercept", *used], "class": recipe["classes"], "feature": None, "other_feature": None}
+        results.loc[reason == ""] = probabilities(values_of(arranged(posterior, **order)), used.to_numpy())
     return observations.labelled(table, results.assign(not_scored=reason))
 
 
@@ -77,6 +82,12 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
     """The usual table, without the covariances or the rows of data that nearest neighbours keeps."""
     posterior = fit.posterior.to_dataset().drop_vars(["cov", "known", "label", "unit"], errors="ignore")
     return scalar_summary(xr.DataTree.from_dict({"posterior": posterior}))
+
+
+def notices(problem: Labelled, values: Values) -> Iterator[str]:
+    if problem.weights <= classification.MOST_SAMPLED:
+        prior = classification.prior_of(problem)
+        yield from prior_pull.on_weights(lambda each: classification.peak_of(each)[1], prior, problem, values)
 
 
 def too_large(problem: Labelled) -> str:
@@ -98,7 +109,7 @@ topic = Topic(
     story=__doc__,
     mathematics=[
         r"p(y_i = k \mid \mathbf{x}_i) \propto \exp(\mathbf{x}_i^\top \mathbf{w}_k) \qquad"
-        r" w_{jk} \sim \mathrm{Normal}(0,\ s^2)",
+        r" \mathbf{w} \sim \mathrm{StudentT}_{\nu}(0,\ S)",
         r"\text{discriminants:} \quad p(y_i = k \mid \mathbf{x}_i) \propto"
         r" \pi_k\, \mathrm{Normal}(\mathbf{x}_i;\ \mu_k,\ \Sigma_k)",
     ],
@@ -124,6 +135,7 @@ topic = Topic(
     too_large=too_large,
     answer=page.answer,
     figures=page.figures,
+    notices=notices,
     summary=summary,
     predict=predict,
 )

@@ -22,6 +22,7 @@ import xarray as xr
 
 from bayes_gallery.data import clusters
 from bayes_gallery.data.clusters import Clusters, read_clusters
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import clustering, mixture_gibbs
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic
@@ -52,6 +53,7 @@ def load(
     neighbours: int = 7,
     scaling: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
 ) -> Clusters:
     """
     data: a table; the default is made-up points in two squares
@@ -61,10 +63,17 @@ def load(
     neighbours: for spectral, which nearest neighbour sets a point's reach; the default is 7
     scaling: 'standard' (the default for a table) divides each column by its sd, and 'none' does not
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
     scaling = scaling or ("none" if data is None else "standard")
     problem = read_clusters(
-        clusters.squares() if data is None else data, columns, components, stiffness, neighbours, scaling, decimal
+        clusters.squares() if data is None else data,
+        columns,
+        components,
+        stiffness,
+        neighbours,
+        scaling,
+        Reading(decimal, sheet),
     )
     if data is None:
         notes = (f"{len(problem.points)} made-up points, uniform in two squares.", *problem.notes[1:])

@@ -36,6 +36,7 @@ def load(
     text: str | None = None,
     stop_words: Any = "english",
     vocabulary: int = 20_000,
+    sheet: str | None = None,
 ) -> Corpus:
     """
     data: a folder of files, a file with one document a line, or a table; the default is a small bundled corpus
@@ -45,9 +46,10 @@ def load(
     text: the column that holds the documents, if the data is a table
     stop_words: 'english', 'none', or a file of words to leave out
     vocabulary: keep at most this many of the commonest words
+    sheet: which sheet of a workbook to read
     """
     source, usual = ("state-of-the-union-small", 3) if data is None else (data, 10)
-    problem = read_corpus(source, text, usual if topics is None else topics, alpha, eta, stop_words, vocabulary)
+    problem = read_corpus(source, text, usual if topics is None else topics, alpha, eta, stop_words, vocabulary, sheet)
     return replace(problem, question=QUESTION if data is None else f"What are the documents of {problem.source} about?")
 
 

@@ -16,28 +16,35 @@ import pandas as pd
 from bayes_gallery.agreement.closed_forms import flat_linear
 from bayes_gallery.agreement.promises import optimum
 from bayes_gallery.data.regression import Regression, read_regression
-from bayes_gallery.data.tables import read_table
+from bayes_gallery.data.tables import Reading, read_table
 from bayes_gallery.inference import linear
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.topic import Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages.regression import band, checks, clearest_term, fitted_figure, interval
-from bayes_gallery.topics.shared import regression
+from bayes_gallery.topics.shared import prior_pull, regression
 from bayes_gallery.topics.shared.outcomes import NORMAL
 
 LAST_GAMES = 2008
 QUESTION = "How fast will the Olympic 100 m be won?"
 
 
-def load(data: Any = None, formula: str | None = None, prior: Any = None, decimal: str | None = None) -> Regression:
+def load(
+    data: Any = None,
+    formula: str | None = None,
+    prior: Any = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Regression:
     """
     data: a table; the default is the men's Olympic 100 m to 2008
     formula: such as 'y ~ x + C(group)'
     prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); z=normal(2, 5)'
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
     if data is not None:
-        return regression.question_for(read_regression("linear", data, formula, prior, decimal=decimal))
+        return regression.question_for(read_regression("linear", data, formula, prior, reading=Reading(decimal, sheet)))
     games = read_table("olympic-men")
     games.frame = games.frame[games.frame["year"].astype(int) <= LAST_GAMES]
     problem = read_regression("linear", games, formula or "seconds ~ year", prior)
@@ -113,6 +120,7 @@ topic = Topic(
     answer=answer,
     figures=figures,
     checks=partial(checks, NORMAL),
+    notices=prior_pull.on_linear,
     predict=NORMAL.predict,
 )
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.data.regression import Regression, read_regression
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import logistic
 from bayes_gallery.inference.logistic import BERNOULLI
 from bayes_gallery.inference.samplers.independence import independence_steps
@@ -22,19 +23,26 @@ from bayes_gallery.topics.shared import regression
 from bayes_gallery.topics.shared.outcomes import BINARY
 
 
-def load(data: Any = None, formula: str | None = None, prior: Any = None, decimal: str | None = None) -> Regression:
+def load(
+    data: Any = None,
+    formula: str | None = None,
+    prior: Any = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Regression:
     """
     data: a table; the default is the Bangladesh wells
     formula: such as 'y ~ x + C(group)', where y has two values
     prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); z=normal(2, 5)'
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
     if data is None and formula is None:
         return regression.asking(
             read_regression("logistic", "wells", "switch ~ distance + arsenic", prior), page.QUESTION
         )
     return regression.question_for(
-        read_regression("logistic", "wells" if data is None else data, formula, prior, decimal=decimal)
+        read_regression("logistic", "wells" if data is None else data, formula, prior, reading=Reading(decimal, sheet))
     )
 
 
@@ -52,7 +60,7 @@ topic = Topic(
     story=__doc__,
     mathematics=[
         r"y_i \sim \mathrm{Bernoulli}\left(\frac{1}{1 + \exp(-\mathbf{x}_i^\top \mathbf{w})}\right)",
-        r"w_j \sim \mathrm{Normal}(m_j,\ s_j^2)",
+        r"\mathbf{w} \sim \mathrm{Cauchy}(\mathbf{m},\ S)\ \text{by default}",
     ],
     load=load,
     model=from_models("logistic"),
@@ -72,6 +80,7 @@ topic = Topic(
     answer=page.answer,
     figures=page.figures,
     checks=partial(checks, BINARY),
+    notices=partial(regression.notices, BERNOULLI),
     predict=BINARY.predict,
 )
 

@@ -18,26 +18,34 @@ import xarray as xr
 from bayes_gallery import checking
 from bayes_gallery.agreement.promises import optimum
 from bayes_gallery.agreement.relabel import Labels
-from bayes_gallery.data import columns as cells
 from bayes_gallery.data import observations
+from bayes_gallery.data.features import new_features
 from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tables import read_table
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import mixture, mixture_em, mixture_gibbs, mixture_variational
+from bayes_gallery.saved_fits import arranged
 from bayes_gallery.topic import Method, Promise, Ranged, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import mixture as judges
 from bayes_gallery.topics.pages import mixture as page
 
 
-def load(data: Any = None, columns: Any = None, components: int | str = 2, decimal: str | None = None) -> Points:
+def load(
+    data: Any = None,
+    columns: Any = None,
+    components: int | str = 2,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Points:
     """
     data: a table; the default is Old Faithful
     columns: the columns to cluster, such as 'height,weight'; the default is every numeric one
     components: how many, or a range such as 1-6 to rank by leave-one-out likelihood
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
-    problem = read_points("faithful" if data is None else data, columns, components, decimal)
+    problem = read_points("faithful" if data is None else data, columns, components, Reading(decimal, sheet))
     question = f"What groups are there in {joined(problem.coords['feature'], 4)}?"
     return replace(problem, question=page.QUESTION if data is None and components == 2 else question)
 
@@ -74,11 +82,11 @@ def notices(problem: Points, values: Values) -> Iterator[str]:
 
 
 def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
+    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
 ) -> pd.DataFrame:
     """Each component's responsibility for each row, averaged over 200 draws."""
-    table = read_table(data, recipe["columns"], decimal)
-    frame = pd.DataFrame({name: cells.numbers(table, name) for name in recipe["columns"]})
+    table, frame = new_features(data, recipe["columns"], reading)
+    posterior = arranged(posterior, component=None, feature=recipe["columns"], other_feature=recipe["columns"])
     complete = frame.dropna()
     draws = checking.some_draws({name: posterior[name].values for name in ("weight", "mean", "cov")}, 200)
     names = [f"component_{k}" for k in posterior["component"].values]

@@ -20,24 +20,28 @@ import xarray as xr
 
 from bayes_gallery.data.corpus import read_new_counts
 from bayes_gallery.data.messages import Messages, read_messages
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import naive_bayes, tallies
 from bayes_gallery.topic import Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import naive_bayes as judges
 from bayes_gallery.topics.pages import naive_bayes as page
 
 
-def load(data: Any = None, text: str | None = None, label: Any = None, smoothing: float = 1.0) -> Messages:
+def load(
+    data: Any = None, text: str | None = None, label: Any = None, smoothing: float = 1.0, sheet: str | None = None
+) -> Messages:
     """
     data: a table of messages, or from Python a matrix of counts; the default is text messages, spam or not
     text: the column that holds the messages
     label: the column that holds their classes; with a matrix, the classes themselves
     smoothing: the Dirichlet's concentration, added to every count; the default is 1
+    sheet: which sheet of a workbook to read
     """
     if data is None:
         problem = read_messages("sms", text or "text", label, smoothing)
         masks = "Phone numbers and addresses are masked by words such as 'phonenumber', which count like any other."
         return replace(problem, question=page.QUESTION, notes=(*problem.notes, masks))
-    return read_messages(data, text, label, smoothing)
+    return read_messages(data, text, label, smoothing, sheet)
 
 
 def _classifier(recipe: dict[str, Any]) -> naive_bayes.Classifier:
@@ -46,14 +50,14 @@ def _classifier(recipe: dict[str, Any]) -> naive_bayes.Classifier:
 
 
 def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
+    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
 ) -> pd.DataFrame:
     """A column for each class, named after it, with its probability. Words that the fit never saw are passed over."""
-    counts, documents = read_new_counts(data, recipe["words"], recipe["text"], also=[recipe["label"]])
+    counts, documents = read_new_counts(data, recipe["words"], recipe["text"], [recipe["label"]], reading.sheet)
     blank = np.array([not text.strip() for text in documents.texts] or [False] * counts.shape[0], dtype=bool)
     index = pd.Index(documents.labels, name="document", tupleize_cols=False)
     probability = np.where(blank[:, None], np.nan, naive_bayes.probabilities(_classifier(recipe), counts))
-    table = pd.DataFrame(probability, index, [str(name) for name in posterior["class"].values])
+    table = pd.DataFrame(probability, index, recipe["classes"])
     return table.assign(not_scored=np.where(blank, "it has no text", ""))
 
 
@@ -67,7 +71,7 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
         "words": np.sum(recipe["totals"], axis=1),
         "most telling": [" ".join(words[np.argsort(-lead, kind="stable")[:10]]) for lead in leads],
     }
-    return pd.DataFrame(table, index=fit.posterior["class"].values)
+    return pd.DataFrame(table, index=recipe["classes"])
 
 
 topic = Topic(

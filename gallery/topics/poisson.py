@@ -11,6 +11,7 @@ from typing import Any
 from bayes_gallery.agreement.closed_forms import flat_poisson_rate
 from bayes_gallery.agreement.promises import laplace
 from bayes_gallery.data.regression import Regression, read_regression
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import poisson
 from bayes_gallery.inference.approximations import laplace as laplace_method
 from bayes_gallery.inference.poisson import POISSON
@@ -30,6 +31,7 @@ def load(
     prior: Any = None,
     exposure: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
 ) -> Regression:
     """
     data: a table; the default is the British doctors
@@ -37,9 +39,12 @@ def load(
     prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); z=normal(2, 5)'
     exposure: the column that holds each row's time or population at risk
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
     if data is not None:
-        return regression.question_for(read_regression("poisson", data, formula, prior, exposure, decimal))
+        return regression.question_for(
+            read_regression("poisson", data, formula, prior, exposure, Reading(decimal, sheet))
+        )
     problem = read_regression("poisson", "doctors", formula or DOCTORS, prior, exposure or "person_years")
     return regression.question_for(problem) if formula else regression.asking(problem, page.QUESTION)
 
@@ -58,8 +63,8 @@ topic = Topic(
     story=__doc__,
     mathematics=[
         (
-            r"y_i \sim \mathrm{Poisson}(t_i\, \exp(\mathbf{x}_i^\top \mathbf{w})) \qquad w_j \sim"
-            r" \mathrm{Normal}(m_j,\ s_j^2)"
+            r"y_i \sim \mathrm{Poisson}(t_i\, \exp(\mathbf{x}_i^\top \mathbf{w})) \qquad \mathbf{w} \sim"
+            r" \mathrm{Cauchy}(\mathbf{m},\ S)\ \text{by default}"
         ),
         (
             r"p(\lambda) \propto 1/\lambda \quad \Rightarrow \quad \lambda \mid y \sim \mathrm{Gamma}(\Sigma\,"
@@ -89,7 +94,7 @@ topic = Topic(
     answer=page.answer,
     figures=page.figures,
     checks=partial(checks, COUNT),
-    notices=regression.overdispersion,
+    notices=partial(regression.notices, POISSON),
     predict=COUNT.predict,
 )
 

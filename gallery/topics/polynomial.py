@@ -20,13 +20,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gallery.data import columns, observations
+from bayes_gallery.data import observations
 from bayes_gallery.data.curve import MOST_DEGREE, Curve, read_curve
 from bayes_gallery.data.errors import positive_number, whole_number
-from bayes_gallery.data.tables import read_table
+from bayes_gallery.data.features import new_features
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import polynomial, smoothing
 from bayes_gallery.inference.sampling import Estimate, Sampling
-from bayes_gallery.storage import values_of
+from bayes_gallery.saved_fits import arranged, values_of
 from bayes_gallery.summarising import scalar_summary
 from bayes_gallery.topic import EXACT, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import polynomial as judges
@@ -43,6 +44,7 @@ def load(
     penalty: float | None = None,
     test: Any = None,
     decimal: str | None = None,
+    sheet: str | None = None,
 ) -> Curve:
     """
     data: a table; the default is the motorcycle crash
@@ -51,14 +53,15 @@ def load(
     penalty: ridge's λ, the prior's precision over the noise's; the default is the one with most evidence
     test: a second table with the same columns, to measure the error on
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
     chosen = [name for name, given in (("the degree", degree), ("λ", penalty)) if given is None]
     penalties = polynomial.PENALTIES if penalty is None else np.array([positive_number("penalty", penalty)])
     if data is None:
-        problem = read_curve("motorcycle", formula or "acceleration ~ milliseconds", test, decimal)
+        problem = read_curve("motorcycle", formula or "acceleration ~ milliseconds", test, Reading(decimal, sheet))
         problem = problem if formula else replace(problem, question=page.QUESTION)
     else:
-        problem = read_curve(data, formula, test, decimal)
+        problem = read_curve(data, formula, test, Reading(decimal, sheet))
     degrees = [] if degree is None else [whole_number("degree", degree, 0, MOST_DEGREE)]
     problem = most_evident(problem, degrees, penalties)
     note = f"The degree is {problem.degree} and λ is {problem.penalty:.3g}"
@@ -66,15 +69,18 @@ def load(
     notices = problem.notices
     if problem.degree >= (distinct := np.unique(problem.x).size):
         notices += (f"Only {distinct} values of x differ, so the prior, and not the data, sets part of the curve.",)
-    return replace(problem, notes=(*problem.notes, note), notices=notices)
+    return replace(
+        problem, notes=(*problem.notes, note), notices=notices, recipe=problem.recipe | {"terms": problem.degree + 1}
+    )
 
 
 def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
+    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
 ) -> pd.DataFrame:
-    table = read_table(data, [recipe["x"]], decimal)
-    x = columns.numbers(table, recipe["x"])
-    values = values_of(posterior)
+    table, frame = new_features(data, [recipe["x"]], reading)
+    if "coef" in posterior:
+        posterior = arranged(posterior, term=[f"P{k}" for k in range(recipe["terms"])])
+    x, values = frame[recipe["x"]], values_of(posterior)
     curve = curve_of(values, recipe["span"], x.dropna().to_numpy(), interval).set_axis(x.dropna().index)
     curve = curve[np.isfinite(curve).all(axis=1)].reindex(x.index)
     reason = np.select([x.isna(), curve["mean"].isna()], [f"{recipe['x']} is missing", "the curve overflows"], "")

@@ -23,14 +23,17 @@ from bayes_gallery.topics.judges import prediction as judges
 from bayes_gallery.topics.pages import prediction as page
 
 
-def load(data: Any = None, text: str | None = None, order: int = 6, smoothing: float = 0.02) -> Characters:
+def load(
+    data: Any = None, text: str | None = None, order: int = 6, smoothing: float = 0.02, sheet: str | None = None
+) -> Characters:
     """
     data: a text file, a folder of them or a table; the default is Pride and Prejudice
     text: for a table, the column that holds the text
     order: the longest context of the Dirichlet models, from 0 to 7; the default is 6
     smoothing: their concentration, added to every count; the default is 0.02
+    sheet: which sheet of a workbook to read
     """
-    problem = read_characters("pride-and-prejudice" if data is None else data, text, order, smoothing)
+    problem = read_characters("pride-and-prejudice" if data is None else data, text, order, smoothing, sheet)
     return replace(problem, question=judges.QUESTION) if data is None else problem
 
 

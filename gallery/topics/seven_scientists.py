@@ -17,6 +17,7 @@ import numpy as np
 
 from bayes_gallery.data.measurements import Measurements, read_measurements
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import seven_scientists as scientists
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import seven_scientists as judges
@@ -27,7 +28,12 @@ PAIR = (13.01, 7.39)
 
 
 def load(
-    data: Any = None, column: str | None = None, prior: str = "precision", unit: float = 1.0, decimal: str | None = None
+    data: Any = None,
+    column: str | None = None,
+    prior: str = "precision",
+    unit: float = 1.0,
+    decimal: str | None = None,
+    sheet: str | None = None,
 ) -> Measurements:
     """
     data: a table of 2 to 100 readings of one quantity; the default is MacKay's seven scientists
@@ -35,8 +41,11 @@ def load(
     prior: 'precision' (the default) or 'sd', whichever is to have the Gamma prior
     unit: the prior's unit, which is roughly a good reading's noise; the default is 1
     decimal: '.' or ',', where the file leaves it in doubt
+    sheet: which sheet of a workbook to read
     """
-    problem = read_measurements("seven-scientists" if data is None else data, column, prior, unit, decimal)
+    problem = read_measurements(
+        "seven-scientists" if data is None else data, column, prior, unit, Reading(decimal, sheet)
+    )
     question = f"What is {problem.name}, if some of its {problem.readings.size} readings are far noisier than others?"
     return replace(problem, question=QUESTION if data is None else question)
 

@@ -16,14 +16,14 @@ JUDGED_ROWS = 500
 
 
 def _matches(fit: Fit, problem: Labelled, rows: np.ndarray, theirs: np.ndarray, source: str) -> Verdict:
-    return matches("Its probabilities", probabilities(fit.values, problem.observed[rows]), theirs, source, 1e-6)
+    return matches("Its probabilities", probabilities(fit.values, problem.features[rows]), theirs, source, 1e-6)
 
 
 def judge_discriminant(fit: Fit, trial: Trial) -> Verdict:
     from scipy import stats
 
     problem: Labelled = trial.problem
-    points, (count, features) = stats.zscore(problem.observed), problem.observed.shape
+    points, (count, features) = stats.zscore(problem.features), problem.features.shape
     groups = [points[problem.label == k] for k in range(len(problem.classes))]
     scatters = [len(group) * np.atleast_2d(np.cov(group.T, bias=True)) for group in groups]
     pooled, rows = (sum(scatters) + np.eye(features)) / (count + 1), checking.some_rows(count, JUDGED_ROWS)

@@ -26,7 +26,7 @@ def held_out(study: Study, problem: Labelled, tested: int = FOLDS) -> tuple[dict
     """Each quick method's probabilities for the first `tested` folds, fitted without them; and the truth."""
     fold, found = folds(problem.label, FOLDS), {}
     tests = [fold == each for each in range(tested) if (fold == each).any()]
-    parts = [(problem.only(~test), problem.observed[test]) for test in tests]
+    parts = [(problem.only(~test), problem.features[test]) for test in tests]
     for name, method in study.default.topic.methods.items():
         if method.promise.kind != "exact" and tests:
             with suppress(NotApplicableError):
@@ -47,8 +47,8 @@ def _regions(axes: Any, problem: Labelled, fit: Fit) -> None:
         shades(len(problem.classes)),
         checking.some_rows(problem.label.size, 600),
     )
-    shown, label = problem.observed[rows, :2], problem.label[rows]
-    ticks = [np.linspace(x.min() - 0.08 * np.ptp(x), x.max() + 0.08 * np.ptp(x), 80) for x in problem.observed.T[:2]]
+    shown, label = problem.features[rows, :2], problem.label[rows]
+    ticks = [np.linspace(x.min() - 0.08 * np.ptp(x), x.max() + 0.08 * np.ptp(x), 80) for x in problem.features.T[:2]]
     grid = np.tile(problem.centre, (80 ** len(ticks), 1))
     grid[:, :2] = np.column_stack([axis.ravel() for axis in np.meshgrid(*ticks)])
     probability = probabilities(fit.values, grid, 200)
@@ -89,7 +89,7 @@ def decision_regions(study: Study) -> Exhibit:
     caption = (
         "Each class's probability, shown by its colour. Where the colours blend or cross, the classifier is unsure."
     )
-    if problem.observed.shape[1] > 2:
+    if problem.features.shape[1] > 2:
         caption += " The other features are held at their means, so a point may lie outside its own class's region."
     return exhibit("Decision regions", figure, caption)
 

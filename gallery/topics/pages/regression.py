@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery import checking
-from bayes_gallery.data.formula import parse
+from bayes_gallery.data import dates
+from bayes_gallery.data.design import formula_of
+from bayes_gallery.data.tables import key
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.summarising import digits
@@ -82,11 +84,14 @@ def fitted_figure(observation: Observation, study: Study) -> Exhibit:
     """The fit against its one numeric predictor; or, for any other formula, the outcome against its prediction."""
     problem, fit = study.problem, study.default
     rows = checking.some_rows(problem.outcome.size)
-    inputs, name = parse(problem.recipe["formula"])[1].columns, problem.outcome_name
+    inputs, name = formula_of(problem.recipe).predictors.columns, problem.outcome_name
     figure, axes = canvas()
-    if len(inputs) == 1 and not problem.recipe["levels"] and not problem.recipe["exposure"]:
+    if len(inputs) == 1 and not any(problem.recipe[part] for part in ("levels", "categories", "exposure")):
         x = problem.rows[inputs[0]].to_numpy()
         grid = np.linspace(x.min(), x.max(), 100)
+        if problem.recipe["written"]["units"].get(key(inputs[0])) in dates.KINDS:
+            x, grid = (pd.to_datetime(days, unit="D").to_numpy() for days in (x, grid))
+            figure.autofmt_xdate()
         band(axes, grid, observation.curve(fit, pd.DataFrame({inputs[0]: grid})), colour(fit))
         axes.scatter(
             x[rows],

@@ -14,13 +14,12 @@ from scipy.special import expit, gammaln, log_expit, ndtri, pdtr
 from bayes_gallery import checking
 from bayes_gallery.data import design, observations
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.formula import parse
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.regression import exposures
-from bayes_gallery.data.tables import read_table
+from bayes_gallery.data.tables import Reading, read_table
 from bayes_gallery.drawing import Fit
+from bayes_gallery.saved_fits import arranged, values_of
 from bayes_gallery.settings import available_cores
-from bayes_gallery.storage import values_of
 
 PREDICTION_DRAWS = 4_000
 PREDICTION_CELLS = 2**17  # draws by rows that each thread holds at once
@@ -92,10 +91,10 @@ class Observation:
         return pd.DataFrame(results, columns=names)
 
     def predict(
-        self, posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
+        self, posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
     ) -> pd.DataFrame:
         exposure = recipe["exposure"]
-        table = read_table(data, [*parse(recipe["formula"])[1].columns, *filter(None, [exposure])], decimal)
+        table = read_table(data, [*design.formula_of(recipe).predictors.columns, *filter(None, [exposure])], reading)
         matrix, reason = design.rebuild(table, recipe)
         scored = (reason == "").to_numpy()
         offset = np.zeros(scored.sum())
@@ -105,16 +104,17 @@ class Observation:
         if not np.isfinite(posterior["coef"]).all():
             raise InputError("this fit has coefficients that are not finite, so it cannot predict")
 
-        draws = checking.some_draws(values_of(posterior), PREDICTION_DRAWS)
+        terms = list(matrix.columns) if len(matrix) else None
+        draws = checking.some_draws(values_of(arranged(posterior, term=terms)), PREDICTION_DRAWS)
         if len(draws["coef"]) == 1:  # an optimum
             draws = {name: np.repeat(array, PREDICTION_DRAWS, axis=0) for name, array in draws.items()}
-        results = self.summarise(matrix, np.nan_to_num(offset), draws, interval)
+        results = self.summarise(matrix.to_numpy(), np.nan_to_num(offset), draws, interval)
         results[np.isnan(offset)] = np.nan
         predictions = results.set_axis(table.frame.index[scored]).reindex(table.frame.index)
         return observations.labelled(table, predictions.assign(not_scored=reason))
 
     def curve(self, fit: Fit, inputs: pd.DataFrame) -> pd.DataFrame:
-        return self.predict(fit.tree.posterior.to_dataset(), fit.problem.recipe, inputs, 0.95, None)
+        return self.predict(fit.tree.posterior.to_dataset(), fit.problem.recipe, inputs, 0.95, Reading())
 
 
 NORMAL = Observation(

@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from bayes_gallery.data.formula import parse
+from bayes_gallery.data.design import formula_of
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.regression import Regression
 from bayes_gallery.data.wording import joined
+from bayes_gallery.inference.glm import Family, Posterior
+from bayes_gallery.inference.poisson import POISSON
+from bayes_gallery.inference.priors import Prior
+from bayes_gallery.topics.shared import prior_pull
 
 MOST_FOR_PYMC = 2_500_000  # rows by terms
 
@@ -36,7 +40,7 @@ def asking(problem: Regression, question: str) -> Regression:
 
 
 def question_for(problem: Regression) -> Regression:
-    inputs = parse(problem.recipe["formula"])[1].columns
+    inputs = formula_of(problem.recipe).predictors.columns
     return asking(
         problem,
         (
@@ -45,6 +49,13 @@ def question_for(problem: Regression) -> Regression:
             else f"What is the level of {problem.outcome_name}?"
         ),
     )
+
+
+def notices(family: Family, problem: Regression, values: Values) -> Iterator[str]:
+    if np.isfinite(values["weight"]).all():
+        prior = Prior.of(problem.prior_mean, problem.prior_precision, problem.pools)
+        yield from prior_pull.on_weights(lambda each: Posterior(family, each).laplace, prior, problem, values)
+        yield from overdispersion(problem, values) if family is POISSON else ()
 
 
 def overdispersion(problem: Regression, values: Values) -> Iterator[str]:

@@ -11,8 +11,10 @@ from bayes_gallery import checking
 from bayes_gallery.data.corpus import Corpus, read_new_counts
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.drawing import MANY_MODES, Fit
 from bayes_gallery.inference import lda, lda_variational
+from bayes_gallery.saved_fits import arranged
 from bayes_gallery.topic import Length
 
 SAME_TOPIC = 0.8  # the cosine between two chains' versions of a topic
@@ -75,10 +77,15 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
 
 
 def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
+    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
 ) -> pd.DataFrame:
     """Each new document's topic shares, by the variational E-step with the topics fixed at their posterior mean."""
-    counts, documents = read_new_counts(data, list(posterior["word"].values), recipe["text"])
+    posterior = arranged(posterior, topic=None, word=None)
+    if not np.allclose(posterior["topic_word"].isel(chain=0, draw=0).sum("word"), 1, atol=1e-3):
+        raise InputError("this fit has lost some of its words, so it cannot predict")
+    if posterior["word"].dtype.kind in "iu":  # the columns of a matrix
+        posterior = posterior.sortby("word")
+    counts, documents = read_new_counts(data, list(posterior["word"].values), recipe["text"], sheet=reading.sheet)
     labels = documents.labels
     topic_word = checking.some_draws({"": posterior["topic_word"].values})[""].mean(axis=0)
     gamma = lda_variational.update_documents(
@@ -87,6 +94,8 @@ def predict(
     empty = counts.sum(axis=1) == 0
     shares = np.where(empty[:, None], np.nan, gamma / gamma.sum(axis=1, keepdims=True))
     table = pd.DataFrame(
-        shares, pd.Index(labels, name="document", tupleize_cols=False), [f"topic_{k}" for k in range(len(topic_word))]
+        shares,
+        pd.Index(labels, name="document", tupleize_cols=False),
+        [f"topic_{k}" for k in posterior["topic"].values],
     )
     return table.assign(not_scored=np.where(empty, "none of its words is in the vocabulary", ""))
