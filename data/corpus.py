@@ -12,8 +12,9 @@ from bayes_gallery.data.errors import InputError, positive_number, whole_number
 from bayes_gallery.data.files import plain_suffix
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.tables import TABLES
-from bayes_gallery.data.text import Documents, count_words, read_documents, read_stop_words, unique_labels
+from bayes_gallery.data.text import Documents, read_documents, read_stop_words, unique_labels
 from bayes_gallery.data.wording import listing, plural
+from bayes_gallery.data.words import EMAIL, LINK, RULE, count_words, splitting_notices
 
 MOST_TOPICS = 2_000
 MOST_TOKENS = 500_000_000
@@ -63,7 +64,7 @@ def is_matrix(data: Any) -> bool:
 
 
 def read_new_counts(
-    data: Any, words: Sequence[Any], text: str | None, also: Sequence[str] = ()
+    data: Any, words: Sequence[Any], recipe: dict[str, Any], also: Sequence[str] = ()
 ) -> tuple[sparse.csr_array, Documents]:
     """Documents to score, counted in a fit's vocabulary. A fit to a matrix has numbers for its words."""
     from_matrix = [str(word) for word in words] == [str(j) for j in range(len(words))]
@@ -73,8 +74,8 @@ def read_new_counts(
     if from_matrix:
         return read_matrix(data), Documents([], list(range(data.shape[0])), "the matrix")
     is_lines = isinstance(data, str | Path) and Path(data).suffix and plain_suffix(Path(data)) not in TABLES
-    documents = read_documents(data, None if is_lines else text, also)
-    return count_words(documents.texts, [str(word) for word in words])[0], documents
+    documents = read_documents(data, None if is_lines else recipe["text"], also)
+    return count_words(documents.texts, [str(word) for word in words], recipe.get("word_rule", 1))[0], documents
 
 
 def read_corpus(
@@ -90,9 +91,10 @@ def read_corpus(
         counts = read_matrix(data)
         documents, words = Documents([], list(range(counts.shape[0])), "the matrix"), np.arange(counts.shape[1])
     else:
-        stopped = read_stop_words(stop_words)
+        stopped = read_stop_words(stop_words) | {LINK, EMAIL}
         documents = data if isinstance(data, Documents) else read_documents(data, text)
         counts, words = count_words(documents.texts)
+        documents.notices += splitting_notices(words, "are left out")
         uses = counts.sum(axis=0)
         kept = sorted((j for j, word in enumerate(words) if word not in stopped), key=lambda j: (-uses[j], words[j]))
         if len(kept) > most_words:
@@ -129,5 +131,5 @@ def read_corpus(
         prior=f"doc_topic ~ Dirichlet({alpha:g}); topic_word ~ Dirichlet({eta:g}).",
         dims={"topic_word": ("topic", "word"), "doc_topic": ("document", "topic")},
         coords={"topic": np.arange(topics), "word": words, "document": labels},
-        recipe={"text": text, "alpha": alpha},
+        recipe={"text": text, "alpha": alpha, "word_rule": RULE},
     )

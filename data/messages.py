@@ -13,8 +13,9 @@ from bayes_gallery.data.corpus import is_matrix, read_matrix
 from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.tables import Table, read_table
 from bayes_gallery.data.tallies import REST, Tallies, merged
-from bayes_gallery.data.text import count_words, read_documents
+from bayes_gallery.data.text import read_documents
 from bayes_gallery.data.wording import listing, plural
+from bayes_gallery.data.words import EMAIL, LINK, RULE, count_words, splitting_notices
 
 MOST_CELLS = 20_000_000  # classes by words
 SAMPLED = 12  # about this many word probabilities are drawn, for PyMC to be compared on
@@ -90,7 +91,7 @@ def read_messages(data: Any, text: Any, label: Any, smoothing: Any) -> Messages:
         credit=table.credit,
         question=f"How well can {labels.name} be told from the words alone?",
         notes=(*table.notes, note),
-        notices=tuple(table.notices),
+        notices=(*table.notices, *splitting_notices(words, f"are counted as the words {LINK} and {EMAIL}")),
         prior=f"Each class's word probabilities are Dirichlet({smoothing:g}).",
         dims={"probability": ("class", "word")},
         coords={"class": classes, "word": [*(words[j] for j in sampled), REST]},
@@ -101,5 +102,6 @@ def read_messages(data: Any, text: Any, label: Any, smoothing: Any) -> Messages:
             "totals": totals.tolist(),
             "sizes": np.bincount(codes).tolist(),
             "smoothing": smoothing,
+            "word_rule": RULE,
         },
     )

@@ -1,25 +1,20 @@
-"""Read documents from wherever people keep them, and split them into words."""
+"""Read documents from wherever people keep them."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import regex
-from scipy import sparse
 
 from bayes_gallery.data import bundled, columns
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.files import open_text, plain_suffix
 from bayes_gallery.data.tables import TABLES, Table, read_table
 from bayes_gallery.data.wording import listing
+from bayes_gallery.data.words import words
 
-# A letter, then letters, marks and digits. Joiners belong inside Persian and Indic words, apostrophes inside "don't".
-WORD = regex.compile(r"\p{L}[\p{L}\p{M}\p{N}]*(?:['\u200c\u200d]\p{L}[\p{L}\p{M}]*)*")
 DOCUMENT_SUFFIXES = {"", ".txt", ".text", ".md", ".rst"}
 
 ENGLISH = frozenset(
@@ -88,13 +83,6 @@ def _from_folder(folder: Path) -> Documents:
     return documents
 
 
-def words(text: str) -> list[str]:
-    """Lower-case words, with their combining marks, in one Unicode form, and without the English possessive."""
-    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("\u00ad", "")
-    found: list[str] = WORD.findall(text)
-    return [word.removesuffix("'s") for word in found] if "'s" in text else found
-
-
 def read_stop_words(choice: Any) -> frozenset[str]:
     """'english', 'none', a file of words, or a list of words."""
     if isinstance(choice, str) and choice.lower() in ("english", "none"):
@@ -105,21 +93,6 @@ def read_stop_words(choice: Any) -> frozenset[str]:
     if isinstance(choice, str | Path) or not isinstance(choice, Iterable):
         raise InputError(f"stop words must be 'english', 'none', a file or a list, not {str(choice)!r}")
     return frozenset(words(" ".join(map(str, choice))))
-
-
-def count_words(texts: Iterable[str], known: Sequence[str] | None = None) -> tuple[sparse.csr_array, list[str]]:
-    """The document-term matrix and its vocabulary: every word met, or only the `known` ones."""
-    position: dict[str, int] = {word: i for i, word in enumerate(known or ())}
-    indices, counts = [np.zeros(0, np.int32)], [np.zeros(0, np.int32)]
-    for text in texts:
-        tally: Mapping[str, int] = Counter(words(text))
-        if known is not None:
-            tally = {word: count for word, count in tally.items() if word in position}
-        indices.append(np.array([position.setdefault(word, len(position)) for word in tally], dtype=np.int32))
-        counts.append(np.array(list(tally.values()), dtype=np.int32))
-    starts = np.cumsum([len(row) for row in indices])
-    shape = (len(starts) - 1, len(position))
-    return sparse.csr_array((np.concatenate(counts), np.concatenate(indices), starts), shape=shape), list(position)
 
 
 def unique_labels(labels: Sequence[Any]) -> np.ndarray:

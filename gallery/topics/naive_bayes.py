@@ -49,7 +49,7 @@ def predict(
     posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
 ) -> pd.DataFrame:
     """A column for each class, named after it, with its probability. Words that the fit never saw are passed over."""
-    counts, documents = read_new_counts(data, recipe["words"], recipe["text"], also=[recipe["label"]])
+    counts, documents = read_new_counts(data, recipe["words"], recipe, also=[recipe["label"]])
     blank = np.array([not text.strip() for text in documents.texts] or [False] * counts.shape[0], dtype=bool)
     index = pd.Index(documents.labels, name="document", tupleize_cols=False)
     probability = np.where(blank[:, None], np.nan, naive_bayes.probabilities(_classifier(recipe), counts))

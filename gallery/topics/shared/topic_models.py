@@ -78,7 +78,7 @@ def predict(
     posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, decimal: str | None
 ) -> pd.DataFrame:
     """Each new document's topic shares, by the variational E-step with the topics fixed at their posterior mean."""
-    counts, documents = read_new_counts(data, list(posterior["word"].values), recipe["text"])
+    counts, documents = read_new_counts(data, list(posterior["word"].values), recipe)
     labels = documents.labels
     topic_word = checking.some_draws({"": posterior["topic_word"].values})[""].mean(axis=0)
     gamma = lda_variational.update_documents(
