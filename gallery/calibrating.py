@@ -11,6 +11,7 @@ from arviz_stats.base import array_stats
 
 from bayes_gallery import catalogue, choosing, storage
 from bayes_gallery.agreement import uniformity
+from bayes_gallery.agreement.advice import is_bundled, to_report
 from bayes_gallery.agreement.posteriors import FALSE_ALARM
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, flatten
 from bayes_gallery.agreement.verdict import Status
@@ -183,6 +184,9 @@ def calibrate(
             done[position] = outcomes
             current.report(len(done) / len(batches))
     result = _judge(found.name, name, [outcome for position in sorted(done) for outcome in done[position]], command)
+    if result.status == "disagree" and is_bundled(found):
+        inexact = "It is an approximation, and need not be calibrated. Set method to an exact one."
+        result = replace(result, advice=to_report(result.advice) if chosen.promise.kind == "exact" else inexact)
     if out is not None:
         result.save(out)
     return result

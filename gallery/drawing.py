@@ -91,7 +91,7 @@ class Fit:
 
     @cached_property
     def health(self) -> gates.Health:
-        return gates.check(self.quantities())
+        return gates.check(self.quantities(), self.topic)
 
     def faults(self) -> list[gates.Fault]:
         """The gates that it fails. If a thinned copy passes so does the whole, which keeps a long run's check cheap."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_gallery.agreement import densities, posteriors
+from bayes_gallery.agreement import advice, densities, posteriors
 from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.errors import NotApplicableError
@@ -132,7 +132,7 @@ class Trial:
         a, b = (
             replace(q, side=f.name, divergences=f.divergences) for q, f in zip(sides, (fit, reference), strict=True)
         )
-        return posteriors.judge(a, b, self.tolerance)
+        return posteriors.judge(a, b, self.tolerance, self.topic)
 
     @cached_property
     def same_model(self) -> Verdict | None:
@@ -218,9 +218,9 @@ class Trial:
                 f"The draws alone: {verdict.status}. {verdict.reason}"
             )
         if same.status == "agree" and verdict.status == "disagree":
-            verdict = replace(
-                verdict, advice=f"The two sides have the same density, so suspect the sampler. {verdict.advice}"
-            )
+            clue = f"The two sides have the same density, so suspect the sampler. {verdict.advice}"
+            lent = name in advice.OUR_SAMPLERS and not self.topic.own_likelihood  # to a script's log_density
+            verdict = replace(verdict, advice=advice.to_report(clue) if lent else clue)
         return fit, verdict.noting(same.reason)
 
     def study(self, methods: Mapping[str, Method]) -> Study:
@@ -239,6 +239,7 @@ class Trial:
                 study.skipped["pymc"] = why
             elif self.topic.model:
                 study.fits["pymc"], study.verdicts["pymc"] = self.judge("pymc", self.pymc)
+        study.verdicts = {name: advice.on_verdict(verdict, self.topic) for name, verdict in study.verdicts.items()}
         return study
 
 
@@ -246,7 +247,9 @@ def _as_reference(fit: Fit) -> Verdict:
     health = fit.health
     if health.faults:
         return Verdict(
-            "inconclusive", " ".join(fault.message for fault in health.faults), advice=health.faults[-1].advice
+            "inconclusive",
+            " ".join(fault.message for fault in health.faults),
+            advice=health.faults[-1].advice or "Ask for more draws.",
         )
     reason = (
         f"Fit to be the reference: R-hat at most {health.rhat.max():.3f}, {health.ess:,.0f} effective draws, no"

@@ -1,13 +1,17 @@
 """Is one set of draws fit to be compared? ArviZ's diagnostics, and checks for the faults that they let through."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
 
+from bayes_gallery.agreement.advice import on_fault
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, normal_scores
 from bayes_gallery.data.wording import plural
+
+if TYPE_CHECKING:
+    from bayes_gallery.topic import Topic
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
@@ -93,10 +97,15 @@ def _broken(run: Quantities) -> Fault | None:
     return None
 
 
-def check(run: Quantities) -> Health:
+def advised(fault: Fault, topic: "Topic | None", side: str) -> Fault:
+    return fault._replace(advice=on_fault(fault.kind, fault.advice, topic, side))
+
+
+def check(run: Quantities, topic: "Topic | None" = None) -> Health:
+    """The `topic` that the draws came from, if any, decides only what advice its user is given."""
     if fault := _broken(run):
         unknown = np.full(len(run.names), np.nan)
-        return Health([fault], unknown, unknown, unknown)
+        return Health([advised(fault, topic, run.side)], unknown, unknown, unknown)
     rhat, bulk, tail = diagnostics(run.draws)
     faults, ess = [], np.minimum(bulk, tail)
     if not (rhat <= MOST_RHAT).all():  # written so that NaN fails
@@ -120,4 +129,4 @@ def check(run: Quantities) -> Health:
         )
         advice = "Reparameterise the model (for a hierarchy, non-centre it), or raise the target acceptance rate."
         faults.append(Fault("divergent", message, advice))
-    return Health(faults, rhat, bulk, tail)
+    return Health([advised(fault, topic, run.side) for fault in faults], rhat, bulk, tail)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,9 @@ from bayes_gallery.agreement.gates import Health
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.verdict import COLUMNS, Verdict
 from bayes_gallery.data.wording import listing
+
+if TYPE_CHECKING:
+    from bayes_gallery.topic import Topic
 
 TOLERANCE = 0.1
 FALSE_ALARM = 0.002
@@ -34,7 +38,7 @@ def needed_ess(quantities: int, tolerance: float = TOLERANCE) -> float:
     return float(2 * ((2.0 - ndtri(FALSE_ALARM / 2 / comparisons)) / tolerance) ** 2)
 
 
-def judge(a: Quantities, b: Quantities, tolerance: float = TOLERANCE) -> Verdict:
+def judge(a: Quantities, b: Quantities, tolerance: float = TOLERANCE, topic: "Topic | None" = None) -> Verdict:
     """Gate each side; then disagree if a gap is beyond chance, agree if all are shown to be small, else neither."""
     fixed = a.in_matrix & (np.ptp(a.draws, axis=(1, 2)) == 0) & (np.ptp(b.draws, axis=(1, 2)) == 0)
     fixed &= a.draws[:, 0, 0] == b.draws[:, 0, 0]
@@ -49,7 +53,7 @@ def judge(a: Quantities, b: Quantities, tolerance: float = TOLERANCE) -> Verdict
     if a.draws.shape == b.draws.shape and np.array_equal(a.draws, b.draws):
         notes.append("The two sides hold the very same draws.")
 
-    verdict = _decide(a, b, (gates.check(a), gates.check(b)), tolerance)
+    verdict = _decide(a, b, (gates.check(a, topic), gates.check(b, topic)), tolerance, topic)
     if verdict.growth is not None:
         extra = [_round_up(run.draws.shape[2] * (times - 1)) for run, times in zip((a, b), verdict.growth, strict=True)]
         wanted = " and ".join(
@@ -65,7 +69,9 @@ def _round_up(count: float) -> int:
     return int(math.ceil(count / step) * step)
 
 
-def _decide(a: Quantities, b: Quantities, health: tuple[Health, Health], tolerance: float) -> Verdict:
+def _decide(
+    a: Quantities, b: Quantities, health: tuple[Health, Health], tolerance: float, topic: "Topic | None"
+) -> Verdict:
     faults = sorted((*health[0].faults, *health[1].faults), key=lambda fault: fault.kind != "broken")
     if unusable := [fault for fault in faults if fault.kind in ("broken", "unmixed", "short")]:
         wanted, fault = needed_ess(len(a.names), tolerance), unusable[0]
@@ -96,7 +102,7 @@ def _decide(a: Quantities, b: Quantities, health: tuple[Health, Health], toleran
         return replace(verdict, reason=" ".join([verdict.reason, *(fault.message for fault in faults)]))
     gaps = gaps.sort_values("bound" if (gaps["status"] == "agree").all() else "doubt", ascending=False)
     worst, table = gaps.iloc[0], gaps[COLUMNS].reset_index(drop=True)
-    if bar := next(iter(faults), None) or _stray_draws(a, b) or _stray_draws(b, a):
+    if bar := next(iter(faults), None) or _stray_draws(a, b, topic) or _stray_draws(b, a, topic):
         return Verdict("inconclusive", bar.message, table, bar.advice, worst=bar.quantity or worst.quantity)
     if worst.status == "agree":
         reason = f"All {len(gaps):,} gaps are within chance and inside {tolerance:g} sd. The widest is {_size(worst)}."
@@ -137,7 +143,7 @@ def _growth(gaps: pd.DataFrame, tolerance: float) -> tuple[float, float]:
     return (float(times[0]), float(times[1])) if max(times) > 1.2 else (1.5, 1.5)
 
 
-def _stray_draws(run: Quantities, other: Quantities) -> gates.Fault | None:
+def _stray_draws(run: Quantities, other: Quantities, topic: "Topic | None") -> gates.Fault | None:
     """Ranks cannot see a few draws far out, which ruin any mean or sd.
 
     They are suspect if the other side's tails are light.
@@ -154,5 +160,6 @@ def _stray_draws(run: Quantities, other: Quantities) -> gates.Fault | None:
                     f" {other.side}"
                 )
                 advice = "Look for warm-up draws left in, or for overflow."
-                return gates.Fault("broken", f"{run.side} has a draw of {name} at {far}.", advice, name)
+                fault = gates.Fault("broken", f"{run.side} has a draw of {name} at {far}.", advice, name)
+                return gates.advised(fault, topic, run.side)
     return None

@@ -50,7 +50,7 @@ def judge_importance(fit: Fit, trial: Trial) -> Verdict:
     found, exact = estimated(fit), toy_answers.moments(problem)
     if found["pareto_k"] > MOST_PARETO_K:
         reason = f"Pareto k is {found['pareto_k']:.2f}, above {MOST_PARETO_K}, so the weights cannot be trusted."
-        return Verdict("inconclusive", reason, advice="Widen the proposal.")
+        return Verdict("inconclusive", reason, advice="Raise width, for a wider proposal.")
     width = problem.width or monte_carlo.WIDTH
     errors = np.array([*toy_answers.importance_errors(problem, width)]) / np.sqrt(found["proposals"])
     tolerance = trial.tolerance * np.array([exact.normaliser, np.sqrt(exact.variance), exact.variance])

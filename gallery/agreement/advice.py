@@ -1,0 +1,67 @@
+"""What to try, put so that whoever reads it can do it.
+
+Someone who compares their own draws can change anything, and gets the advice as the gates and judges word it. The
+author of a script can change its model, but not our samplers. The user of one of our topics has only its options.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from bayes_gallery.agreement.verdict import Verdict
+
+if TYPE_CHECKING:
+    from bayes_gallery.topic import Topic
+
+OUR_SAMPLERS = ("pymc", "exact", "nuts", "metropolis")  # which a script is given, and does not write
+REMEDIES = {
+    "prior": "another prior",
+    "prior_sd": "a smaller prior_sd",
+    "formula": "a simpler formula",
+    "components": "fewer components",
+    "topics": "fewer topics",
+    "hidden": "fewer hidden units",
+}
+
+
+def is_bundled(topic: "Topic") -> bool:
+    """False for a user's script, and for a record that they built themselves."""
+    return not topic.script and topic.load.__module__.startswith("bayes_gallery.")
+
+
+def _remedies(topic: "Topic", side: str) -> str:
+    if not is_bundled(topic):
+        return "Reparameterise the model (for a hierarchy, non-centre it), or narrow its priors."
+    found = ["a lower degree"] if "degree" in topic.options else [REMEDIES[o] for o in topic.options if o in REMEDIES]
+    samplers = [name for name, method in topic.methods.items() if method.promise.kind == "exact"]
+    if side in samplers and len(samplers) > 1:  # `run` cannot do without its reference
+        found.append(f"another method ({', '.join(name for name in samplers if name != side)})")
+    return f"Try {', or '.join(found) or 'another seed'}."
+
+
+def on_fault(kind: str, worded: str, topic: "Topic | None", side: str) -> str:
+    """For a failed gate of the draws named `side`. Without a topic, they are the user's own."""
+    if topic is None:
+        return worded
+    if kind == "short":
+        return ""  # the caller says how many draws to ask for
+    if kind == "one chain":
+        return "Set chains to 2 or more."
+    if not is_bundled(topic) and side not in OUR_SAMPLERS:
+        return worded
+    first = {
+        "unmixed": "If longer runs do not help, the chains may have found different modes. ",
+        "broken": "Raising tune, for a longer warm-up, may help. ",
+    }
+    return first.get(kind, "") + _remedies(topic, side)
+
+
+def to_report(clue: str) -> str:
+    """A disagreement points into the code. If that is ours, the reader can only pass the clue on."""
+    report = "If another seed gives the same, this may be a fault in bayes-gallery: please report it, with the command."
+    return f"{report} For whoever mends the code: {clue}" if clue else report
+
+
+def on_verdict(verdict: Verdict, topic: "Topic") -> Verdict:
+    if verdict.status == "disagree" and is_bundled(topic):
+        return replace(verdict, advice=to_report(verdict.advice))
+    return verdict
