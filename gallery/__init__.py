@@ -44,7 +44,13 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    from bayes_gallery.calls import public
+
+    found = getattr(public(importlib.import_module)(f"{__name__}.{_HOMES[name]}"), name)
+    if not isinstance(found, type):
+        found = public(found)
+        found.__module__ = __name__  # where pickle will find it
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

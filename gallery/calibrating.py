@@ -15,6 +15,7 @@ from bayes_gallery.agreement.advice import is_bundled, to_report
 from bayes_gallery.agreement.posteriors import FALSE_ALARM
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, flatten
 from bayes_gallery.agreement.verdict import Status
+from bayes_gallery.calls import public
 from bayes_gallery.data.errors import InputError, NotApplicableError, whole_number
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.drawing import Effort, compared, draw
@@ -62,6 +63,7 @@ class Calibration:
             **tables,
         }
 
+    @public
     def save(self, folder: str | Path) -> Path:
         """Write FOLDER/index.html, with the ECDF plots, and FOLDER/result.json."""
         from bayes_gallery.report.pages import calibration_page

@@ -13,7 +13,8 @@ from typing import Any, NoReturn
 
 from bayes_gallery import __version__
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.progress import log, log_to_standard_error
+from bayes_gallery.output import guard_streams
+from bayes_gallery.progress import log, log_to_standard_error, shortages_reported
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 4, 130
 EPILOGUE = "Exit status: 0 success or agree, 1 disagree, 2 bad input, 3 inconclusive or unconverged, 4 a fault of ours."
@@ -141,23 +142,15 @@ def execute(arguments: Sequence[str]) -> int:
         log_to_standard_error(logging.WARNING if keywords.pop("quiet") else logging.INFO)
         from bayes_gallery import commands
 
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), shortages_reported():
             return commands.COMMANDS[name](keywords.pop("json"), topic_options, **keywords)
     except InputError as error:
         print(f"bayes-gallery: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        return BAD_INPUT
-    except MemoryError:
-        print("bayes-gallery: out of memory; ask for fewer draws, or use a sample of the data", file=sys.stderr)
         return BAD_INPUT
 
 
 def _leave(status: int) -> NoReturn:
     """At once: a thread may be deep in a compiler, and tearing down the libraries takes a good part of a second."""
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except OSError:
-            continue
     os._exit(status)
 
 
@@ -171,18 +164,16 @@ def _on_interrupt(number: int, frame: Any) -> NoReturn:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     signal.signal(signal.SIGINT, _on_interrupt)
+    guard_streams()
     os.environ.setdefault("MPLBACKEND", "agg")
     arguments = sys.argv[1:] if arguments is None else arguments
     if not {"run", "calibrate"} & set(arguments[:1]):  # only those two make much garbage, in graphs and figures
         gc.set_threshold(200_000)  # looking for it among fresh imports and rows takes a tenth of a short command
     try:
         status = execute(arguments)
-        sys.stdout.flush()
     except KeyboardInterrupt:
         print("bayes-gallery: interrupted; finished reports are whole", file=sys.stderr)
         _leave(INTERRUPTED)
-    except BrokenPipeError:  # as under `| head`
-        _leave(0)
     except Exception:
         log.exception("bayes-gallery: this is a fault of ours; please report it with the lines below")
         status = FAULT

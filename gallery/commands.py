@@ -18,7 +18,8 @@ from bayes_gallery.agreement.verdict import EXIT_STATUS, overall
 from bayes_gallery.cli import BAD_INPUT, FAULT
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.wording import listing, rough
-from bayes_gallery.progress import log
+from bayes_gallery.output import print_csv, print_json
+from bayes_gallery.progress import log, shortages_reported
 
 if TYPE_CHECKING:
     from bayes_gallery.running import Job
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def _print_json(content: Any) -> None:
-    print(json.dumps(content, indent=2, ensure_ascii=False))
+    print_json(json.dumps(content, indent=2, ensure_ascii=False))
 
 
 def _typed(topic: "Topic", options: dict[str, str]) -> dict[str, Any]:
@@ -65,12 +66,14 @@ def _report(job: "Job") -> dict[str, bytes] | Exception:
     from bayes_gallery.report import site
 
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), shortages_reported():
             log.info("%s: fitting both sides", job.topic.name)
             job.prepare()
             return site.files_of(job())
     except InputError as error:
         return InputError(str(error))
+    except ModuleNotFoundError:
+        raise  # which a cluster's client reports as a worker that lacks a package
     except Exception:
         return RuntimeError(traceback.format_exc())
 
@@ -182,9 +185,9 @@ def predict(as_json: bool, options: dict[str, str], **keywords: Any) -> int:
 
     table = bg.predict(**keywords)
     if as_json:
-        print(table.reset_index().to_json(orient="records", double_precision=15, force_ascii=False))
+        print_json(table.reset_index().to_json(orient="records", double_precision=15, force_ascii=False))
     elif keywords["out"] is None:
-        sys.stdout.write(as_csv(table))
+        print_csv(as_csv(table))
     return 0
 
 

@@ -20,6 +20,7 @@ from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.inference.numerics import accept
 from bayes_gallery.inference.sampling import Estimate, Sampling
+from bayes_gallery.inference.turns import out_of_turn, take_turns
 from bayes_gallery.progress import stage
 from bayes_gallery.settings import Settings
 from bayes_gallery.storage import FORMAT, GENERATOR
@@ -181,7 +182,7 @@ def draw(
         raise InputError(
             f"{chains} chains of {draws:,} draws of {_numbers_in_a_draw(problem):,} numbers is past the budget of "
             f"{MOST_NUMBERS * 8 / 2**30:g} GB; "
-            + (f"ask for at most {room:,} draws, and thin" if room else "make the model smaller")
+            + (f"ask for at most {room:,} draws, and thin" if room else "use fewer chains, or less data")
         )
     if settings.tune is None and tune is not None:
         tune *= times
@@ -193,7 +194,7 @@ def draw(
     if prepare := getattr(method.function, "prepare", None):  # and PyMC compiles outside Numba's lock
         prepare(problem)
     prepared = time.process_time() - cpu_began
-    clock, pool = _CompileClock(), ThreadPoolExecutor(min(settings.cores, chains))
+    clock, pool = _CompileClock(), ThreadPoolExecutor(min(settings.cores, chains), initializer=take_turns)
     began, cpu_began = time.perf_counter(), time.process_time()
     try:
         with stage(f"{topic.name}: {name}") as current, event.install_listener("numba:compiler_lock", clock):
@@ -208,11 +209,17 @@ def draw(
                 map=pool.map if settings.cores > 1 else map,
                 report=current.report,
             )
-            estimate = method.function(problem, sampling)
+            with out_of_turn():
+                estimate = method.function(problem, sampling)
+                ended, cpu_ended = time.perf_counter(), time.process_time()
+    except MemoryError as error:
+        if chains * draws * _numbers_in_a_draw(problem) > MOST_NUMBERS // 16:
+            error.add_note(f"{chains} chains of {draws:,} draws are large: ask for fewer draws")
+        raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    seconds = max(time.perf_counter() - began - clock.seconds, 1e-6)
-    cpu_seconds = max(time.process_time() - cpu_began - clock.seconds, 1e-6)
+    seconds = max(ended - began - clock.seconds, 1e-6)
+    cpu_seconds = max(cpu_ended - cpu_began - clock.seconds, 1e-6)
     return Fit(topic, problem, name, method, estimate, settings.seed, seconds, cpu_seconds, prepared + clock.seconds)
 
 

@@ -75,7 +75,7 @@ def fit(
     if ranking is not None:
         tree["ranking"] = xr.DataTree(ranking.set_index(ranking.columns[0]).to_xarray())
     if status == "unconverged":
-        warnings.warn(reason, ConvergenceWarning, stacklevel=2)
+        warnings.warn(reason, ConvergenceWarning, skip_file_prefixes=(str(Path(__file__).parent),))
     if out is not None:
         storage.save(tree, out)
     return tree

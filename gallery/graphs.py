@@ -1,11 +1,15 @@
 """Evaluate a PyMC model's graphs for the checks: its densities, its transforms and its simulations."""
 
+import atexit
 import logging
 import math
+import shutil
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,24 +28,37 @@ from bayes_gallery.agreement.quantities import labels_of
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
+from bayes_gallery.inference.cache import checked_files, report_unwritable
+from bayes_gallery.inference.turns import turn
 
 INTERPRETED = Mode("py", "o1").including("stabilize")
 """The checks need a few hundred evaluations, which take less time in Python than compiling would."""
 
 
+def _find_room_for_pytensor() -> None:
+    """PyTensor cannot compile without a folder. Its setting is fixed on import, so it is changed from inside."""
+    folder = pytensor.config.base_compiledir
+    try:
+        (folder / "numba").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        report_unwritable(folder, error)
+        scratch = tempfile.mkdtemp(prefix="pytensor-")
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+        pytensor.config._config_var_dict["base_compiledir"].val = Path(scratch)
+
+
+_find_room_for_pytensor()
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """No C compiler, which only slows the Numba path; and no tracebacks from rewrites that PyTensor tries and skips."""
-    loggers = [logging.getLogger(name) for name in ("pytensor.graph.rewriting.basic", "pymc")]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL)
-    try:
+    with turn(), checked_files(), ExitStack() as undo:
+        for logger in map(logging.getLogger, ("pytensor.graph.rewriting.basic", "pymc")):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
         with pytensor.config.change_flags(cxx=""), warnings.catch_warnings(action="ignore"):
             yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
 
 
 def _interpret(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[np.ndarray]]:
@@ -140,6 +157,7 @@ class Graphs:
         return _with_gradient(vector, value)
 
     @cached_property
+    @quietly()
     def _constrain(self) -> Callable[..., list[np.ndarray]]:
         vector, graphs = self.of_position(self.model.replace_rvs_by_values(self.variables))
         positions = pt.matrix("positions")

@@ -1,10 +1,13 @@
 """Progress and notices go to the `bayes_gallery` logger, which the command sends to standard error."""
 
+import errno
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from bayes_gallery.data.errors import InputError
 
 log = logging.getLogger("bayes_gallery")
 
@@ -14,6 +17,20 @@ EVERY = 8.0  # seconds between signs of life
 def log_to_standard_error(level: int = logging.INFO) -> None:
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(level)
+
+
+@contextmanager
+def shortages_reported() -> Iterator[None]:
+    """Want of memory or of disk is the user's to mend. The line has what stages and the runner noted on the way out."""
+    try:
+        yield
+    except MemoryError as error:
+        notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+        raise InputError(f"out of memory{notes}; free some, or make the problem smaller") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(f"cannot write {error.filename or 'a temporary file'}: {error.strerror}") from None
 
 
 class Stage:
@@ -42,5 +59,8 @@ def stage(doing: str) -> Iterator[Stage]:
         threading.Thread(target=beat, daemon=True).start()
     try:
         yield current
+    except MemoryError as error:
+        error.add_note(doing)
+        raise
     finally:
         current.over.set()

@@ -48,8 +48,8 @@ class Reference(Graphs):
         """NUTS by nutpie; or, for a model with discrete variables, the steps that PyMC chooses."""
         seed, thin, chains = int(sampling.rng.integers(2**63)), sampling.thin or 1, len(sampling.rngs)
         settings = {"draws": sampling.draws * thin, "tune": sampling.tune_or(600), "chains": chains}
-        with quietly():
-            if self.model.discrete_value_vars:
+        if self.model.discrete_value_vars:
+            with quietly():
                 trace = pm.sample(
                     **settings,
                     model=self.model,
@@ -58,11 +58,11 @@ class Reference(Graphs):
                     progressbar=False,
                     compute_convergence_checks=False,
                 )
-                if (trace.posterior.sizes["chain"], trace.posterior.sizes["draw"]) != (chains, settings["draws"]):
-                    raise KeyboardInterrupt  # which PyMC caught
-            else:
-                settings["tune"] = max(settings["tune"], 1)
-                trace = self._nutpie(sampling, seed=seed, **settings, **options)
+            if (trace.posterior.sizes["chain"], trace.posterior.sizes["draw"]) != (chains, settings["draws"]):
+                raise KeyboardInterrupt  # which PyMC caught
+        else:
+            settings["tune"] = max(settings["tune"], 1)
+            trace = self._nutpie(sampling, seed=seed, **settings, **options)
         values = {variable.name: trace.posterior[variable.name].values[:, ::thin] for variable in self.variables}
         statistics = trace.sample_stats
         stats = {
@@ -80,7 +80,7 @@ class Reference(Graphs):
         def progress(chains: Sequence[Any]) -> None:
             done[0] = sum(chain.finished_draws for chain in chains) / sum(chain.total_draws for chain in chains)
 
-        running = nutpie.sample(
+        running = quietly()(nutpie.sample)(
             self.compiled,
             **settings,
             cores=sampling.threads,
@@ -93,7 +93,8 @@ class Reference(Graphs):
         try:
             while True:
                 try:
-                    return running.wait(timeout=0.2)
+                    running._sampler.wait(0.2)  # out of turn; the public `wait` also builds the trace, which needs one
+                    return quietly()(running.wait)()
                 except TimeoutError:
                     sampling.report(done[0])
         except RuntimeError as error:

@@ -12,6 +12,7 @@ import xarray as xr
 
 from bayes_gallery import __version__
 from bayes_gallery.agreement.verdict import Status, Verdict, overall
+from bayes_gallery.calls import public
 from bayes_gallery.drawing import Fit
 from bayes_gallery.storage import FORMAT, GENERATOR
 from bayes_gallery.topic import Topic
@@ -51,6 +52,7 @@ class Result:
                 yield f"{key}-{name}" if key else name, fit, study.verdicts.get(name)
 
     @property
+    @public
     def fits(self) -> dict[str, xr.DataTree]:
         return {name: fit.tree for name, fit, verdict in self.each() if verdict is not None}
 
@@ -71,6 +73,7 @@ class Result:
             "Every method kept its promise." if self.status == "agree" else next(iter(culprits), "No method applied.")
         )
 
+    @public
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""
         methods = {}
@@ -114,21 +117,25 @@ class Result:
         return str(self.study.problem.question or self.topic.question)
 
     @property
+    @public
     def table(self) -> pd.DataFrame:
         methods = pd.DataFrame.from_dict(self.to_dict()["methods"], orient="index")
         return methods.reindex(columns=["promise", "status", "seconds", "ess_per_second", "reason"]).rename_axis(
             "method"
         )
 
+    @public
     def save(self, folder: str | Path = "reports") -> Path:
         """Write FOLDER/TOPIC/ (index.html, result.json, METHOD.nc) and refresh FOLDER/index.html. Returns the page."""
         from bayes_gallery.report import site
 
         return site.publish(Path(folder), self.topic.name, site.files_of(self))
 
+    @public
     def __repr__(self) -> str:
         return f"{self.topic.name}: {self.status}. {self.reason}\n{self.table.drop(columns='reason')}"
 
+    @public
     def _repr_html_(self) -> str:
         heading = f"<p><strong>{escape(self.topic.name)}: {self.status}</strong>. {escape(self.reason)}</p>"
         with pd.option_context("display.max_colwidth", None):

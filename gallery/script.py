@@ -20,6 +20,7 @@ from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import listing
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target, python_target
+from bayes_gallery.inference.turns import out_of_turn
 from bayes_gallery.reference import Reference
 from bayes_gallery.topic import Listing, Method, Topic, general_samplers
 
@@ -48,7 +49,7 @@ class Script:
         sys.modules[self.module.__name__] = self.module
         sys.path.insert(0, folder := str(Path(path).absolute().parent))  # so that it can import its neighbours
         try:
-            with self.blaming():
+            with self.blaming(), out_of_turn():  # it may call us from threads of its own
                 exec(compile(text, path, "exec"), vars(self.module))
         finally:
             sys.path.remove(folder)

@@ -9,8 +9,9 @@ from functools import cache
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (so that its BLAS, which Numba calls too, is loaded before it is limited)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
+from bayes_gallery.calls import shared
 from bayes_gallery.data.errors import positive_number, whole_number
 
 LIMITS = {
@@ -39,10 +40,10 @@ class Settings:
     def split(cls, keywords: dict[str, Any]) -> tuple["Settings", dict[str, Any]]:
         """Check the shared keywords, and return them apart from the topic's own. None means not given."""
         given = {name: value for name, value in keywords.items() if value is not None}
-        shared = {field.name: given.pop(field.name) for field in fields(cls) if field.name in given}
+        common = {field.name: given.pop(field.name) for field in fields(cls) if field.name in given}
         checked: dict[str, Any] = {
             name: whole_number(name, value, *LIMITS[name]) if name in LIMITS else positive_number(name, value)
-            for name, value in shared.items()
+            for name, value in common.items()
         }
         return cls(**checked), given
 
@@ -59,11 +60,36 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-_controller = cache(ThreadpoolController)
+@cache
+def _blas_libraries(per_thread: bool) -> list[Any]:
+    """MKL and OpenMP keep a limit for each thread. The others keep one for the process."""
+    found: list[Any] = ThreadpoolController().select(user_api="blas").lib_controllers
+    local = [each for each in found if each.internal_api == "mkl" or getattr(each, "threading_layer", "") == "openmp"]
+    return local if per_thread else [each for each in found if each not in local]
+
+
+def _set_threads(libraries: list[Any], counts: list[int]) -> None:
+    for library, count in zip(libraries, counts, strict=True):
+        library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()  # or threadpoolctl would ignore any other thread that undoes this
+
+
+@contextmanager
+def _one_thread(per_thread: bool) -> Iterator[None]:
+    libraries = _blas_libraries(per_thread)
+    counts = [library.num_threads for library in libraries]
+    _set_threads(libraries, [1] * len(libraries))
+    try:
+        yield
+    finally:
+        _set_threads(libraries, counts)
+
+
+_one_for_the_process = shared(lambda: _one_thread(per_thread=False))
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Chains are the unit of parallelism. A threaded BLAS would also round differently for each thread count."""
-    with _controller().limit(limits=1, user_api="blas"):
+    with _one_for_the_process(), _one_thread(per_thread=True):
         yield

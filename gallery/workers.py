@@ -1,21 +1,33 @@
 """Share out independent tasks, over this machine's cores or a Dask cluster.
 
 A task carries its own seed, so its result does not depend on where, in what order, or how many times it runs. That is
-what lets Dask simply rerun the tasks of a worker that dies.
+what lets the tasks of a worker that dies simply be run again.
 """
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from bayes_gallery.calls import public
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.inference.cache import source_digest
+from bayes_gallery.inference.turns import out_of_turn
 from bayes_gallery.progress import log, log_to_standard_error
 
 CONNECT_SECONDS = 5
-WORKER_SECONDS = 60
-_ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads; PyTensor's settings and our clocks are per process
+WORKER_SECONDS = 60  # the longest wait for a cluster to have a worker, and for its scheduler to answer
+POLL_SECONDS = 0.2
+MOST_POOLS = 3
+IDENTITY = source_digest(Path(__file__).parent)
+"""Of the code that this process runs. The version would not do, because it stays the same between releases."""
+
+_ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and our clocks are per process
 
 
 def completed(
@@ -23,21 +35,34 @@ def completed(
 ) -> Iterator[tuple[int, Any]]:
     """Yield each task's position and result, as each finishes."""
     if scheduler is not None:
-        yield from _on_cluster(function, tasks, scheduler)
-    elif min(processes, len(tasks)) <= 1:
-        yield from enumerate(map(function, tasks))
-    else:
-        import loky  # unlike multiprocessing, it does not run the user's main script again in each worker
+        return _on_cluster(function, tasks, scheduler)
+    if min(processes, len(tasks)) <= 1:
+        return enumerate(map(function, tasks))
+    return _on_processes(function, tasks, processes)
 
-        pool = loky.ProcessPoolExecutor(
-            min(processes, len(tasks)), initializer=_start_worker, initargs=(log.getEffectiveLevel(),)
-        )
+
+def _on_processes(function: Callable[[Any], Any], tasks: Sequence[Any], processes: int) -> Iterator[tuple[int, Any]]:
+    """The usual cause of a death is want of memory, so each new pool is half the size of the last."""
+    import loky  # unlike multiprocessing, it does not run the user's main script again in each worker
+
+    left = dict(enumerate(tasks))
+    for deaths in range(MOST_POOLS):
+        if deaths:
+            log.info("  a worker process died; running its tasks again")
+        size = max(1, min(processes, len(left)) // 2**deaths)
+        pool = loky.ProcessPoolExecutor(size, initializer=_start_worker, initargs=(log.getEffectiveLevel(),))
         try:
-            futures = {pool.submit(function, task): position for position, task in enumerate(tasks)}
-            for future in as_completed(futures):
-                yield futures.pop(future), future.result()
+            with suppress(BrokenExecutor):
+                futures = {pool.submit(function, task): position for position, task in left.items()}
+                while futures:
+                    with out_of_turn():
+                        done = wait(futures, return_when=FIRST_COMPLETED).done.pop()
+                    yield futures[done], done.result()
+                    del left[futures.pop(done)]
+                return
         finally:
             pool.shutdown(kill_workers=True)
+    raise InputError(f"worker processes died {MOST_POOLS} times, perhaps short of memory; set threads to 1 to use none")
 
 
 def _start_worker(level: int) -> None:
@@ -45,11 +70,31 @@ def _start_worker(level: int) -> None:
     log_to_standard_error(level)
 
 
-def _call(function: Callable[[Any], Any], task: bytes) -> bytes:
+def call(work: bytes) -> bytes:
+    """Run one task on a Dask worker."""
     import cloudpickle
+    import dask
 
-    with _ONE_AT_A_TIME:
-        return bytes(cloudpickle.dumps(function(cloudpickle.loads(task))))
+    # xarray would otherwise ask the scheduler for a lock on each file that it writes, and fail for one in memory.
+    with _ONE_AT_A_TIME, dask.config.set(scheduler="synchronous"):
+        function, task = public(cloudpickle.loads)(work)
+        return bytes(cloudpickle.dumps(public(function)(task)))
+
+
+def _checked_call(identity: str) -> Callable[[bytes], bytes | str]:
+    """A nested function travels whole, so it runs even where our package is missing. It answers with any fault."""
+
+    def checked_call(work: bytes) -> bytes | str:
+        try:
+            from bayes_gallery import workers
+
+            if getattr(workers, "IDENTITY", None) != identity:
+                return "runs other code of bayes-gallery than this; install the same release on each, and restart them"
+            return workers.call(work)
+        except ImportError as error:
+            return f"lacks {error.name or error}; install the same packages on each"
+
+    return checked_call
 
 
 def _on_cluster(function: Callable[[Any], Any], tasks: Sequence[Any], address: str) -> Iterator[tuple[int, Any]]:
@@ -66,16 +111,39 @@ def _on_cluster(function: Callable[[Any], Any], tasks: Sequence[Any], address: s
         ) from None
     with client:
         try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-            futures = [client.submit(_call, function, cloudpickle.dumps(task), pure=False) for task in tasks]
-            positions = {future.key: position for position, future in enumerate(futures)}
-            for future in distributed.as_completed(futures, loop=client.loop):
-                yield positions[future.key], cloudpickle.loads(future.result())
-        except TimeoutError:
-            raise InputError(f"the Dask scheduler at {address} has had no workers for {WORKER_SECONDS} s") from None
+            futures = client.map(
+                _checked_call(IDENTITY), [cloudpickle.dumps((function, task)) for task in tasks], pure=False
+            )
+            for position, answer in _answers(client, dict(enumerate(futures)), address):
+                if isinstance(answer, str):
+                    raise InputError(f"a worker of {address} {answer}")
+                yield position, cloudpickle.loads(answer)
         except distributed.KilledWorker:
             raise InputError(f"one task killed several workers of {address}; they may be short of memory") from None
-        except ModuleNotFoundError as error:
-            raise InputError(f"the workers of {address} lack {error.name}; install the same packages on each") from None
-        except (distributed.CancelledError, distributed.comm.CommClosedError):
+        except (TimeoutError, distributed.CancelledError, distributed.comm.CommClosedError):
             raise InputError(f"lost the Dask scheduler at {address} before the work was done") from None
+
+
+def _answers(client: Any, futures: dict[int, Any], address: str) -> Iterator[tuple[int, Any]]:
+    """Each result as it comes. Dask's own ways to wait have no end if the last worker dies or the scheduler hangs."""
+    last_seen, fetch = time.monotonic(), partial(client.gather, asynchronous=True)
+    while futures:
+        with out_of_turn():
+            time.sleep(POLL_SECONDS)
+        for position in [position for position, future in futures.items() if future.done()]:
+            with suppress(TimeoutError):  # its worker has just died, and it must be computed again
+                answer = client.sync(fetch, futures[position], callback_timeout=WORKER_SECONDS)
+                del futures[position]
+                yield position, answer
+        if not futures or _has_worker(client):
+            last_seen = time.monotonic()
+        elif time.monotonic() - last_seen > WORKER_SECONDS:
+            raise InputError(f"the Dask scheduler at {address} has had no workers that can run for {WORKER_SECONDS} s")
+
+
+def _has_worker(client: Any) -> bool:
+    """One that has paused for want of memory counts only while it finishes a task."""
+    if client.status != "running":
+        raise TimeoutError
+    workers = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=WORKER_SECONDS)["workers"].values()
+    return any(each["status"] == "running" or each["metrics"]["task_counts"].get("executing") for each in workers)

@@ -1,8 +1,12 @@
 import json
+import os
+import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +15,7 @@ import xarray as xr
 from distributed import Client
 
 import bayes_gallery as bg
+from bayes_gallery import workers as sharing
 from bayes_gallery.agreement import uniformity
 
 
@@ -53,29 +58,29 @@ def test_the_command_gives_plots_and_an_exit_status(command, tmp_path):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A real scheduler and two single-threaded workers, on loopback."""
-    address_file = tmp_path / "scheduler.json"
-    common = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", str(address_file)]
-    commands = [["dask_scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0"]]
-    commands += [["dask_worker", "--nthreads", "1", "--no-nanny", "--dashboard-address", "127.0.0.1:0"]] * 2
-    processes = [
-        subprocess.Popen(
-            [sys.executable, "-m", f"distributed.cli.{name}", *rest, *common], cwd=tmp_path, stderr=subprocess.DEVNULL
-        )
-        for name, *rest in commands
-    ]
+    """A real scheduler on loopback, its process, and a function that starts a single-threaded worker."""
+    address_file, processes = tmp_path / "scheduler.json", []
+
+    def start(name, *words, **environment):
+        words += ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        line = [sys.executable, "-m", f"distributed.cli.dask_{name}", *words, "--scheduler-file", address_file]
+        processes.append(subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.DEVNULL, env=os.environ | environment))
+        return processes[-1]
+
     try:
+        scheduler = start("scheduler", "--port", "0")
         with Client(scheduler_file=str(address_file), timeout=90, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=90)
-            yield client, processes[1:]
+            yield client, scheduler, lambda **environment: start("worker", "--nthreads=1", "--no-nanny", **environment)
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
-def test_a_cluster_gives_the_local_result_even_when_a_worker_dies(cluster, tmp_path):
-    client, workers = cluster
+def test_a_cluster_gives_the_local_result_even_when_a_worker_dies(cluster, command, tmp_path):
+    client, _, start_worker = cluster
+    workers = [start_worker(), start_worker()]
+    client.wait_for_workers(2, timeout=90)
     address, killed = client.scheduler.address, threading.Event()
 
     def kill_one_while_both_are_busy():
@@ -102,6 +107,8 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_dies(cluster, tmp_p
     assert there.status == "agree"
     for name in ("gibbs", "pymc"):
         assert there.fits[name].posterior.equals(xr.load_datatree(tmp_path / f"local/linear/{name}.nc").posterior)
+    words[-1] = tmp_path / "remote"
+    assert command(*words, "--scheduler", address).status == 0
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(command, monkeypatch):
@@ -113,3 +120,53 @@ def test_an_unreachable_scheduler_is_a_clear_error(command, monkeypatch):
         done = command("run", "linear", "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
     assert done.status == 2
     assert "cannot reach a Dask scheduler" in done.err
+
+
+def test_a_cluster_that_cannot_do_the_work_says_so(cluster, tmp_path, monkeypatch):
+    client, scheduler, start_worker = cluster
+    address = client.scheduler.address
+
+    def refused(message, task=0):
+        with pytest.raises(bg.InputError, match=message):
+            list(sharing.completed(time.sleep, [task], address))
+
+    def dismiss(worker):
+        worker.kill()
+        while client.nthreads():
+            time.sleep(0.02)
+
+    package = tmp_path / "elsewhere/bayes_gallery"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("raise ModuleNotFoundError(name='bayes_gallery')")
+    worker = start_worker(PYTHONPATH=str(package.parent))
+    refused("lacks bayes_gallery")
+
+    shutil.copytree(Path(bg.__file__).parent, package, dirs_exist_ok=True)
+    with (package / "inference/linear.py").open("a") as source:
+        source.write("# another commit, with the same version\n")
+    refused("runs other code")
+    dismiss(worker)
+
+    worker = start_worker()
+    assert list(sharing.completed(abs, [-1], address)) == [(0, 1)]
+    monkeypatch.setattr(sharing, "WORKER_SECONDS", 1)
+    threading.Timer(0.5, worker.kill).start()
+    refused("no workers", task=600)
+
+    threading.Timer(0.5, scheduler.kill).start()
+    monkeypatch.setattr(sharing, "WORKER_SECONDS", 3)
+    refused("lost the Dask scheduler")
+
+
+def test_the_tasks_of_a_local_worker_that_dies_are_run_again(tmp_path, monkeypatch):
+    def square(number):
+        if number == 2 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number**2
+
+    assert sorted(sharing.completed(square, range(4), processes=2)) == [(0, 0), (1, 1), (2, 4), (3, 9)]
+    assert (tmp_path / "died").exists()
+    monkeypatch.setattr(sharing, "MOST_POOLS", 1)
+    with pytest.raises(bg.InputError, match="worker processes died"):
+        list(sharing.completed(os._exit, [1, 1], processes=2))

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bayes_gallery.inference.turns import turn
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -61,7 +63,7 @@ def house_style() -> Iterator[None]:
     from cycler import cycler
 
     style = STYLE | {"axes.prop_cycle": cycler(color=PALETTE)}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+    with turn(), matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph|Matplotlib currently does not support")
         yield
 
