@@ -13,9 +13,11 @@ from arviz_stats.base import array_stats
 
 from bayes_gallery import catalogue, choosing, storage
 from bayes_gallery.agreement import uniformity
+from bayes_gallery.agreement.advice import is_bundled, to_report
 from bayes_gallery.agreement.posteriors import FALSE_ALARM
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, flatten
 from bayes_gallery.agreement.verdict import Status
+from bayes_gallery.calls import public
 from bayes_gallery.data.errors import InputError, NotApplicableError, whole_number
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import plural
@@ -65,6 +67,7 @@ class Calibration:
             **tables,
         }
 
+    @public
     def save(self, folder: str | Path) -> Path:
         """Write FOLDER/index.html, with the ECDF plots, and FOLDER/result.json."""
         from bayes_gallery.report.pages import calibration_page
@@ -191,6 +194,9 @@ def calibrate(
         found.name, name, [outcome for position in sorted(done) for outcome in done[position]], left_out, command
     )
     result = replace(result, analysis=analysis)
+    if result.status == "disagree" and is_bundled(found):
+        inexact = "It is an approximation, and need not be calibrated. Set method to an exact one."
+        result = replace(result, advice=to_report(result.advice) if chosen.promise.kind == "exact" else inexact)
     if out is not None:
         result.save(out)
     return result

@@ -63,7 +63,7 @@ def predict(
         log.warning("Could not score %s (%s%s).", plural(failed.size, "row"), first, "; …" * (failed.size > 1))
         table[REASON] = reasons.to_numpy()
     if out is not None:
-        content = as_csv(table).encode("utf-8-sig")
+        content = as_csv(table).encode("utf-8-sig", "backslashreplace")
         storage.check_writable(Path(out), storage.fingerprint(np.frombuffer(content, np.uint8)))
         storage.write(Path(out).parent, {Path(out).name: content})
     return table

@@ -93,6 +93,8 @@ def _from_format_1(fit: xr.DataTree, recipe: dict[str, Any]) -> xr.DataTree:
                 for i, part in enumerate(call.split("`"))
             ]
             recipe["transforms"][call] = states[max((n for n in states if re.fullmatch("".join(parts), n)), key=len)]
+    elif "text" in recipe:
+        recipe["word_rule"] = 1
     if "totals" in recipe:
         recipe["classes"] = posterior.coords["class"].values.tolist()
     if "span" in recipe:

@@ -85,7 +85,7 @@ def predict(
         raise InputError("this fit has lost some of its words, so it cannot predict")
     if posterior["word"].dtype.kind in "iu":  # the columns of a matrix
         posterior = posterior.sortby("word")
-    counts, documents = read_new_counts(data, list(posterior["word"].values), recipe["text"], sheet=reading.sheet)
+    counts, documents = read_new_counts(data, list(posterior["word"].values), recipe, sheet=reading.sheet)
     labels = documents.labels
     topic_word = checking.some_draws({"": posterior["topic_word"].values})[""].mean(axis=0)
     gamma = lda_variational.update_documents(
