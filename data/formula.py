@@ -9,9 +9,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.expressions import NotAllowedError, Use, check, column_node, column_of
+from bayes_gallery.data.expressions import MOST_DEPTH, NotAllowedError, Use, check, column_node, column_of
 from bayes_gallery.data.tables import key
 
 MOST_TERMS = 2_000
@@ -258,6 +259,8 @@ def parse(text: str, dot: tuple[str, ...] = ()) -> Formula:
         if len(text) > MOST_CHARACTERS:
             raise OverflowError
         parser = _Parser(text, dot)
+        if max(accumulate((token in ("(", "[")) - (token in (")", "]")) for token in parser.tokens)) > MOST_DEPTH:
+            raise RecursionError
         left = list(parser.sum({}).values())
         if len(left) != 1 or len(left[0]) != 1 or parser.has_dot:
             raise InputError(f"the formula {shown} must have one outcome before the '~'")

@@ -14,10 +14,11 @@ from bayes_gallery.data.priors import Pool, PriorChoice
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.separation import separated_rows
 from bayes_gallery.data.tables import Reading, Table
-from bayes_gallery.data.wording import listing
+from bayes_gallery.data.wording import listing, plural
 
 type Family = Literal["linear", "logistic", "poisson"]
 
+FEW_EVENTS = 10
 EMPTY_ROW = 0.01
 MOST_COUNTS = 1e13  # beyond this total, rounding in the log likelihood rivals its posterior spread
 
@@ -105,6 +106,8 @@ def read_regression(
         unseen_directions(basis, ~separated) if separated.any() or basis.dependent else np.zeros((basis.free, 0))
     )
     _check_identified(table, basis, choice, terms, name, unsettled if separated.any() else None)
+    if family != "linear" and len(terms) > 1:
+        _notice_few_events(table, family, observed)
     if family != "linear" and not choice.flat and unsettled.shape[1] < basis.free:
         # A row that can have no count says little of its rate, however low, and so should not make the prior pull.
         importance = ~separated * (np.where(observed > 0, 1, EMPTY_ROW) if family == "poisson" else 1.0)
@@ -171,6 +174,15 @@ def exposures(table: Table, name: str, allow_zero: bool = False) -> pd.Series:
     if (bad := values < 0 if allow_zero else values <= 0).any():
         raise table.complaint(table.column(name), bad, "is not a positive exposure")
     return values
+
+
+def _notice_few_events(table: Table, family: Family, observed: np.ndarray) -> None:
+    events = int(observed.sum() if family == "poisson" else min(observed.sum(), observed.size - observed.sum()))
+    if 0 < events < FEW_EVENTS and observed.size > 10 * events:
+        kind = "event" if events == observed.sum() else "non-event"
+        table.notices.append(
+            f"With only {plural(events, kind)} in {observed.size:,} rows, the estimates are rough and the prior counts."
+        )
 
 
 def _separated(family: Family, design: np.ndarray, observed: np.ndarray) -> np.ndarray:

@@ -1,0 +1,246 @@
+"""What a cell or a row is taken for: each reinterpretation is certain and reported, and each doubt is an error."""
+
+import io
+import lzma
+import zipfile
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+import bayes_gallery as bg
+from bayes_gallery.catalogue import find
+from bayes_gallery.data import files
+
+LINE = pd.DataFrame({"x": [1.0, 2, 4, 7, 8], "y": [2.0, 4.5, 8, 14.5, 16]})
+
+
+def load(data, formula="y ~ x", topic="linear", **options):
+    return find(topic).load(data, formula, **options)
+
+
+def least_squares(data, formula="y ~ x", **options):
+    return bg.fit("linear", data, formula=formula, method="least-squares", **options)
+
+
+@pytest.fixture
+def csv(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_text(content if isinstance(content, str) else content.to_csv(index=False))
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def save(sheets, change=lambda book: None):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, frame in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in [frame.columns, *frame.itertuples(index=False)]:
+                sheet.append(list(row))
+        change(book)
+        book.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+class TestLevels:
+    @pytest.mark.parametrize(
+        ("name", "formula", "levels"),
+        [
+            ("genotypes", "y ~ C(g)", ["AABB", "AaBb", "aabb", "WT"]),
+            ("versions", "y ~ C(g)", ["3.1", "3.10", "3.9"]),
+            ("region-na", "y ~ g", ["APAC", "EMEA", "NA"]),
+            ("region-na", "y ~ C(g)", ["APAC", "EMEA", "NA"]),
+            ("open-bands", "deaths ~ C(age)", ["50-", "55-", "60-", "65-"]),
+        ],
+    )
+    def test_they_are_kept_apart(self, name, formula, levels, inputs):
+        assert list(load(inputs / f"{name}.csv", formula).recipe["levels"].values()) == [levels]
+
+    @pytest.mark.parametrize(
+        ("name", "formula", "topic", "message"),
+        [
+            ("genotypes", "y ~ g", "linear", r"'AABB', 'AaBb' and 'aabb'.*C\(g\)"),
+            ("open-bands", "deaths ~ age", "poisson", r"line 2.*'50-' is not a number.*C\(age\)"),
+            ("three-outcomes", "result ~ h", "logistic", "'(absent|fail)' is a third outcome"),
+            ("child-named-max", "height ~ age", "linear", "line 6 may be an observation named 'max'"),
+        ],
+    )
+    def test_a_doubt_is_an_error(self, name, formula, topic, message, inputs):
+        with pytest.raises(bg.InputError, match=message):
+            load(inputs / f"{name}.csv", formula, topic)
+
+    def test_a_merge_and_a_missing_mark_are_reported(self, csv):
+        problem = load(csv("g,y\nNorth,1\nnorth,2\nNorth,4\nSouth,3\nSouth,1\nNA,5\nSouth,-\n"), "y ~ g")
+        for words in ("'North' and 'north' are read as one level", "'NA' is read as a missing value", "C(g)", "'-'"):
+            assert words in " ".join(problem.notices)
+
+    def test_long_identifiers_stay_apart_and_whole_numbers_are_one_class(self, csv):
+        frame = pd.DataFrame({"id": 10**16 + np.array([1, 1, 2, 2, 3, 3]), "y": [1.0, 1.2, 2, 2.2, 3, 3.2]})
+        for data in (frame, csv(frame), pl.from_pandas(frame)):
+            np.testing.assert_allclose(bg.predict(least_squares(data, "y ~ C(id)"), data)["mean"][::2], [1.1, 2.1, 3.1])
+        classes = load(csv("k,x\n1,1\n1.0,2\n2,3\n10,4\n2.0,5\n10,2\n"), "k ~ x", "classification").classes
+        assert classes == ["1", "2", "10"]
+
+    def test_a_frames_categories_stay_what_they_are(self):
+        levels = ["NA", "north", "North", "1.0"]
+        frame = pd.DataFrame({"g": pd.Categorical(levels * 2, levels), "y": np.arange(8.0)})
+        assert load(frame, "y ~ g").recipe["levels"]["g"] == levels
+
+    def test_a_new_spelling_is_scored_only_if_it_can_be_nothing_else(self, csv):
+        fit = least_squares(csv("g,y\nAA,1\nAa,2\nAA,3\nAa,4\nWild,5\n3.1,6\n2,7\n"), "y ~ C(g)")
+        scored = bg.predict(fit, csv("g\naa\nAa\nwild\n3.10\n2.0\n", "new.csv"))
+        np.testing.assert_allclose(scored["mean"], [np.nan, 3, 5, np.nan, 7])
+
+    def test_an_outcome_that_never_happens_is_fitted_unless_blanks_may_be_the_other(self):
+        assert not load({"y": ["no"] * 4, "x": range(4)}, topic="logistic").observed.any()
+        with pytest.raises(bg.InputError, match="if a blank means no"):
+            load({"y": ["yes", "", "yes", ""], "x": range(4)}, topic="logistic")
+
+
+class TestRows:
+    @pytest.mark.parametrize(
+        ("name", "formula", "rows"), [("total-hip", "infected ~ operation", 34), ("blank-comments", "cured ~ 1", 8)]
+    )
+    def test_every_row_is_kept(self, name, formula, rows, inputs):
+        assert len(load(inputs / f"{name}.csv", formula, "logistic").rows) == rows
+
+    @pytest.mark.parametrize("label", ["lump sum", "note", "Total Energies", "Dan"])
+    def test_a_sum_of_a_few_small_numbers_is_chance(self, label, csv):
+        assert len(load(csv(f"name,x,y\nAnn,1,2\nBen,2,1\nCat,3,4\n{label},6,7\n")).rows) == 4
+
+    def test_a_frame_has_no_totals_or_footnotes(self):
+        frame = pd.DataFrame({"name": ["a", "b", "c", "Total", "Source: x"], "y": [1.25, 2.5, 4, 7.75, 1]})
+        assert len(load(frame, "y ~ 1").rows) == 5
+
+    def test_a_spreadsheets_subtotals_are_left_out(self, csv):
+        rows = "g,y\nNorth,1\nNorth,2\nNorth Total,3\nSouth,4\nSouth,1\nSouth Total,5\nGrand Total,8\n"
+        assert list(load(csv(rows), "y ~ g").observed) == [1, 2, 4, 1]
+
+    def test_a_lone_quote_is_named_and_a_long_cell_is_not(self, inputs, csv):
+        with pytest.raises(bg.InputError, match=r"line 2: a quotation mark opens a cell that runs to line 5"):
+            bg.fit("naive-bayes", inputs / "lone-quotes.tsv")
+        with pytest.raises(bg.InputError, match="line 2: a quotation mark"):
+            bg.fit("naive-bayes", csv((inputs / "lone-quotes.tsv").read_text().replace("\t", ",")))
+        long = LINE.assign(note=["a; b, c\n" * 3_000, "Dear Bob\nwell, yes, ok", "c", "d", "e"])
+        for columns in (["note", "x", "y"], ["x", "y", "note"]):
+            assert list(load(csv(long[columns])).observed) == list(LINE["y"])
+
+    def test_a_dash_among_counts_may_be_a_zero(self, csv):
+        with pytest.raises(bg.InputError, match=r"line 3.*may be no events"):
+            load(csv("y,x\n3,1\n-,2\n5,3\n"), topic="poisson")
+
+    def test_a_mixture_leaves_out_years_and_identifiers_and_names_other_codes(self):
+        problem = find("mixture").load(
+            pd.read_csv(
+                io.StringIO(
+                    "a,b,Year,site_id,arm\n"
+                    + "".join(f"{i**0.5},{i % 7},{2000 + i % 3},{i},{i % 2}\n" for i in range(30))
+                )
+            )
+        )
+        assert problem.coords["feature"] == ["a", "b", "arm"]
+        assert all(words in " ".join(problem.notices) for words in ("'Year' and 'site_id'", "Used 'arm'"))
+
+
+class TestDates:
+    DAYS = pd.to_datetime(["2021-01-05", "2021-02-01", "2021-03-28", "2021-11-12", "2022-01-02"])
+
+    @pytest.mark.parametrize(
+        "form", [None, "%Y-%m-%d", "%Y/%m/%d", "%b %d, %Y", "%d %B %Y", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y"]
+    )
+    def test_they_are_days_however_written(self, form, csv):
+        frame = pd.DataFrame({"x": self.DAYS, "y": 0.5 * (self.DAYS - self.DAYS[0]).days})
+        written = frame.assign(x=frame["x"].dt.strftime(form)) if form else frame
+        fit = least_squares(
+            csv(written.assign(y=written["y"] + [0, 1e-3, 0, 0, 0]))
+            if form
+            else frame.assign(y=frame["y"] + [0, 1e-3, 0, 0, 0])
+        )
+        assert fit.posterior["coef"][0, 0, 1] == pytest.approx(0.5, abs=1e-4)
+        assert "days since 1970-01-01" in fit.attrs["notes"]
+        for new in (written[1:2], frame[1:2], {"x": ["2021-02-01T02:00:00+02:00"]}):
+            assert bg.predict(fit, new)["mean"].item() == pytest.approx(13.5, abs=0.01)
+        with pytest.raises(bg.InputError, match="not a whole date"):
+            bg.predict(fit, {"x": [44_228]})
+
+    @pytest.mark.parametrize(
+        ("cells", "message"),
+        [
+            (["01/02/2021", "03/04/2021", "05/06/2021"], "line 2.*day or the month first"),
+            (["13/02/2021", "02/14/2021", "25/06/2021"], "line 3.*another order"),
+            (["1/2/21", "3/4/21", "5/6/21"], "line 2.*not a whole date"),
+            (["2021-02-01", "2021-02-30", "2021-03-01"], "line 3.*not a date"),
+        ],
+    )
+    def test_a_doubtful_one_is_named(self, cells, message, csv):
+        with pytest.raises(bg.InputError, match=message):
+            load(csv(pd.DataFrame({"x": cells, "y": [1, 3, 2]})))
+
+    def test_they_can_be_compared_and_subtracted(self):
+        frame = pd.DataFrame({"start": self.DAYS, "end": self.DAYS + pd.to_timedelta([1, 5, 2, 8, 3], "D")})
+        fit = least_squares(frame.assign(y=[2, 10, 14, 26.001, 16]), "y ~ I(end - start) + I(start > '2021-03-01')")
+        np.testing.assert_allclose(fit.posterior["coef"][0, 0], [0, 2, 10], atol=0.01)
+
+
+class TestContainers:
+    def test_polars_zip_and_parquet_with_other_columns(self, csv, tmp_path):
+        with zipfile.ZipFile(tmp_path / "table.csv.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(csv(LINE), "export/table.csv")
+        odd = LINE.assign(
+            tags=[[1], [], [2, 3], [4], [5]], blob=b"\xff\x00", y=[Decimal(f"{y:.3f}") for y in LINE["y"]]
+        )
+        odd.to_parquet(tmp_path / "odd.parquet")
+        for data in (pl.from_pandas(LINE), tmp_path / "table.csv.zip"):
+            assert list(load(data).observed) == list(LINE["y"])
+        assert list(load(tmp_path / "odd.parquet", decimal=",").observed) == list(LINE["y"])
+        assert find("mixture").load(tmp_path / "odd.parquet").coords["feature"] == ["x", "y"]
+
+    def test_sheets(self, workbook, command):
+        sheets = {"Old": LINE * 2, "New": LINE, "Other": LINE * 3}
+        path = workbook(sheets, lambda book: setattr(book["Old"], "sheet_state", "hidden"))
+        assert [load(path, sheet=name).observed[0] for name in (None, "old", "Other")] == [2, 4, 6]
+        assert "'Other' would also do" in load(path).notices[0]
+        assert (
+            "no sheet 'Mine'" in command("fit", "linear", "--data", path, "--formula", "y ~ x", "--sheet", "Mine").err
+        )
+        assert bg.predict(least_squares(LINE), path, sheet="Other")["mean"].iloc[0] == pytest.approx(6.2, abs=0.1)
+        with pytest.raises(bg.InputError, match="not one"):
+            bg.fit("linear", LINE, formula="y ~ x", sheet="New")
+
+    def test_merged_labels_keep_their_rows(self, workbook):
+        path = workbook(
+            {"A": LINE.assign(g=["a", None, None, "b", None])},
+            lambda book: [book["A"].merge_cells(cells) for cells in ("C2:C4", "C5:C6")],
+        )
+        assert list(load(path, "y ~ g").rows["g"]) == list("aaabb")
+
+    def test_a_sheets_text_cell_is_in_doubt_and_its_numbers_never_are(self, workbook):
+        path = workbook({"A": LINE.assign(y=[2.125, "1,025", 3, 4, 5])})
+        with pytest.raises(bg.InputError, match=r"row 3.*decimal or a thousands mark"):
+            load(path)
+        assert list(load(path, decimal=",").observed[:2]) == [2.125, 1.025]
+
+    def test_percentages_are_never_a_hundred_times_apart(self, workbook, csv):
+        book, signs = workbook({"A": LINE.assign(x=LINE["x"] / 100)}), csv(LINE.assign(x=[f"{x}%" for x in LINE["x"]]))
+        for fitted, new in ((book, signs), (signs, book)):
+            with pytest.raises(bg.InputError, match="not written as the fitted data was"):
+                bg.predict(least_squares(fitted), new)
+        assert bg.predict(least_squares(signs), {"x": [4]})["mean"][0] == pytest.approx(8.2, abs=0.1)
+
+    def test_a_small_file_cannot_fill_the_memory(self, workbook, tmp_path, monkeypatch):
+        monkeypatch.setattr(files, "ALWAYS_FEW_BYTES", 2**20)
+        (tmp_path / "vast.csv.xz").write_bytes(lzma.compress(b"x,y\n" + b"1,2\n" * 2**19, preset=0))
+        with pytest.raises(bg.InputError, match="unpacks to more than 1 MB"):
+            load(tmp_path / "vast.csv.xz")
+        assert len(load(workbook({"A": LINE}, lambda book: book["A"].cell(1_048_576, 1, "A note"))).rows) == 5
+        with pytest.raises(bg.InputError, match="reaches cell XFD1048576"):
+            load(workbook({"A": LINE}, lambda book: book["A"].cell(1_048_576, 16_384, "A note")))
