@@ -140,10 +140,11 @@ def _from_cmdstan(files: list[Path], name: str) -> Draws:
             notes.append(f"Skipped {file.name}, which is not CmdStan's output.")
             continue
         header, comments = rows[0][1], "\n".join(line for _, line in lines if line.startswith("#"))
-        setting = dict(re.findall(r"#\s*(\w+) ?= ?(\w+)", comments))
+        setting = dict(re.findall(r"#\s*(\w+) ?= ?([1-9][0-9]{0,9}|true)\b", comments))
         adapted = next((number for number, line in lines if line.startswith("# Adaptation terminated")), 0)
-        saved = setting.get("save_warmup") in ("1", "true") and not adapted
-        warm_up = -(-int(setting.get("num_warmup", 0)) // int(setting.get("thin", 1))) if saved else 0
+        saved = "save_warmup" in setting and not adapted
+        counts = {name: int(value) for name, value in setting.items() if value != "true"}
+        warm_up = -(-counts.get("num_warmup", 0) // counts.get("thin", 1)) if saved else 0
         rows = [(number, cells) for number, cells in rows[1 + warm_up :] if number > adapted]
         numbers = np.empty((len(rows), len(header)))
         for row, (number, cells) in zip(numbers, rows, strict=True):

@@ -14,6 +14,7 @@ from bayes_gallery.data.tables import Table, key
 from bayes_gallery.data.wording import listing
 
 MOST_LEVELS = 1_000
+WORLD_REGIONS = {"EU", "EMEA", "APAC", "LATAM"}
 YES = {"yes", "y", "true", "t", "1", "ja", "oui", "sí", "wahr"}
 NO = {"no", "n", "false", "f", "0", "nein", "non", "falsch"}
 EVENTS = {*YES, "+", "success", "pass", "passed", "positive", "present", "case"}
@@ -55,7 +56,7 @@ def _coded(cells: pd.Series, codes: np.ndarray, meant: Sequence[str | None], lev
 
 
 def _missing(table: Table, name: str, spellings: Sequence[str], exact: bool) -> set[str]:
-    """'NA' is a gap among numbers or words, but among EU and APAC it is a code like the others."""
+    """'NA' is a gap among numbers or words, and North America beside EU or APAC. Among other codes it may be either."""
     marks = {level for level in spellings if level and level.lower() in columns.MISSING}
     others = {level for level in spellings if level and level not in marks}
     kept = set()
@@ -63,6 +64,9 @@ def _missing(table: Table, name: str, spellings: Sequence[str], exact: bool) -> 
         kept = marks
     elif others and all(re.fullmatch("[A-Z]{2,5}", level) and level.lower() not in YES | NO for level in others):
         kept = marks & {"NA"}
+        if kept and not others & WORLD_REGIONS:
+            problem = f"may be missing or a code; leave such cells blank, or write C({name}) in a formula to keep them"
+            raise table.complaint(cells := table.column(name), columns.text_of(cells) == "NA", problem)
     if kept:
         table.notice(f"In {name!r}, {listing(sorted(kept))} is a level. If it means missing, leave those cells blank.")
     if marks - kept:

@@ -83,6 +83,12 @@ class TestLevels:
         for words in ("'North' and 'north' are read as one level", "'NA' is read as a missing value", "C(g)", "'-'"):
             assert words in " ".join(problem.notices)
 
+    def test_na_among_other_codes_may_be_namibia_or_nothing(self, csv):
+        path = csv("g,y\nZA,1\nNA,2\nBW,4\nZA,3\nNA,1\n")
+        with pytest.raises(bg.InputError, match=r"line 3.*'NA' may be missing or a code.*C\(g\)"):
+            load(path, "y ~ g")
+        assert len(load(path, "y ~ C(g)").rows) == 5
+
     def test_long_identifiers_stay_apart_and_whole_numbers_are_one_class(self, csv):
         frame = pd.DataFrame({"id": 10**16 + np.array([1, 1, 2, 2, 3, 3]), "y": [1.0, 1.2, 2, 2.2, 3, 3.2]})
         for data in (frame, csv(frame), pl.from_pandas(frame)):
