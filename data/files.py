@@ -17,7 +17,7 @@ from bayes_gallery.data.wording import listing
 
 MOST_BYTES = 4 * 2**30
 MOST_EXPANSION = 100  # tables and prose shrink by 3 to 30 times
-ALWAYS_FEW_BYTES = 2**27
+ALWAYS_FEW_BYTES = 2**25
 
 
 def _only_member(path: Path) -> Any:

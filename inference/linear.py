@@ -17,6 +17,7 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.regression import Regression
 from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.numerics import accept
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
@@ -76,10 +77,29 @@ def noise_conditional(rss: float, rows: float, prior_shape: float, prior_rate: f
 
 
 @kernel
+def log_marginal(s: Statistics, noise: float) -> float:
+    """log p(log noise | data), with the weights integrated out, up to a constant."""
+    total = (s.noise_shape + s.rows / 2) * np.log(noise) - noise * (s.noise_rate + s.least_rss / 2)
+    for j in range(s.gram.size):
+        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)
+        total -= 0.5 * (np.log(precision) + noise * s.gram[j] * mean * s.prior_mean[j])
+    return float(total)
+
+
+@kernel
+def collapsed_step(s: Statistics, noise: float, rng: Generator) -> float:
+    """Metropolis on that marginal. With nearly as many terms as rows, the weights would pin the noise where it is."""
+    proposal = noise * np.exp(3 * rng.random() * rng.standard_normal())
+    return proposal if accept(log_marginal(s, proposal) - log_marginal(s, noise), rng) else noise
+
+
+@kernel
 def gibbs_sweeps(s: Statistics, noise: float, thin: int, rng: Generator, u: np.ndarray, sigma: np.ndarray) -> float:
     """Fill `u` and `sigma` by drawing all the weights given the noise precision, and then it given them."""
+    is_saturated = np.count_nonzero(s.gram) > 0.6 * s.rows
     for draw in range(sigma.size):
         for _ in range(thin):
+            noise = collapsed_step(s, noise, rng) if is_saturated else noise
             rss = s.least_rss
             for j in range(s.gram.size):
                 mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)

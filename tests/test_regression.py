@@ -144,6 +144,17 @@ def test_the_gibbs_conditionals_are_proportional_to_the_joint(rng):
     assert np.ptp([joint(us[0], noise) - stats.gamma.logpdf(noise, shape, scale=1 / rate) for noise in noises]) < 1e-9
 
 
+def test_more_terms_than_rows_mix_and_give_sigma_its_marginal(rng):
+    frame = pd.DataFrame(rng.standard_normal((40, 61))).add_prefix("x")
+    problem, noise = find("linear").load(frame, "x0 ~ ."), np.geomspace(1e-4, 1e3, 200)
+    spread = (problem.design / problem.prior_precision) @ problem.design.T
+    log_mass = [stats.multivariate_normal(cov=spread + np.eye(40) / each).logpdf(problem.outcome) for each in noise]
+    log_mass += stats.gamma.logpdf(noise, problem.noise_shape, scale=1 / problem.noise_rate) + np.log(noise)
+    fit = bg.fit("linear", frame, formula="x0 ~ .", draws=2_000)
+    assert fit.attrs["status"] == "converged"
+    assert_mean(fit.posterior["sigma"].values, special.softmax(log_mass) @ noise**-0.5 * problem.outcome_scale)
+
+
 @pytest.mark.parametrize(("data", "formula"), [("challenger", "damage ~ temperature"), ("separated.csv", "ill ~ dose")])
 def test_the_default_sampler_matches_quadrature_on_skewed_posteriors(data, formula, inputs):
     data = inputs / data if "." in data else data
