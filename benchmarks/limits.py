@@ -8,7 +8,7 @@ from measuring import Row, blobs, cpu_time, regression
 from specialists import PRIOR, corpus
 
 from bayes_gallery.catalogue import find
-from bayes_gallery.inference import glm, lda, lda_lockstep, linear, mixture, mixture_em
+from bayes_gallery.inference import glm, lda, lda_lockstep, linear, mixture, mixture_starts
 from bayes_gallery.inference.poisson import POISSON
 from bayes_gallery.inference.sampling import Sampling
 
@@ -47,7 +47,7 @@ def rows() -> Iterator[Row]:
     yield row("Taylor bounds, the same, a row", seconds, 100_000 * products * multiply_add, 100_000, "the same")
 
     problem = find("mixture").load(**blobs(20_000, 10, 8))
-    x, start = np.ascontiguousarray(problem.points.T), mixture_em.good_starts(problem, rng, 1)[0]
+    x, start = np.ascontiguousarray(problem.points.T), mixture_starts.best_start(problem, rng)
     responsibility = np.empty((8, 20_000))
     seconds = best(
         lambda: (mixture.expectation(x, start, responsibility), mixture.moments(x, responsibility, start.mean))

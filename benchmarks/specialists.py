@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from measuring import Row, against, blobs, cpu_time, regression, wall_time
@@ -11,6 +13,7 @@ import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.corpus import Corpus
 from bayes_gallery.data.passages import passages
+from bayes_gallery.data.variational import ConjugatePoints
 from bayes_gallery.data.wording import plural
 from bayes_gallery.inference import lda, lda_variational, mixture, mixture_variational, naive_bayes
 from bayes_gallery.inference.sampling import Sampling
@@ -135,12 +138,17 @@ def _variational_lda() -> Iterator[Row]:
 
 
 def _variational_mixture(rows: int, features: int, components: int) -> Row:
-    """Both have the same prior and stop at the same gain. The objective is our bound, on each one's solution."""
+    """Both have the conjugate prior and stop at the same gain. The objective is our bound, on each one's solution."""
     from sklearn.mixture import BayesianGaussianMixture
 
     options = blobs(rows, features, components)
-    problem = find("mixture").load(**options)
-    ours, _ = cpu_time(lambda: bg.fit("mixture", method="variational", draws=1, chains=1, **options), repeats=3)
+
+    def load(data: Any, components: int) -> ConjugatePoints:
+        prior = {"concentration": 1.0, "degrees": features + 5, "scatter": np.eye(features), "strength": 0.05}
+        return ConjugatePoints(**vars(find("mixture").load(data, components=components)), **prior)
+
+    problem, topic = load(**options), replace(find("mixture"), load=load)
+    ours, _ = cpu_time(lambda: bg.fit(topic, method="variational", draws=1, chains=1, **options), repeats=3)
     model = BayesianGaussianMixture(
         n_components=components,
         weight_concentration_prior_type="dirichlet_distribution",

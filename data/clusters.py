@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.vq import kmeans2, vq
 
 from bayes_gallery.data.errors import InputError, positive_number, whole_number
+from bayes_gallery.data.mixture_prior import default_prior
 from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Values
 
@@ -17,6 +19,8 @@ MOST_NEIGHBOURS = 100
 class Clusters(Points):
     """Points between which distance is Euclidean. The prior that they inherit serves only the Bayesian mixture."""
 
+    typical: np.ndarray
+    """A typical cluster's covariance."""
     stiffness: float
     """Of soft k-means version 1, in the units of `points`."""
     stiffness_unit: float
@@ -38,18 +42,13 @@ def read_clusters(
     read, unit = read_points(data, names, components, decimal), 1.0
     if (distinct := len(np.unique(read.points, axis=0))) < read.components:
         raise InputError(f"{read.source} has {distinct} distinct rows, too few for {read.components} components")
+    typical = _within_covariance(read.points, read.components)
     if scaling == "none":  # one divisor for every column keeps the shape, and keeps the numbers near 1
         unit = float(np.sqrt(np.mean(read.spread**2)))
         stretch = read.spread / unit
-        read = replace(
-            read,
-            points=read.points * stretch,
-            scatter=read.scatter * np.outer(stretch, stretch),
-            spread=np.full_like(stretch, unit),
-        )
-    stiffness = (
-        1 / np.diag(read.typical).mean() if stiffness is None else positive_number("stiffness", stiffness) * unit**2
-    )
+        points, typical = read.points * stretch, typical * np.outer(stretch, stretch)
+        read = replace(read, points=points, constants=default_prior(points), spread=np.full_like(stretch, unit))
+    stiffness = 1 / np.diag(typical).mean() if stiffness is None else positive_number("stiffness", stiffness) * unit**2
     if not 1e-12 <= stiffness <= 1e12:
         raise InputError(f"stiffness must be from {1e-12 / unit**2:.1g} to {1e12 / unit**2:.1g} for these points")
     distance = "the columns' own units" if scaling == "none" else "standard deviations of each column"
@@ -59,7 +58,53 @@ def read_clusters(
         "notices": tuple(notice for notice in read.notices if "collinear" not in notice),
         "dims": read.dims | {"sd": ("component", "feature"), "cluster": ("row",)},
     }
-    return Clusters(**vars(read) | changes, stiffness=stiffness, stiffness_unit=unit**-2, neighbours=neighbours)
+    return Clusters(
+        **vars(read) | changes, typical=typical, stiffness=stiffness, stiffness_unit=unit**-2, neighbours=neighbours
+    )
+
+
+def _within_covariance(points: np.ndarray, components: int) -> np.ndarray:
+    """A typical cluster's covariance, from k-means.
+
+    It shrinks if some cluster is much tighter than the rest. The variance of rounding to the data's own resolution is
+    added, which keeps it above zero where the clusters are repeated values.
+    """
+    ordered = points[np.lexsort(points.T)]  # so that the order of the rows does not matter
+    sample, features = ordered[:: max(1, len(points) // 1_000)], points.shape[1]
+    seeds = min(components, len(np.unique(sample.round(6), axis=0)))
+    steps = np.diff(np.sort(points, axis=0), axis=0)
+    rounding = np.clip(np.where(steps > 0, steps, np.inf).min(axis=0) ** 2 / 12, 1e-10, 0.01)
+
+    def whitened(covariance: np.ndarray) -> np.ndarray:
+        return np.asarray(sample @ np.linalg.inv(np.linalg.cholesky(covariance + np.diag(rounding))).T)
+
+    def partition(covariance: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """k-means, with distance measured in the clusters' own pooled covariance as that is learnt."""
+        cluster = kmeans2(whitened(covariance), seeds, 1, minit="++", rng=seed)[1]  # one step can leave none empty
+        for _ in range(20):
+            member = cluster[:, None] == np.unique(cluster)
+            averaging = member.T / member.sum(axis=0)[:, None]
+            residual = sample - member @ (averaging @ sample)
+            covariance = residual.T @ residual / len(sample)
+            covariance += np.diag(1e-8 * np.diag(covariance) + 1e-12)
+            white, before = whitened(covariance), cluster
+            if np.array_equal(before, cluster := vq(white, averaging @ white, check_finite=False)[0]):
+                break
+        return covariance, residual, before
+
+    shapes = np.eye(features), sample.T @ sample / len(sample)  # the second keeps long clusters whole
+    found = []
+    for seed in range(min(2 * components - 1, 10)):
+        pooled, residual, cluster = partition(shapes[seed % 2], seed)
+        found.append((np.linalg.slogdet(pooled + np.diag(rounding))[1], pooled, residual, cluster))
+        found.sort(key=lambda each: each[0])
+        if len(found) > 2 and found[2][0] - found[0][0] < 1e-2:  # the best has been found three times
+            break
+    _, pooled, residual, cluster = found[0]
+    distance = np.einsum("ia,ai->i", residual, np.linalg.solve(pooled, residual.T)) / features
+    sizes = np.bincount(cluster)
+    tightest = (np.bincount(cluster, distance)[sizes >= 10] / sizes[sizes >= 10]).min(initial=1.0)
+    return np.asarray(min(1.0, 3 * tightest) * pooled + np.diag(rounding))
 
 
 def _frame(*groups: np.ndarray) -> pd.DataFrame:

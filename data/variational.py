@@ -50,6 +50,20 @@ class Gaussian(Problem):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ConjugatePoints(Points):
+    """Points under the textbook's conjugate prior, in place of `constants`, which only guides the starts.
+
+    weight ~ Dirichlet(concentration); precision ~ Wishart(degrees, scatter⁻¹);
+    mean | precision ~ Normal(0, (strength · precision)⁻¹).
+    """
+
+    concentration: float
+    degrees: int
+    scatter: np.ndarray
+    strength: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Images(Problem):
     """Black and white images, shaped (image, pixel), and the shape of the autoencoder that is to learn them."""
 
@@ -100,20 +114,14 @@ def faithful() -> Points:
     return replace(read_points("faithful", None, 2), question="On Old Faithful")
 
 
-def overfitted_faithful(components: int = 6) -> Points:
+def overfitted_faithful(components: int = 6) -> ConjugatePoints:
     """Too many components, under a prior that expects each to be wide and most to have little weight."""
-    problem = faithful()
-    return replace(
-        problem,
-        components=components,
-        concentration=0.01,
-        degrees=4,
-        scatter=np.eye(2),
-        strength=1.0,
+    problem = replace(
+        read_points("faithful", None, components),
         prior="weight ~ Dirichlet(0.01); each component is about as wide as the data, and as near to its mean.",
-        coords=problem.coords | {"component": np.arange(components)},
         question=f"On Old Faithful, with {components} components",
     )
+    return ConjugatePoints(**vars(problem), concentration=0.01, degrees=4, scatter=np.eye(2), strength=1.0)
 
 
 def digits() -> Images:

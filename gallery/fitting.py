@@ -88,6 +88,8 @@ def _gated(topic: Topic, problem: Problem, name: str, method: Method, settings: 
     faults = list(failed)
     if [fault.kind for fault in faults] == ["one chain"]:  # as the user asked; its two halves agree
         made.notices.append(faults.pop().message)
+    if topic.rival_modes and (rivals := topic.rival_modes(problem, made.aligned)):
+        return made, "unconverged", " ".join([*(fault.message for fault in faults[:1]), rivals])
     if not faults:
         return made, "converged", "The draws passed the gates on R-hat, effective sample size and divergences."
     may_settle = problem.work > MANY_MODES or not settings.draws

@@ -87,6 +87,8 @@ class Job:
                 raise InputError("; ".join(f"{name} does not apply here: {why}" for name, why in study.skipped.items()))
             if topic.notices and study.default.method.promise.kind == "exact":
                 study.notices += topic.notices(self.problem, study.default.aligned)
+                if topic.rival_modes and (rivals := topic.rival_modes(self.problem, study.default.aligned)):
+                    study.notices.append(rivals)
             if topic.labels and (apart := [name for name, fit in study.fits.items() if _found_different_modes(fit)]):
                 study.notices.append(f"The chains of {joined(apart)} found different modes, so their averages mislead.")
             for notice in study.notices:

@@ -145,6 +145,8 @@ class Topic:
     """Whether the model, as against the sampler, suits the data."""
     notices: Callable[[Any, Values], Iterable[str]] | None = None
     """What the user should know about a finished fit."""
+    rival_modes: Callable[[Any, Values], str] | None = None
+    """How relabelled draws lie in modes that no average can describe, or ''. Such a fit has not converged."""
     settled: "Callable[[Any, Fit], str] | None" = None
     """For a posterior with too many modes to mix between: the sense in which a fit is usable all the same, or ''."""
     summary: "Callable[[xr.DataTree], pd.DataFrame] | None" = None

@@ -20,7 +20,7 @@ from scipy.linalg import eigh
 
 from bayes_gallery.data.clusters import Clusters
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.inference import mixture, mixture_em
+from bayes_gallery.inference import mixture, mixture_starts
 from bayes_gallery.inference.mixture import Mixture, Moments
 from bayes_gallery.inference.mixture_em import COLLAPSED, MOST_ITERATIONS
 from bayes_gallery.inference.sampling import Estimate, Sampling
@@ -96,9 +96,10 @@ def rough_fits(problem: Clusters, version: int, rng: Generator) -> list[Step]:
     x = np.ascontiguousarray(problem.points[rng.permutation(len(problem.points))[:4_000]].T)
     variance, ends = 1 / problem.stiffness if version == 1 else np.diag(problem.typical).mean(), []
     distinct = np.unique(x.T, axis=0)  # two means that start together never part
+    white = np.linalg.solve(np.linalg.cholesky(problem.typical), x)
     for attempt in range(2 * STARTS if version > 1 and len(distinct) >= problem.components else STARTS):
         if attempt < STARTS:
-            mean = mixture_em.scattered_start(x, problem, rng).mean
+            mean = x.T[mixture_starts.scattered_means(white, problem.components, rng)[0]]
         else:
             mean = rng.choice(distinct, problem.components, replace=False)
         with suppress(NotApplicableError):
@@ -159,7 +160,7 @@ def spectral(problem: Clusters, sampling: Sampling) -> Estimate:
     chosen = distinct[sampling.rng.permutation(len(distinct))[:MOST_AFFINE]]
     values, vectors = embedding(chosen, problem.neighbours, min(components + 1, len(chosen)))
     directions = vectors[:, :components] / np.linalg.norm(vectors[:, :components], axis=1, keepdims=True).clip(1e-300)
-    grouped = k_means(replace(problem, points=directions, scatter=np.eye(components)), sampling)
+    grouped = k_means(replace(problem, points=directions, typical=np.eye(components)), sampling)
     labels = grouped.values["cluster"][0, 0]
     blocks = np.array_split(problem.points, 1 + len(problem.points) // 2_000)
     cluster = labels[np.concatenate([squared_distances(block, chosen).argmin(axis=1) for block in blocks])]

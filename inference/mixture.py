@@ -11,7 +11,7 @@ import numpy as np
 
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
-from bayes_gallery.inference.compiled import kernel, vector_kernel
+from bayes_gallery.inference.compiled import vector_kernel
 from bayes_gallery.inference.numerics import exp
 
 BLOCK = 512  # the most rows that are handled at once, so that they stay in the cache
@@ -28,13 +28,6 @@ class Moments(NamedTuple):
 
     size: np.ndarray
     mean: np.ndarray
-    scatter: np.ndarray
-
-
-class Prior(NamedTuple):
-    concentration: float
-    strength: float
-    degrees: float
     scatter: np.ndarray
 
 
@@ -126,28 +119,6 @@ def moments(x: np.ndarray, responsibility: np.ndarray, near: np.ndarray) -> Mome
         for a in range(features):
             mean[k, a] = near[k, a] + mean[k, a] * inverse
     return Moments(count, mean, scatter)
-
-
-@kernel
-def component_conditional(
-    data: Moments, k: int, prior: Prior, centre: np.ndarray, scatter: np.ndarray
-) -> tuple[float, float]:
-    """The Normal-Wishart posterior of component k. Fills `centre` and `scatter`; returns strength and degrees.
-
-    strength = κ + n,  centre = n x̄ / (κ + n),  degrees = ν + n,  scatter = Ψ + S + κ n / (κ + n) x̄ x̄ᵀ.
-    """
-    count, mean = data.size[k], data.mean[k]
-    strength = prior.strength + count
-    for a in range(mean.size):
-        centre[a] = count * mean[a] / strength
-        for b in range(mean.size):
-            scatter[a, b] = prior.scatter[a, b] + data.scatter[k, a, b]
-            scatter[a, b] += prior.strength * count / strength * mean[a] * mean[b]
-    return strength, prior.degrees + count
-
-
-def prior_of(problem: Points) -> Prior:
-    return Prior(problem.concentration, problem.strength, float(problem.degrees), problem.scatter)
 
 
 def as_values(mixture: Mixture) -> Values:

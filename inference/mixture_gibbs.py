@@ -10,19 +10,20 @@ from numpy.random import Generator
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.mixture import (
-    Mixture,
-    Moments,
+from bayes_gallery.inference.mixture import Mixture, Moments, as_values, expectation, moments
+from bayes_gallery.inference.mixture_conditionals import (
     Prior,
-    as_values,
-    component_conditional,
-    expectation,
-    moments,
+    cov_conditional,
+    mean_conditional,
     prior_of,
+    width_conditional,
 )
-from bayes_gallery.inference.mixture_em import good_starts
-from bayes_gallery.inference.numerics import draw_dirichlet
+from bayes_gallery.inference.mixture_matrices import cholesky, precision_of
+from bayes_gallery.inference.mixture_starts import start_for_each_chain
+from bayes_gallery.inference.numerics import accept, draw_dirichlet
 from bayes_gallery.inference.sampling import Estimate, Sampling
+
+FEW_POINTS, REPEATS = 4, 10
 
 
 @kernel
@@ -46,7 +47,7 @@ def draw_inverse_wishart(degrees: float, scatter: np.ndarray, rng: Generator, ch
 
     It is C B⁻¹, where C Cᵀ = scatter and B is Bartlett's triangle: chi on the diagonal and normals below it.
     """
-    size, root = len(scatter), np.linalg.cholesky(scatter)
+    size, root = len(scatter), cholesky(scatter)
     for b in range(size - 1, -1, -1):  # solve chol @ B = C from the last column, drawing B as it is needed
         for c in range(b + 1, size):
             normal = rng.standard_normal()
@@ -58,17 +59,55 @@ def draw_inverse_wishart(degrees: float, scatter: np.ndarray, rng: Generator, ch
 
 
 @kernel
+def draw_gamma_above(shape: float, rate: float, least: float, rng: Generator) -> float:
+    """Gamma(shape, rate), given that it exceeds `least`, by rejection. The shape must be at least 1.
+
+    Far into the tail the proposal is the exponential that touches the log density at `least`.
+    """
+    start = rate * least
+    while True:
+        if start < shape + np.sqrt(shape):
+            draw = rng.standard_gamma(shape)
+            if draw > start:
+                return draw / rate
+        else:
+            excess = rng.standard_exponential() / (start - shape + 1.0)
+            if accept((shape - 1.0) * (np.log1p(excess) - excess), rng):
+                return least * (1.0 + excess)
+
+
+@kernel
+def draw_normal(centre: np.ndarray, root: np.ndarray, rng: Generator, out: np.ndarray) -> None:
+    """Fill `out` with a draw from Normal(centre, rootᵀ root)."""
+    for a in range(out.size):
+        out[a] = centre[a]
+    for b in range(out.size):
+        normal = rng.standard_normal()
+        for a in range(out.size):
+            out[a] += root[b, a] * normal
+
+
+@kernel
 def draw_parameters(data: Moments, prior: Prior, rng: Generator, mixture: Mixture) -> None:
-    components, features = mixture.mean.shape
+    """The weights; then each component's widths, covariance and mean, each given the others.
+
+    With few points those three hold each other back, so they take several turns. That is valid because the number of
+    turns depends only on the assignments, which stay fixed.
+    """
     draw_dirichlet(data.size + prior.concentration, rng, mixture.weight)
-    scatter = np.empty((features, features))
-    for k in range(components):
-        strength, degrees = component_conditional(data, k, prior, mixture.mean[k], scatter)
-        draw_inverse_wishart(degrees, scatter, rng, mixture.chol[k])
-        for b in range(features):
-            normal = rng.standard_normal() / np.sqrt(strength)
-            for a in range(b, features):
-                mixture.mean[k, a] += mixture.chol[k, a, b] * normal
+    square_width = np.empty(prior.floor.size)
+    for k in range(data.size.size):
+        mean, chol = mixture.mean[k], mixture.chol[k]
+        precision = precision_of(chol)
+        for _ in range(REPEATS if data.size[k] <= FEW_POINTS else 1):
+            for a in range(mean.size):
+                shape, rate = width_conditional(precision, a, prior)
+                square_width[a] = draw_gamma_above(shape, rate, prior.floor[a] ** 2, rng)
+            degrees, scatter = cov_conditional(data, k, mean, square_width, prior)
+            draw_inverse_wishart(degrees, scatter, rng, chol)
+            precision = precision_of(chol)
+            centre, root = mean_conditional(data, k, precision, prior)
+            draw_normal(centre, root, rng, mean)
 
 
 @kernel
@@ -96,9 +135,10 @@ def gibbs_sweeps(x: np.ndarray, prior: Prior, mixture: Mixture, thin: int, rng: 
 def gibbs(problem: Points, sampling: Sampling) -> Estimate:
     """Each chain finds its own start, so that R-hat can tell when there is more than one mode."""
     x, prior, tune = np.ascontiguousarray(problem.points.T), prior_of(problem), sampling.tune_or(200)
+    starts = dict(zip(sampling.rngs, start_for_each_chain(problem, sampling), strict=True))
 
     def chain(rng: Generator) -> Values:
-        mixture = good_starts(problem, rng, min(2 * problem.components - 1, 10))[0]
+        mixture = starts[rng]
         kept = Mixture(*(np.empty((tune + sampling.draws, *part.shape)) for part in mixture))
         for rows in sampling.batches(tune + sampling.draws):
             gibbs_sweeps(x, prior, mixture, sampling.thin or 1, rng, Mixture(*(part[rows] for part in kept)))

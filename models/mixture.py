@@ -1,26 +1,28 @@
-"""A Gaussian mixture with a Normal-Wishart prior on each component, and the assignments summed out."""
+"""A Gaussian mixture with Huang and Wand's half-t prior on each sd, and the assignments summed out."""
 
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import CholeskyCovTransform
 
 from bayes_gallery.data.points import Points
 
 
 def model(problem: Points) -> pm.Model:
-    components, features = problem.components, problem.points.shape[1]
+    prior, components, features = problem.constants, problem.components, problem.points.shape[1]
     with pm.Model(check_bounds=False) as mixture:
         if components > 1:
-            weight = pm.Dirichlet("weight", np.full(components, problem.concentration))
+            weight = pm.Dirichlet("weight", np.full(components, prior.concentration))
         else:
             weight = pm.Deterministic("weight", pt.ones(1))
-        precision = pm.Wishart(
-            "precision", problem.degrees, np.linalg.inv(problem.scatter), shape=(components, features, features)
-        )
+        mean = pm.Normal("mean", prior.mean_centre, prior.mean_sd, shape=(components, features))
+        width = pm.TruncatedNormal("width", 0, prior.sd_scale, lower=prior.floor, shape=(components, features))
+        scale = np.eye(features) / (prior.sd_degrees**0.5 * width[..., None])
+        transform = CholeskyCovTransform(features)  # PyMC's default, but that one fails on a random scale
+        precision = pm.Wishart("precision", prior.degrees, scale_chol=scale, default_transform=transform)
         root = pt.linalg.cholesky(precision)
-        mean = pm.CustomDist("mean", np.zeros((components, features)), root * problem.strength**0.5, **NORMAL)
         pm.Mixture("points", weight, pm.CustomDist.dist(mean, root, **NORMAL), observed=problem.points)
         pm.Deterministic("cov", pt.linalg.inv(precision))
     return mixture

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from scipy.special import log_ndtr
 
+from bayes_gallery.data.mixture_prior import MixturePrior
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.regression import Regression
+from bayes_gallery.data.variational import ConjugatePoints
 from bayes_gallery.models.logistic import model
 
 
@@ -27,17 +30,21 @@ def advi(problem: Regression, steps: int, seed: int, report: Callable[[float], N
     return path
 
 
-def mixture_bound(problem: Points, concentration: Any, strength: Any, degrees: Any, centre: Any, root: Any) -> Any:
-    """E[log p] − E[log q], with the best q(assignments) put in. The expected precision is root @ root.T."""
+def mixture_bound(problem: Points, concentration: Any, degrees: Any, centre: Any, root: Any, mean_root: Any) -> Any:
+    """E[log p] − E[log q], with the best q(assignments) put in.
+
+    The expected precision is root @ root.T, and the covariance of q(mean) is mean_root @ mean_root.T.
+    """
     components, features = problem.components, problem.points.shape[1]
     halves = (degrees[:, None] - np.arange(features)) / 2
-    log_det_scale = 2 * pt.log((root * np.eye(features)).sum(axis=-1)).sum(axis=-1) - features * pt.log(degrees)
+    log_det_scale = _log_det(root) - features * pt.log(degrees)
     log_det = pt.digamma(halves).sum(axis=-1) + features * np.log(2) + log_det_scale
     log_weight = pt.digamma(concentration) - pt.digamma(concentration.sum())
+    blur = ((root[..., None] * mean_root[:, :, None]).sum(axis=1) ** 2).sum(axis=(1, 2))
 
     def normal(distance: Any, times: Any) -> Any:
         """E[log Normal], where the precision is `times` the component's and the distance is from its mean."""
-        return 0.5 * (log_det + features * pt.log(times / (2 * np.pi)) - times * (distance + features / strength))
+        return 0.5 * (log_det + features * pt.log(times / (2 * np.pi)) - times * (distance + blur))
 
     def distance(points: np.ndarray) -> Any:
         return (((points[:, None] - centre)[..., None] * root).sum(axis=-2) ** 2).sum(axis=-1)
@@ -49,9 +56,35 @@ def mixture_bound(problem: Points, concentration: Any, strength: Any, degrees: A
         log_gamma = pt.gammaln((nu[:, None] - np.arange(features)) / 2).sum(axis=-1)
         return 0.5 * ((nu - features - 1) * log_det - trace - nu * (features * np.log(2) + log_det_scale)) - log_gamma
 
+    if isinstance(problem, ConjugatePoints):
+        alpha, nu = problem.concentration, np.full(components, float(problem.degrees))
+        means = normal(distance(np.zeros((1, features))), problem.strength) - normal(0.0, features / blur)
+        trace = ((problem.scatter @ root) * root).sum(axis=(1, 2))
+        covs = wishart(nu, -np.linalg.slogdet(problem.scatter)[1], trace)
+    else:
+        prior = problem.constants
+        alpha, nu = prior.concentration, np.full(components, float(prior.degrees))
+        squares = ((centre - prior.mean_centre) ** 2 + (mean_root**2).sum(axis=-1)) / prior.mean_sd**2
+        means = 0.5 * _log_det(mean_root) + (0.5 - 0.5 * squares - np.log(prior.mean_sd)).sum(axis=-1)
+        covs = wishart(nu, 0.0, 0.0) + _over_widths(prior, (root**2).sum(axis=-1)).sum(axis=-1)
     points = pt.logsumexp(log_weight + normal(distance(problem.points), 1.0), axis=1).sum()
-    weights = dirichlet(np.full(components, problem.concentration)) - dirichlet(concentration)
-    means = normal(distance(np.zeros((1, features))), problem.strength) - normal(0.0, strength)
-    trace = ((problem.scatter @ root) * root).sum(axis=(1, 2))
-    prior = wishart(np.full(components, float(problem.degrees)), -np.linalg.slogdet(problem.scatter)[1], trace)
-    return points + weights + means.sum() + (prior - wishart(degrees, log_det_scale, features * degrees)).sum()
+    weights = dirichlet(np.full(components, alpha)) - dirichlet(concentration)
+    return points + weights + means.sum() + (covs - wishart(degrees, log_det_scale, features * degrees)).sum()
+
+
+def _log_det(root: Any) -> Any:
+    return 2 * pt.log(pt.diagonal(root, axis1=-2, axis2=-1)).sum(axis=-1)
+
+
+def _over_widths(prior: MixturePrior, precision: Any) -> Any:
+    """log ∫ p(width) s^(degrees / 2) exp(−s precision / 2) d width, where s = ν width²: the Wishart's terms in s.
+
+    That is their part of the bound under the best q(width). It is by the trapezoid rule in log(width² − floor²).
+    """
+    step = 0.1
+    excess = np.exp(np.arange(-30, 7, step))[:, None, None] / (prior.sd_degrees * precision + prior.sd_scale**-2)
+    width = pt.sqrt(prior.floor**2 + excess)
+    scatter, above_floor = prior.sd_degrees * width**2, log_ndtr(-prior.floor / prior.sd_scale)
+    log_prior = -0.5 * (width / prior.sd_scale) ** 2 - np.log(np.sqrt(2 * np.pi) * prior.sd_scale) - above_floor
+    terms = log_prior + 0.5 * (prior.degrees * pt.log(scatter) - scatter * precision)
+    return pt.logsumexp(terms + pt.log(step * excess / (2 * width)), axis=0)

@@ -103,6 +103,10 @@ def handed(function, **changes):
     return lambda problem, sampling: function(replace(problem, **changes), sampling)
 
 
+def gibbs_with_other_degrees(problem, sampling):
+    return mixture_gibbs.gibbs(replace(problem, constants=replace(problem.constants, sd_degrees=2)), sampling)
+
+
 @pytest.mark.parametrize(
     ("example", "name", "function"),
     [
@@ -115,7 +119,7 @@ def handed(function, **changes):
         ("rings", "spectral", clustering.k_means),
         ("rings", "k-means", clustering.spectral),
         ("stray", "soft-2", partial(clustering.k_means, version=1)),
-        ("stray", "gibbs", handed(mixture_gibbs.gibbs, degrees=5)),
+        ("stray", "gibbs", gibbs_with_other_degrees),
     ],
 )
 def test_each_judge_catches_a_planted_fault(example, name, function):

@@ -12,7 +12,7 @@ from scipy import stats
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.inference import lda, lda_lockstep, linear, mixture, mixture_gibbs
+from bayes_gallery.inference import lda, lda_lockstep, linear, mixture, mixture_conditionals, mixture_gibbs
 
 CHAINS = 4
 
@@ -69,14 +69,17 @@ def test_the_test_fails_when_a_row_is_miscounted(rng):
     assert bg.compare(*linear_pair(rng, faulty)).status == "disagree"
 
 
-def test_mixture(rng):
-    prior, rows = mixture.Prior(2.0, 1.5, 6.0, np.array([[2.0, 0.6], [0.6, 0.5]])), 3
+def mixture_pair(rng, believed=lambda prior: prior, length=10_000):
+    """One floor is high enough to matter, and the other is not."""
+    centre, mean_sd, scale, floor = np.array([[0.5, -1.0], [0.7, 0.4], [1.0, 0.6], [0.5, 0.05]])
+    prior, rows = believed(mixture_conditionals.Prior(2.0, centre, mean_sd, 4.0, scale, floor, 5.0)), 3
     responsibility = np.empty((2, rows))
 
     def from_prior(count):
-        chol = np.linalg.cholesky(stats.invwishart(6, prior.scatter).rvs((count, 2), rng).reshape(count, 2, 2, 2))
-        mean = (chol @ rng.standard_normal((count, 2, 2, 1)))[..., 0] / np.sqrt(prior.strength)
-        return mixture.Mixture(rng.dirichlet([2, 2], count), mean, chol)
+        width = stats.truncnorm(floor / scale, np.inf, scale=scale).rvs((count, 2, 2), rng)
+        unit = np.linalg.cholesky(stats.invwishart(5, 4 * np.eye(2)).rvs((count, 2), rng).reshape(count, 2, 2, 2))
+        mean = rng.normal(centre, mean_sd, (count, 2, 2))
+        return mixture.Mixture(rng.dirichlet([2, 2], count), mean, width[..., None] * unit)
 
     def recorded(m):
         return np.stack(
@@ -98,8 +101,17 @@ def test_mixture(rng):
         mixture_gibbs.gibbs_sweep(np.ascontiguousarray(x.T), prior, state, responsibility, rng)
         return state, recorded(state)
 
-    drawn = chains_of(step, lambda: mixture.Mixture(*(part[0].copy() for part in from_prior(1))), 10_000)
-    bg.assert_agree(drawn, {"x": recorded(from_prior(CHAINS * 10_000)).reshape(CHAINS, 10_000, -1)})
+    drawn = chains_of(step, lambda: mixture.Mixture(*(part[0].copy() for part in from_prior(1))), length)
+    return drawn, {"x": recorded(from_prior(CHAINS * 10_000)).reshape(CHAINS, 10_000, -1)}
+
+
+def test_mixture(rng):
+    bg.assert_agree(*mixture_pair(rng))
+
+
+def test_the_test_fails_when_the_floor_is_forgotten(rng):
+    pair = mixture_pair(rng, lambda prior: prior._replace(floor=np.zeros(2)), 2_000)
+    assert bg.compare(*pair).status == "disagree"
 
 
 @pytest.mark.parametrize("kind", ["sparse", "lockstep"])

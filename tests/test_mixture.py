@@ -1,17 +1,19 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pytensor.graph.replace import graph_replace
 from scipy import special, stats
 from sklearn.datasets import load_iris
 from sklearn.mixture import GaussianMixture
 
 import bayes_gallery as bg
 from bayes_gallery.agreement.relabel import Labels
-from bayes_gallery.inference import mixture, mixture_em, mixture_gibbs
+from bayes_gallery.graphs import INTERPRETED
+from bayes_gallery.inference import mixture, mixture_conditionals, mixture_em, mixture_gibbs, mixture_starts
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.reference import Reference
 from bayes_gallery.topics.mixture import load, topic
@@ -56,33 +58,72 @@ def test_em_reaches_scikit_learns_objective_and_never_falls(rng):
     assert em(data=frame, components=3)[1] == pytest.approx(theirs, abs=1e-5)
     problem = load(frame, components=4)
     x = np.ascontiguousarray(problem.points.T)
-    path = [value for value, _ in mixture_em.em_steps(x, mixture_em.scattered_start(x, problem, rng), -np.inf, 30)]
+    path = [value for value, _ in mixture_em.em_steps(x, mixture_starts.scattered_start(x, problem, rng), -np.inf, 30)]
     assert len(path) == 30
     assert np.diff(path).min() > -1e-9
 
 
-def log_prior(problem, mean, precision):
-    wishart = stats.wishart(problem.degrees, np.linalg.inv(problem.scatter)).logpdf(precision)
-    return wishart + stats.multivariate_normal(cov=np.linalg.inv(problem.strength * precision)).logpdf(mean)
+def log_prior(prior, mean, width, cov):
+    """Of one component, by SciPy."""
+    return (
+        stats.norm(prior.mean_centre, prior.mean_sd).logpdf(mean).sum()
+        + stats.truncnorm(prior.floor / prior.sd_scale, np.inf, scale=prior.sd_scale).logpdf(width).sum()
+        + stats.invwishart(prior.sd_degrees + len(cov) - 1, prior.sd_degrees * np.diag(width**2)).logpdf(cov)
+    )
 
 
-def test_the_conditionals_are_proportional_to_the_joint(rng):
-    problem = replace(load(blobs(rng, 20), components=2), strength=0.7)
+@pytest.mark.parametrize("varied", ["mean", "width", "cov"])
+def test_the_conditionals_are_proportional_to_the_joint(varied, rng):
+    problem = load(blobs(rng, 20), prior="mean[0]=normal(3, 0.5); sd[1]=half-t(2, floor=0.1)")
     x, member = np.ascontiguousarray(problem.points.T), rng.random(20) < 0.5
     data = mixture.moments(x, np.array([member, ~member], dtype=float), rng.standard_normal((2, 3)))
-    centre, scatter = np.empty(3), np.empty((3, 3))
-    strength, degrees = mixture.component_conditional(data, 0, mixture.prior_of(problem), centre, scatter)
-    ratios = []
-    for mean, precision in zip(rng.standard_normal((5, 3)), stats.wishart(5, np.eye(3)).rvs(5, rng), strict=True):
-        joint = (
-            log_prior(problem, mean, precision)
-            + stats.multivariate_normal(mean, np.linalg.inv(precision)).logpdf(problem.points[member]).sum()
+    prior = mixture_conditionals.prior_of(problem)
+
+    def anywhere():
+        cov = stats.wishart(5, np.eye(3)).rvs(random_state=rng)
+        return {"mean": rng.standard_normal(3), "width": rng.uniform(0.5, 2, 3), "cov": cov}
+
+    def ratio(mean, width, cov):
+        joint = log_prior(problem.constants, mean, width, cov)
+        joint += stats.multivariate_normal(mean, cov).logpdf(problem.points[member]).sum()
+        if varied == "mean":
+            centre, root = mixture_conditionals.mean_conditional(data, 0, np.linalg.inv(cov), prior)
+            return joint - stats.multivariate_normal(centre, root.T @ root).logpdf(mean)
+        if varied == "cov":
+            return joint - stats.invwishart(
+                *mixture_conditionals.cov_conditional(data, 0, mean, width**2, prior)
+            ).logpdf(cov)
+        shape, rate = np.transpose(
+            [mixture_conditionals.width_conditional(np.linalg.inv(cov), a, prior) for a in range(3)]
         )
-        conditional = stats.wishart(degrees, np.linalg.inv(scatter)).logpdf(precision)
-        ratios.append(
-            joint - conditional - stats.multivariate_normal(centre, np.linalg.inv(strength * precision)).logpdf(mean)
-        )
-    assert np.ptp(ratios) < 1e-8
+        return joint - (stats.gamma(shape, scale=1 / rate).logpdf(width**2) + np.log(2 * width)).sum()
+
+    rest = anywhere()
+    assert np.ptp([ratio(**rest | {varied: anywhere()[varied]}) for _ in range(5)]) < 1e-8
+
+
+@pytest.mark.parametrize(("shape", "least"), [(2.5, 1e-9), (2.5, 1.0), (2.5, 2.1), (8.0, 5.5), (8.0, 100.0)])
+def test_the_truncated_gamma_has_its_distribution(shape, least, rng):
+    draws = [mixture_gibbs.draw_gamma_above(shape, 2.0, least, rng) for _ in range(5_000)]
+    whole = stats.gamma(shape, scale=0.5)
+    assert stats.kstest(whole.sf(draws) / whole.sf(least), "uniform").pvalue > 1e-3
+
+
+def test_the_pymc_model_has_the_stated_prior(rng):
+    problem = load(blobs(rng, 20, features=2), prior="weight=dirichlet(3); sd[1]=half-t(2, floor=0.5)")
+    model, prior = topic.model(problem), problem.constants
+    point = {
+        "weight": np.array([0.3, 0.7]),
+        "mean": rng.standard_normal((2, 2)),
+        "width": rng.uniform(0.5, 2, (2, 2)),
+        "precision": stats.wishart(5, np.eye(2)).rvs(2, rng),
+    }
+    terms = [pm.logp(model[name], value).sum() for name, value in point.items()]
+    theirs = graph_replace(sum(terms), {model["width"]: pt.constant(point["width"])}).eval(mode=INTERPRETED)
+    covs = np.linalg.inv(point["precision"])
+    ours = sum(log_prior(prior, *parts) for parts in zip(point["mean"], point["width"], covs, strict=True))
+    jacobian = 3 * np.linalg.slogdet(covs)[1].sum()
+    assert theirs == pytest.approx(ours + jacobian + stats.dirichlet([3, 3]).logpdf(point["weight"]))
 
 
 def test_the_likelihood_and_responsibilities_match_scipy_and_pymc(rng):

@@ -16,7 +16,7 @@ from bayes_gallery.inference import (
     autoencoder,
     glm,
     mixture,
-    mixture_em,
+    mixture_starts,
     mixture_variational,
     variational,
 )
@@ -155,7 +155,7 @@ def test_the_stochastic_judge_sees_a_small_fault_and_doubts_a_noisy_path(trial):
 def test_jensens_bound_touches_the_log_likelihood_and_never_passes_it(rng):
     problem = problems.faithful()
     x, own = np.ascontiguousarray(problem.points.T), np.empty((2, len(problem.points)))
-    start = mixture_em.scattered_start(x, problem, rng)
+    start = mixture_starts.scattered_start(x, problem, rng)
     log_likelihood = mixture.expectation(x, start, own)
     assert mixture_variational.jensen_bound(x, start, own) == pytest.approx(log_likelihood)
     assert mixture_variational.jensen_bound(x, start, 0.99 * own + 0.005) < log_likelihood
@@ -177,8 +177,15 @@ def test_cavi_never_lowers_the_bound(concentration, rng):
     assert np.all(np.diff(bounds) >= -1e-10 * np.abs(bounds[:-1]))
 
 
+def conjugate_faithful(components):
+    scatter = np.array([[0.4, 0.2], [0.2, 0.7]])
+    return replace(
+        problems.overfitted_faithful(components), concentration=1.0, degrees=7, scatter=scatter, strength=0.1
+    )
+
+
 def test_with_one_component_the_bound_is_the_evidence(rng):
-    problem = replace(problems.faithful(), components=1)
+    problem = conjugate_faithful(1)
     (rows, features), degrees = problem.points.shape, problem.degrees
     scatter = problem.scatter + problem.points.T @ problem.points
     evidence = multigammaln((degrees + rows) / 2, features) - multigammaln(degrees / 2, features)
@@ -190,9 +197,8 @@ def test_with_one_component_the_bound_is_the_evidence(rng):
 
 
 def test_cavi_is_scikit_learns(rng):
-    problem = problems.faithful()
-    *_, (bound, data) = mixture_variational.cavi_steps(problem, mixture_em.good_starts(problem, rng, 1)[0], 1e-14)
-    q = mixture_variational.update_factors(data, mixture.prior_of(problem))
+    problem = conjugate_faithful(2)
+    *_, (bound, _, q) = mixture_variational.cavi_steps(problem, mixture_starts.best_start(problem, rng), 1e-14)
     theirs = BayesianGaussianMixture(
         n_components=2,
         weight_concentration_prior_type="dirichlet_distribution",

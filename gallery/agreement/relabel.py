@@ -10,27 +10,51 @@ from bayes_gallery.data.problem import Values
 
 PIVOT_DRAWS = 400
 
+type Mismatch = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""(features, pivot) -> (draw, label, component): the cost of giving each label to each component.
 
-def assignments(features: np.ndarray, pivot: np.ndarray) -> np.ndarray:
-    """For draws shaped (draw, component, feature): which component takes each of the pivot's labels.
+Both are shaped (draw, component, feature). The pivot is some draws that are already labelled alike.
+"""
 
-    The squared distance is least where the sum of inner products is greatest, since the norms do not depend on labels.
+
+def squared_distance(features: np.ndarray, pivot: np.ndarray) -> np.ndarray:
+    """From each label's mean, less a term that no labelling changes. It suits features that share one bounded scale."""
+    return np.asarray(np.einsum("dkf,dkf->dk", features, features)[:, None] - 2 * pivot.mean(axis=0) @ features.mT)
+
+
+def distance_on_own_scale(features: np.ndarray, pivot: np.ndarray) -> np.ndarray:
+    """Minus the log density of a Student-t, for which each label has its own centre and spread in each feature.
+
+    It suits features about which nothing is known. No feature's units matter, a wide component does not blur two narrow
+    ones, and a feature that does not tell components apart costs the same under every labelling.
     """
-    score = pivot @ features.swapaxes(1, 2) - 0.5 * np.einsum("dkf,dkf->dk", features, features)[:, None]
-    order = score.argmax(axis=2)
-    for draw in np.flatnonzero((np.sort(order, axis=1) != np.arange(len(pivot))).any(axis=1)):
-        order[draw] = linear_sum_assignment(score[draw], maximize=True)[1]  # two labels wanted the same component
+    centre = np.median(pivot, axis=0)
+    spread = np.median(np.abs(pivot - centre), axis=0)
+    spread = np.where(spread > 0, spread, np.abs(pivot - centre).mean(axis=0))
+    spread = np.where(spread > 0, spread, 1e-9 * np.abs(centre).max(axis=0).clip(1e-100))
+    costs = [np.log1p(((features - at) / (3 * by)) ** 2).sum(axis=2) for at, by in zip(centre, spread, strict=True)]
+    return np.stack(costs, axis=1)
+
+
+def assignments(cost: np.ndarray) -> np.ndarray:
+    """For costs shaped (draw, label, component): which component takes each label, at the least total cost."""
+    order, labels = cost.argmin(axis=2), np.arange(cost.shape[1])
+    clash = np.flatnonzero((np.sort(order, axis=1) != labels).any(axis=1))
+    wanted = cost[clash].argmin(axis=1)  # each component's best label settles most of those
+    settled = (np.sort(wanted, axis=1) == labels).all(axis=1)
+    order[clash[settled]] = np.argsort(wanted[settled], axis=1)
+    for draw in clash[~settled]:
+        order[draw] = linear_sum_assignment(cost[draw])[1]
     return np.asarray(order)
 
 
-def find_pivot(features: np.ndarray) -> np.ndarray:
-    """The mean of the relabelled draws, found by alternating as in k-means, with labels sorted by the first feature."""
-    pivot = features[len(features) // 2]
+def find_pivot(features: np.ndarray, mismatch: Mismatch, pivot: np.ndarray) -> np.ndarray:
+    """These draws, relabelled by alternating as in k-means, with the labels sorted by the first feature."""
     for _ in range(10):
-        previous, pivot = pivot, np.take_along_axis(features, assignments(features, pivot)[..., None], 1).mean(axis=0)
+        previous, pivot = pivot, np.take_along_axis(features, assignments(mismatch(features, pivot))[..., None], 1)
         if np.array_equal(previous, pivot):
             break
-    return np.asarray(pivot[np.argsort(pivot[:, 0], kind="stable")])
+    return np.asarray(pivot[:, np.argsort(pivot[..., 0].mean(axis=0), kind="stable")])
 
 
 @dataclass(frozen=True)
@@ -39,7 +63,8 @@ class Labels:
 
     dimension: str
     features: Callable[[Values], np.ndarray]
-    """(chain, draw, component, feature): what tells components apart, on comparable scales."""
+    """(chain, draw, component, feature): what tells components apart. The first feature orders the labels."""
+    mismatch: Mismatch = squared_distance
 
     def align(self, runs: Sequence[Values], dims: Mapping[str, Sequence[str]]) -> list[Values]:
         """Relabel every run to one pivot. The same map is applied to all, so a real difference between them stays."""
@@ -49,8 +74,12 @@ class Labels:
             return list(runs)  # the gates will report it
         if sum(map(len, flat)) == 1:  # its own pivot
             return [self.sort(runs[0], dims)]
-        pivot = find_pivot(np.concatenate([each[:: max(1, len(each) // PIVOT_DRAWS)] for each in flat]))
-        orders = [assignments(each, pivot).reshape(whole.shape[:3]) for each, whole in zip(flat, features, strict=True)]
+        sample = np.concatenate([each[:: max(1, len(each) // PIVOT_DRAWS)] for each in flat])
+        pivot = find_pivot(sample, self.mismatch, sample[None, len(sample) // 2])
+        orders = [
+            assignments(self.mismatch(each, pivot)).reshape(whole.shape[:3])
+            for each, whole in zip(flat, features, strict=True)
+        ]
         del features, flat
         return [self._permute(run, order, dims) for run, order in zip(runs, orders, strict=True)]
 

@@ -4,10 +4,14 @@ sampling both take turns between the two, EM with best guesses and Gibbs with ra
 out.
 
 The components' numbers mean nothing: swap two and the fit is the same. So chains can agree on everything but the
-labels, and an average over them is nonsense until each draw has been relabelled to match a common pivot.
+labels, and an average over them is nonsense until each draw has been relabelled, so that a number
+always goes to the component that explains the same points.
+
+Clusters can differ a hundredfold in width, so no one width is built into the prior. Each component learns its own, w,
+along each column. That makes each standard deviation half-t: any size up to the data's own is about as likely.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,37 +21,32 @@ import xarray as xr
 
 from bayes_gallery import checking
 from bayes_gallery.agreement.promises import optimum
-from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.data import columns as cells
 from bayes_gallery.data import observations
 from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.tables import read_table
 from bayes_gallery.data.wording import joined
-from bayes_gallery.inference import mixture, mixture_em, mixture_gibbs, mixture_variational
+from bayes_gallery.inference import mixture, mixture_conditionals, mixture_em, mixture_gibbs, mixture_variational
 from bayes_gallery.topic import Method, Promise, Ranged, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import mixture as judges
 from bayes_gallery.topics.pages import mixture as page
+from bayes_gallery.topics.shared import mixture_checks, mixture_labels
 
 
-def load(data: Any = None, columns: Any = None, components: int | str = 2, decimal: str | None = None) -> Points:
+def load(
+    data: Any = None, columns: Any = None, components: int | str = 2, decimal: str | None = None, prior: Any = None
+) -> Points:
     """
     data: a table; the default is Old Faithful
     columns: the columns to cluster, such as 'height,weight'; the default is every numeric one
     components: how many, or a range such as 1-6 to rank by leave-one-out likelihood
     decimal: '.' or ',', where the file leaves it in doubt
+    prior: your own, for every column or for one, as in 'mean=normal(0, 10); sd[height]=half-t(5); weight=dirichlet(4)'
     """
-    problem = read_points("faithful" if data is None else data, columns, components, decimal)
+    problem = read_points("faithful" if data is None else data, columns, components, decimal, prior)
     question = f"What groups are there in {joined(problem.coords['feature'], 4)}?"
     return replace(problem, question=page.QUESTION if data is None and components == 2 else question)
-
-
-def features(values: Values) -> np.ndarray:
-    """Components are told apart by where they lie, and then by their widths and weights."""
-    sd = np.sqrt(np.diagonal(values["cov"], axis1=-2, axis2=-1))
-    return np.concatenate(
-        [np.arcsinh(values["mean"]), 0.25 * np.log(sd), 2 * np.sqrt(values["weight"])[..., None]], axis=-1
-    )
 
 
 def compared(problem: Points, values: Values) -> Values:
@@ -60,17 +59,6 @@ def compared(problem: Points, values: Values) -> Values:
     return reported | {
         f"cov[{k}, {names[a]}, {names[b]}]": cov[:, :, k, a, b] for a, b in pairs for k in range(problem.components)
     }
-
-
-def notices(problem: Points, values: Values) -> Iterator[str]:
-    points = problem.points[checking.some_rows(len(problem.points))]
-    responsibility = mixture.responsibilities(points, checking.some_draws(values, 50))
-    for k, share in enumerate(responsibility.mean(axis=0)):
-        members = points[responsibility.argmax(axis=1) == k]
-        if share * len(problem.points) < 1.5:
-            yield f"Component {k} is empty, or nearly so: it shows the prior. Try fewer components."
-        elif len(members) > 1 and (np.ptp(members, axis=0) == 0).any():
-            yield f"Component {k} has collapsed onto repeated values: the prior, not the data, sets its width."
 
 
 def predict(
@@ -115,8 +103,9 @@ topic = Topic(
             r"z_i \sim \mathrm{Categorical}(\boldsymbol{\pi}) \qquad \mathbf{x}_i \sim"
             r" \mathrm{Normal}(\boldsymbol{\mu}_{z_i},\ \Sigma_{z_i})"
         ),
-        r"\boldsymbol{\pi} \sim \mathrm{Dirichlet}(1) \qquad \Sigma_k^{-1} \sim \mathrm{Wishart}(\nu,\ \Psi^{-1})",
-        r"\boldsymbol{\mu}_k \sim \mathrm{Normal}(\bar{\mathbf{x}},\ \Sigma_k / \kappa)",
+        r"\boldsymbol{\pi} \sim \mathrm{Dirichlet}(\alpha) \qquad \mu_{kj} \sim \mathrm{Normal}(m_j,\ s_j^2)",
+        r"w_{kj} \sim \mathrm{Normal}(0,\ A_j^2), \quad w_{kj} > \mathrm{floor}_j",
+        r"\Sigma_k \sim \mathrm{InverseWishart}(\nu + d - 1,\ \nu\, \mathrm{diag}(\mathbf{w}_k^2))",
     ],
     load=load,
     model=from_models("mixture"),
@@ -130,19 +119,25 @@ topic = Topic(
             on_request=True,
         ),
     },
-    steps=[mixture_gibbs.gibbs_sweep, mixture.component_conditional, mixture_gibbs.draw_parameters],
+    steps=[
+        mixture_gibbs.gibbs_sweep,
+        mixture_gibbs.draw_parameters,
+        mixture_conditionals.width_conditional,
+        mixture_conditionals.cov_conditional,
+    ],
     log_likelihood=mixture.log_likelihood,
-    labels=Labels("component", features),
+    labels=mixture_labels.LABELS,
     compared=compared,
     length=affordable_length(1e9),
     too_large=too_large,
     answer=page.answer,
     figures=page.figures,
     checks=page.checks,
-    notices=notices,
+    notices=mixture_checks.notices,
+    rival_modes=mixture_checks.rival_modes,
     predict=predict,
     ranged=Ranged("components", leave_one_out, "leave-one-out likelihood"),
-    for_calibration=lambda: replace(whole := load(), points=whole.points[:12], strength=0.5),
+    for_calibration=lambda: replace(whole := load(), points=whole.points[:12]),
 )
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ import itertools
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.linalg import eigh
-from scipy.special import digamma, gammaln, log_softmax, logsumexp, multigammaln, softmax
+from scipy.special import digamma, gammaincc, gammaln, log_softmax, logsumexp, softmax
 
 from bayes_gallery.agreement.averages import has_mean, unhealthy
 from bayes_gallery.agreement.promises import at_a_peak
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.clusters import Clusters
+from bayes_gallery.data.mixture_prior import MixturePrior
 from bayes_gallery.drawing import Fit
 from bayes_gallery.topic import Promise
 from bayes_gallery.trial import Trial
@@ -131,19 +132,47 @@ def judge_collapses(fit: Fit, trial: Trial) -> Verdict:
     return holds(rest < 1e-9, finding)
 
 
+def _covariances(prior: MixturePrior) -> tuple[np.ndarray, np.ndarray]:
+    """A grid of 2 × 2 covariances, even in each log sd and in atanh(correlation), and the log prior mass of each.
+
+    The widths are integrated out in closed form (Huang and Wand, 2013), with an incomplete gamma for the floor.
+    """
+    log_sd, slant = np.arange(-6.0, 2.6, 0.3), np.arange(-2.8, 2.9, 0.35)
+    first, second, slant = (each.ravel() for each in np.meshgrid(log_sd, log_sd, slant))
+    sd, correlation = prior.sd_scale * np.exp(np.column_stack([first, second])), np.tanh(slant)
+    cov = sd[:, :, None] * sd[:, None] * np.where(np.eye(2), 1.0, correlation[:, None, None])
+    shape, unexplained = (prior.degrees + 1) / 2, 1 - correlation**2
+    rate = (prior.sd_degrees / (sd**2 * unexplained[:, None]) + prior.sd_scale**-2) / 2
+    widths = np.log(gammaincc(shape, rate * prior.floor**2).clip(1e-300)) - shape * np.log(rate)
+    jacobian = 3 * np.log(sd).sum(axis=1) + np.log(unexplained)
+    return cov, log_softmax(widths.sum(axis=1) - (shape + 1) * np.linalg.slogdet(cov)[1] + jacobian)
+
+
 def enumerated_mixture(problem: Clusters) -> np.ndarray:
-    """The posterior means of Σ log det cov and Σ log weight, by summing over every assignment of the points."""
-    (rows, features), components = problem.points.shape, problem.components
-    cluster = np.array(list(itertools.product(range(components), repeat=rows)))
-    member = (cluster[:, None] == np.arange(components)[:, None]).astype(float)
-    count, total = member.sum(axis=2), member @ problem.points
-    strength, degrees, concentration = count + problem.strength, count + problem.degrees, count + problem.concentration
-    scatter = problem.scatter + np.einsum("akn,nf,ng->akfg", member, problem.points, problem.points)
-    log_det = np.linalg.slogdet(scatter - total[..., None] * total[..., None, :] / strength[..., None, None])[1]
-    evidence = multigammaln(degrees / 2, features) - degrees / 2 * log_det - features / 2 * np.log(strength)
-    volume = log_det - features * np.log(2) - digamma((degrees[..., None] - np.arange(features)) / 2).sum(axis=2)
-    log_weight = digamma(concentration) - digamma(rows + components * problem.concentration)
-    return np.asarray(np.sum([volume, log_weight], axis=2) @ softmax((evidence + gammaln(concentration)).sum(axis=1)))
+    """The posterior means of Σ log det cov and Σ log weight, by summing over every assignment of the points.
+
+    It is for two components in two dimensions. For each subset of the points, a component's mean is integrated out in
+    closed form, and its covariance on a grid.
+    """
+    prior, x = problem.constants, problem.points - problem.constants.mean_centre
+    (cov, log_prior), member = _covariances(prior), np.array(list(itertools.product((0.0, 1.0), repeat=len(x))))
+    precision, log_det, count = np.linalg.inv(cov), np.linalg.slogdet(cov)[1], member.sum(axis=1)
+    total, squares = member @ x, np.einsum("sn,na,nb->sab", member, x, x)
+    statistics = np.hstack([squares, total[:, :, None] * total[:, None]]).reshape(-1, 8)
+    evidence, volume = np.empty((2, len(member)))
+    for n in range(len(x) + 1):
+        mean_precision = n * precision + np.diag(prior.mean_sd**-2)
+        slopes = np.hstack([-precision, precision @ np.linalg.solve(mean_precision, precision)]).reshape(-1, 8)
+        terms = statistics[count == n] @ (slopes.T / 2)
+        terms += log_prior - (n * log_det + np.linalg.slogdet(mean_precision)[1]) / 2
+        largest = terms.max(axis=1)
+        mass = np.exp(terms - largest[:, None], dtype=np.float32)
+        evidence[count == n] = largest + np.log(mass.sum(axis=1))
+        volume[count == n] = mass @ log_det.astype(np.float32) / mass.sum(axis=1)
+    concentration = count + prior.concentration
+    log_weight = digamma(concentration) - digamma(len(x) + 2 * prior.concentration)
+    evidence += gammaln(concentration)
+    return np.asarray(2 * np.array([volume, log_weight]) @ softmax(evidence + evidence[::-1]))  # with its complement
 
 
 def label_free(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -18,18 +18,24 @@ def judge_mixture(fit: Fit, trial: Trial) -> Verdict:
     from bayes_gallery.graphs import graph_in_logs
 
     q = fit.estimate.details
-    root = np.linalg.cholesky(q["degrees"][:, None, None] * np.linalg.inv(q["scatter"]))
-    parts = [*(np.log(q[name]) for name in ("concentration", "strength", "degrees")), q["centre"], root]
-    sizes = q["degrees"] ** -0.5
-    scales = [np.ones(sizes.size)] * 3 + [0.3 * q["strength"][:, None] ** -0.5, 2 * sizes[:, None, None]]
+    precision, size = q["degrees"][:, None, None] * np.linalg.inv(q["scatter"]), q["degrees"] ** -0.5
+    lower, mean_error = np.tri(q["centre"].shape[1]), _conditional_sds(q["mean_cov"])
+    ours = [q["concentration"], q["degrees"], q["centre"], *map(np.linalg.cholesky, (precision, q["mean_cov"]))]
+    root_error = size[:, None] * _conditional_sds(precision)
+    units = [*ours[:2], mean_error, root_error[..., None] * lower, mean_error[..., None] * lower]
 
-    def bound(concentration: Any, strength: Any, degrees: Any, centre: Any, root: Any) -> Any:
-        signed = pt.log(centre), pt.log(root) * np.tri(q["centre"].shape[1])
-        return from_models("variational", "mixture_bound")(fit.problem, concentration, strength, degrees, *signed)
+    def bound(*factors: Any) -> Any:
+        """SciPy moves the logs of the factors, each in units of its own error, so a narrow component is no harder."""
+        counts = [at * factor for at, factor in zip(ours[:2], factors, strict=False)]
+        rest = [at + unit * pt.log(factor) for at, unit, factor in zip(ours, units, factors, strict=True)][2:]
+        return from_models("variational", "mixture_bound")(fit.problem, *counts, *rest)
 
-    density, ours = graph_in_logs(bound, [part.shape for part in parts]), np.concatenate(parts, axis=None)
-    scale = np.concatenate([np.broadcast_to(s, part.shape) for s, part in zip(scales, parts, strict=True)], axis=None)
-    return at_a_peak("Its bound", density, ours, np.diag(scale), [q["objective"][-1], density(ours)[0]], fit.seed)
+    density, start = graph_in_logs(bound, [part.shape for part in ours]), np.zeros(sum(part.size for part in ours))
+    return at_a_peak("Its bound", density, start, np.eye(start.size), [q["objective"][-1], density(start)[0]], fit.seed)
+
+
+def _conditional_sds(cov: np.ndarray) -> np.ndarray:
+    return np.asarray(np.diagonal(np.linalg.inv(cov), axis1=1, axis2=2) ** -0.5)
 
 
 def judge_mixture_beside_pymc(fit: Fit, trial: Trial) -> Verdict:

@@ -9,7 +9,7 @@ from bayes_gallery import checking
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import plural
-from bayes_gallery.inference import mixture, mixture_em
+from bayes_gallery.inference import mixture, mixture_em, mixture_starts
 from bayes_gallery.report.exhibits import Exhibit, canvas, exhibit, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics.shared.clusters import clusters_panel, shades
@@ -74,9 +74,9 @@ def figures(study: Study) -> Iterator[Exhibit]:
     yield exhibit("Soft assignments", picture(checking.some_draws(fit.aligned, 20)), caption)
 
     x = np.ascontiguousarray(problem.points[rows].T)
-    start = mixture_em.scattered_start(x, problem, np.random.default_rng(fit.seed))
+    start = mixture_starts.scattered_start(x, problem, np.random.default_rng(fit.seed))
     start = start._replace(mean=0.3 * start.mean, chol=np.tile(0.6 * np.eye(len(x)), (problem.components, 1, 1)))
-    path = list(mixture_em.em_steps(x, start, 1e-6, 200, mixture.prior_of(problem)))
+    path = list(mixture_em.em_steps(x, start, 1e-6, 200, mixture_em.COLLAPSED))
     shown = sorted({0, *np.geomspace(1, len(path) - 1, 9).round().astype(int)})
     frames = (
         (step, picture({name: part[None] for name, part in mixture.as_values(path[step][1]).items()})) for step in shown

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.inference import mixture, mixture_em, mixture_variational
+from bayes_gallery.inference.mixture_factors import NormalWishart
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics.pages.mixture import UNITS
@@ -83,7 +84,7 @@ def pruning(study: Study) -> Exhibit:
     def frame(step: int) -> Any:
         data = mixture.Moments(*(details[f"path_{name}"][step] for name in mixture.Moments._fields))
         q, responsibility = (
-            mixture_variational.update_factors(data, mixture.prior_of(problem)),
+            NormalWishart(problem).update(data),
             np.empty((data.size.size, x.shape[1])),
         )
         mixture_variational.update_responsibilities(x, q, responsibility)

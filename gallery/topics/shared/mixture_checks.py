@@ -1,0 +1,152 @@
+"""What the user must know about a fitted mixture: rival modes, degenerate components, and a prior that moved it."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayes_gallery import checking
+from bayes_gallery.data.points import Points
+from bayes_gallery.data.problem import Values
+from bayes_gallery.data.wording import joined, listing, plural
+from bayes_gallery.inference import mixture, mixture_em
+from bayes_gallery.inference.mixture import Mixture, Moments
+from bayes_gallery.inference.mixture_starts import responsibilities
+
+CHECKED_DRAWS, CHECKED_WORK = (40, 200), 2e8  # as many draws, within those limits, as that much work allows
+NEARLY_EMPTY = 1.5  # rows
+OFTEN = 0.05  # as a share of the draws
+APART = 3.0  # posterior sds between two chains' medians
+LEAST_DRAWS = 50  # in each chain, before its median means anything
+MOST_TERMS = 4
+LEAST_VARIANCE = 1e-26  # below any floor, which only keeps EM finite
+
+
+def explained(problem: Points, values: Values) -> tuple[Values, Moments]:
+    """Some draws, and the moments of the rows that each component explains in each, shaped (draw, component, ...)."""
+    draws = checking.some_draws(values, int(np.clip(CHECKED_WORK / problem.work, *CHECKED_DRAWS)))
+    x = np.ascontiguousarray(problem.points.T)
+    each = [mixture.moments(x, responsibilities(x, drawn), drawn.mean) for drawn in mixture.each_mixture(draws)]
+    return draws, Moments(*map(np.array, zip(*each, strict=True)))
+
+
+def _sds(cov: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.diagonal(cov, axis1=-2, axis2=-1).clip(0)))
+
+
+def _median_and_spread(draws: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    """The spread is the sd of a normal with the same quartiles, so that heavy tails do not swell it."""
+    low, median, high = np.quantile(draws, [0.25, 0.5, 0.75], axis=axis)
+    return median, (high - low) / 1.349
+
+
+def _columns(problem: Points, score: np.ndarray) -> str:
+    """Those whose score is at least half of the greatest, greatest first."""
+    return listing([problem.coords["feature"][a] for a in np.argsort(-score) if score[a] >= score.max() / 2], 4)
+
+
+def rival_modes(problem: Points, values: Values) -> str:
+    if problem.components == 1 or not all(np.isfinite(array).all() for array in values.values()):
+        return ""
+    if finding := _chains_apart(problem, values) or _straddling(problem, values):
+        others = ", or other columns" * (problem.points.shape[1] > 1)
+        return f"{finding} Try another number of components{others}; a range such as 1-6 ranks the numbers."
+    return ""
+
+
+def _chains_apart(problem: Points, values: Values) -> str:
+    chains, draws = values["weight"].shape[:2]
+    if chains < 2 or draws < LEAST_DRAWS:
+        return ""
+    mean, cov = (values[name][:, :: 1 + draws // 200] for name in ("mean", "cov"))
+    median, spread = _median_and_spread(np.concatenate([mean, np.log(_sds(cov))], axis=2), axis=1)
+    gap = (np.ptp(median, axis=0) / np.sqrt((spread**2).mean(axis=0)).clip(1e-300)).max(axis=0)
+    if gap.max() < APART:
+        return ""
+    return f"The chains found different modes, which differ most in {_columns(problem, gap)}."
+
+
+def _straddling(problem: Points, values: Values) -> str:
+    """A component straddles if the middle of its rows moves, from draw to draw, by more than its own width.
+
+    Each draw counts by the rows that the component has in it. One that is nearly always empty has a notice instead.
+    """
+    draws, rows = explained(problem, values)
+    share = (rows.size + 1e-300) / (rows.size + 1e-300).sum(axis=0)
+    move = rows.mean - np.einsum("dk,dka->ka", share, rows.mean)
+    squares = np.einsum("dk,dka,dka->k", share, move, np.linalg.solve(draws["cov"], move[..., None])[..., 0])
+    straddles = np.flatnonzero((squares > 1) & (rows.size.mean(axis=0) >= NEARLY_EMPTY))
+    if not straddles.size:
+        return ""
+    by_column = np.sqrt(np.einsum("dk,dka->ka", share, (move / _sds(draws["cov"])) ** 2))[straddles].max(axis=0)
+    subject = "Component {} straddles" if straddles.size == 1 else "Components {} straddle"
+    return (
+        f"{subject.format(joined(straddles))} different modes: different draws give the same number to different groups"
+        f" of rows, which differ most in {_columns(problem, by_column)}. An average over them describes no cluster."
+    )
+
+
+def notices(problem: Points, values: Values) -> Iterator[str]:
+    if not all(np.isfinite(array).all() for array in values.values()):
+        return
+    _, rows = explained(problem, values)
+    faults = [_degenerate(problem, Moments(*(part[:, k] for part in rows))) for k in range(problem.components)]
+    yield from (f"Component {k} {fault}" for k, fault in enumerate(faults) if fault)
+    sound = np.array([not fault for fault in faults])
+    if sound.any() and not rival_modes(problem, values):
+        yield from _moved_by_prior(problem, values, rows.size.mean(axis=0) > 0.5, sound)
+
+
+def _degenerate(problem: Points, rows: Moments) -> str:
+    """What is wrong with one component, from its moments in each draw; or ''."""
+    empty = np.mean(rows.size < 0.5)
+    if rows.size.mean() < NEARLY_EMPTY and np.mean(np.abs(rows.size - 1) < 0.1) > 0.9:
+        at = problem.centre + problem.spread * np.median(rows.mean, axis=0)
+        where = joined((f"{name} = {value:.6g}" for name, value in zip(problem.coords["feature"], at, strict=True)), 4)
+        return f"holds just one row, with {where}. The prior, not the data, sets its width."
+    if rows.size.mean() < NEARLY_EMPTY:
+        return "is empty, or nearly so: it shows the prior. Try fewer components."
+    if empty > OFTEN:
+        return f"is empty in {empty:.0%} of the draws, where it shows the prior. Try fewer components."
+    variance = np.median(_sds(rows.scatter) ** 2 / rows.size.clip(1)[:, None], axis=0)
+    if (tied := variance < _variance_of_ties(problem, np.median(rows.mean, axis=0))).any():
+        columns = _columns(problem, tied.astype(float))
+        return f"has collapsed onto repeated values of {columns}: the prior, not the data, sets its width."
+    return ""
+
+
+def _variance_of_ties(problem: Points, middle: np.ndarray) -> np.ndarray:
+    """For each column, the variance below which about 95% of the rows around `middle` must share one value."""
+    nearest = np.take_along_axis(problem.points, np.abs(problem.points - middle).argmin(axis=0)[None], axis=0)
+    distance = np.abs(problem.points - nearest)
+    step = np.where(distance > 0, distance, np.inf).min(axis=0)
+    return np.asarray(np.where((distance == 0).sum(axis=0) > 1, 0.05 * step**2, 0.0))
+
+
+def _moved_by_prior(problem: Points, values: Values, occupied: np.ndarray, sound: np.ndarray) -> Iterator[str]:
+    """Hold each posterior median against the estimate with no prior, which EM climbs to from the posterior.
+
+    The standard error is that for known assignments, or the posterior's spread where doubt about them makes it larger.
+    """
+    draws = {name: array[:, occupied] for name, array in checking.some_draws(values).items()}
+    x, cov = np.ascontiguousarray(problem.points.T), draws["cov"].mean(axis=0)
+    median, spread = _median_and_spread(np.stack([draws["mean"], _sds(draws["cov"])]), axis=1)
+    start = Mixture(draws["weight"].mean(axis=0), median[0], np.linalg.cholesky(cov))
+    ((_, free),) = deque(mixture_em.em_steps(x, start, 0.01 / x.shape[1], 50, LEAST_VARIANCE), maxlen=1)
+    size = (free.weight * x.shape[1]).clip(NEARLY_EMPTY)[:, None]
+    sd = _sds(mixture.as_values(free)["cov"]) * np.sqrt(size / (size - 1))
+    alone, error = np.stack([free.mean, sd]), np.maximum(spread, [sd / np.sqrt(size), sd / np.sqrt(2 * size - 2)])
+    moved = np.abs(median - alone) / error * sound[occupied, None]
+    origin, labels = np.stack([problem.centre, 0 * problem.centre]), np.flatnonzero(occupied)
+    terms = []
+    for kind, k, a in sorted(np.argwhere(moved > 1), key=lambda at: -moved[*at]):
+        unit = problem.spread[a]
+        places = max(0, 1 - int(np.floor(np.log10(unit * error[kind, k, a]))))
+        before, after = (f"{origin[kind, a] + unit * each[kind, k, a]:.{places}f}" for each in (alone, median))
+        name = f"{('mean', 'sd')[kind]}[{labels[k]}, {problem.coords['feature'][a]}]"
+        terms.append(f"{name} from {before} to {after} ({moved[kind, k, a]:.1f} standard errors)")
+    if terms:
+        yield (
+            f"The prior moves {plural(len(terms), 'estimate')} from what the data alone gives by more than a standard"
+            f" error: {joined(terms, MOST_TERMS)}. The `prior` option sets another."
+        )
