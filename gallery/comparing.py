@@ -11,7 +11,7 @@ import numpy as np
 from bayes_gallery import storage
 from bayes_gallery.agreement.posteriors import TOLERANCE, judge
 from bayes_gallery.agreement.quantities import Quantities, flatten
-from bayes_gallery.agreement.relabel import Labels
+from bayes_gallery.agreement.relabel import Labels, distance_on_own_scale, sorted_if_clear
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.draws import Draws, read_draws
 from bayes_gallery.data.errors import InputError, positive_number
@@ -180,16 +180,7 @@ def _relabel(sides: list[Draws], names: list[str]) -> None:
     dims = {
         name: ["label" if i == axis else "" for i in range(a.values[name].ndim - 2)] for name, axis in axis_of.items()
     }
-
-    def align(runs: list[Values], within_component: bool) -> list[Values]:
-        pooled = np.concatenate([np.concatenate(raw(run)) for run in runs])
-        centre = np.median(pooled, axis=(0, 1))
-        scale = np.abs(pooled - (np.median(pooled, axis=0) if within_component else centre)).mean(axis=(0, 1))
-        scale[~(scale > 0)] = 1.0
-        return Labels("label", lambda values: (raw(values) - centre) / scale).align(runs, dims)
-
-    # A first pass, on each feature's whole spread, shows which features really tell the components apart.
-    a.values, b.values = align(align([a.values, b.values], False), True)
+    a.values, b.values = Labels("label", raw, distance_on_own_scale, sorted_if_clear).align([a.values, b.values], dims)
 
 
 def _flatten(a: Draws, b: Draws) -> tuple[Quantities, Quantities]:

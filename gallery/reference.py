@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -74,14 +75,17 @@ class Reference(Graphs):
             stats["diverging"] = statistics["diverging"].values.reshape(chains, sampling.draws, -1).any(axis=2)
         return Estimate(values, stats)
 
-    def _nutpie(self, sampling: Sampling, **settings: Any) -> Any:
-        done = [0.0]
+    def _nutpie(self, sampling: Sampling, starts: Any = None, **settings: Any) -> Any:
+        """If `starts` holds positions, each chain begins at one of them, chosen by its seed."""
+        done, compiled = [0.0], self.compiled
+        if starts is not None:
+            compiled = replace(compiled, initial_point_func=lambda seed: starts[seed % len(starts)].copy())
 
         def progress(chains: Sequence[Any]) -> None:
             done[0] = sum(chain.finished_draws for chain in chains) / sum(chain.total_draws for chain in chains)
 
         running = nutpie.sample(
-            self.compiled,
+            compiled,
             **settings,
             cores=sampling.threads,
             target_accept=sampling.target_acceptance,

@@ -119,6 +119,8 @@ class Topic:
     """From a problem to a pm.Model; see `from_models`."""
     model_source: Listing | None = None
     """What the page shows as the model, if not `model` itself."""
+    restart: Callable[[Any, Values, np.random.Generator], Values] | None = None
+    """For a model that can trap NUTS: from where a short run of PyMC ended, its free variables for the real starts."""
     closed_form: Callable[[Any, Sampling], Estimate] | None = None
     """Independent draws from a formula or an enumeration. Where it applies, PyMC is held against it too."""
     steps: Sequence[Callable[..., Any] | Listing] = ()

@@ -24,14 +24,17 @@ if TYPE_CHECKING:
 
 MOST_ROUNDS = 6
 DENSITY_POINTS = 20
+PILOT_STEPS = 150
 PYMC_ACCEPTANCE = 0.85  # above its own default, since one stray divergence costs a whole run
 
 
 class PyMCSampler:
     """A topic's model, in the form of a method."""
 
-    def __init__(self, model: Callable[[Any], Any], reusable: bool = False, **options: Any) -> None:
-        self.model, self.reusable, self.options = model, reusable, options
+    def __init__(
+        self, model: Callable[[Any], Any], reusable: bool = False, restart: Any = None, **options: Any
+    ) -> None:
+        self.model, self.reusable, self.restart, self.options = model, reusable, restart, options
         self.latest: tuple[Problem, Reference] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -50,13 +53,17 @@ class PyMCSampler:
 
     def __call__(self, problem: Problem, sampling: Sampling) -> Estimate:
         careful = replace(sampling, thin=1, target_acceptance=max(sampling.target_acceptance, PYMC_ACCEPTANCE))
-        return self.reference(problem).sample(careful, **self.options)
+        reference, options = self.reference(problem), self.options
+        if self.restart:
+            pilot = reference.sample(replace(careful, draws=1, tune=PILOT_STEPS), maxdepth=6).values
+            options = options | {"starts": reference.positions(self.restart(problem, pilot, sampling.rng))}
+        return reference.sample(careful, **options)
 
 
 def pymc_method(topic: Topic) -> Method:
     if topic.model is None:
         raise NotApplicableError(f"{topic.name} has no PyMC model")
-    return Method(PyMCSampler(topic.model), "the PyMC model")
+    return Method(PyMCSampler(topic.model, restart=topic.restart), "the PyMC model")
 
 
 class Trial:

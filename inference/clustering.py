@@ -91,7 +91,8 @@ def rough_fits(problem: Clusters, version: int, rng: Generator) -> list[Step]:
     """Short runs on at most 4,000 rows, best first, leaving out any that collapse.
 
     Half start from k-means++. Where widths are learned, the rest start from any rows at all, since the clusters that
-    are tightest need not be the likeliest.
+    are tightest need not be the likeliest. All those give every cluster one width, so a last start comes from the
+    mixture's search, which finds clusters of very different widths.
     """
     x = np.ascontiguousarray(problem.points[rng.permutation(len(problem.points))[:4_000]].T)
     variance, ends = 1 / problem.stiffness if version == 1 else np.diag(problem.typical).mean(), []
@@ -104,6 +105,11 @@ def rough_fits(problem: Clusters, version: int, rng: Generator) -> list[Step]:
             mean = rng.choice(distinct, problem.components, replace=False)
         with suppress(NotApplicableError):
             ends.append(last(steps(x, start_at(mean, variance), version, 1e-6, 60)))
+    if version > 1:
+        found = mixture_starts.best_start(problem, rng)
+        data = mixture.moments(x, mixture_starts.responsibilities(x, found), found.mean)
+        with suppress(NotApplicableError):
+            ends.append(last(steps(x, update(found, data, version), version, 1e-6, 60)))
     return sorted(ends, key=lambda end: -end.objective)
 
 

@@ -11,17 +11,18 @@ from numpy.random import Generator
 from scipy.special import chdtri
 
 from bayes_gallery.data.points import Points
-from bayes_gallery.inference.mixture import Mixture, expectation, moments
+from bayes_gallery.data.problem import Values
+from bayes_gallery.inference.mixture import Mixture, each_mixture, expectation, moments
 from bayes_gallery.inference.mixture_conditionals import Prior, prior_of
 from bayes_gallery.inference.mixture_cuts import cuts
 from bayes_gallery.inference.mixture_matrices import invert_lower
-from bayes_gallery.inference.mixture_peaks import Peak, climb
+from bayes_gallery.inference.mixture_peaks import Peak, best_widths, climb
 from bayes_gallery.inference.sampling import Sampling
 
 MOST_ROWS = 2_000  # in the sample that is searched first
 SPLITS, MERGERS = 2, 3  # how many of the most promising are tried in each round
 SAME_HEIGHT = 1.0  # nats
-NEGLIGIBLE = 10.0  # nats below the best peak, beyond what `start_for_each_chain` allows for error
+NEGLIGIBLE = 10.0  # nats below the best peak, beyond what `unless_negligible` allows for error
 
 
 def scattered_means(x: np.ndarray, components: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -146,13 +147,33 @@ def other_starts(problem: Points, rng: Generator) -> list[Mixture]:
     return [peak.mixture for peak in peaks]
 
 
-def start_for_each_chain(problem: Points, sampling: Sampling) -> list[Mixture]:
-    """Each chain searches for itself, and keeps what it finds unless that is negligible beside another chain's peak.
+def unless_negligible(peaks: list[Peak]) -> list[Mixture]:
+    """Each peak, or the best in its place if it is negligible beside that.
 
     A height gives a peak's log probability only to about half a nat for each parameter of a component, so that much
     more is allowed. Rival peaks are therefore kept, and R-hat can tell of them.
     """
-    peaks = list(sampling.map(lambda rng: search(problem, rng), sampling.rngs))
-    best, features = max(peaks, key=lambda peak: peak.height), problem.points.shape[1]
+    best = max(peaks, key=lambda peak: peak.height)
+    features = best.mixture.mean.shape[1]
     least = best.height - NEGLIGIBLE - features * (features + 3) / 4
     return [Mixture(*map(np.copy, (peak if peak.height > least else best).mixture)) for peak in peaks]
+
+
+def start_for_each_chain(problem: Points, sampling: Sampling) -> list[Mixture]:
+    return unless_negligible(list(sampling.map(lambda rng: search(problem, rng), sampling.rngs)))
+
+
+def restart(problem: Points, ends: Values, rng: Generator) -> Values:
+    """Starts for another sampler, at the peaks that its own short chains came to.
+
+    Only a chain that is trapped on a negligible peak is moved, so that sampler can still find what the search missed.
+    """
+    x, prior = np.ascontiguousarray(problem.points.T), prior_of(problem)
+    peaks = [climb(x, responsibilities(x, end), prior, 300) for end in each_mixture(ends)]
+    starts = unless_negligible([*peaks, *(search(problem, rng) for _ in peaks)])[: len(peaks)]
+    weight, mean, chol = map(np.array, zip(*starts, strict=True))
+    square_width = np.empty(mean.shape)
+    for at in np.ndindex(weight.shape):
+        best_widths(chol[at], prior, square_width[at])
+    width = np.sqrt(square_width) + prior.floor  # strictly above the floor
+    return {"weight": weight, "mean": mean, "width": width, "precision": np.linalg.inv(chol @ chol.mT)}

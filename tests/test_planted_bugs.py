@@ -188,7 +188,8 @@ def test_calibration_catches_a_wishart_that_forgets_its_priors_degrees():
     )
     result = bg.calibrate(with_method("mixture", "gibbs", faulty.gibbs), simulations=200, threads=1)
     assert result.status == "disagree"
-    assert "cov[" in repr(result)
+    blamed = result.table.query("status == 'disagree'")["quantity"]
+    assert set(blamed) == {"log likelihood", *result.ranks.filter(like="cov[")}
 
 
 def test_calibration_catches_a_sampler_that_ignores_the_data_through_the_log_likelihood():

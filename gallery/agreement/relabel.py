@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from bayes_gallery.data.problem import Values
 
 PIVOT_DRAWS = 400
+CLEAR = 1.2  # a gap between neighbours, over the sum of their interquartile ranges. Sorting mere noise gives up to 0.5
 
 type Mismatch = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """(features, pivot) -> (draw, label, component): the cost of giving each label to each component.
@@ -34,6 +35,23 @@ def distance_on_own_scale(features: np.ndarray, pivot: np.ndarray) -> np.ndarray
     spread = np.where(spread > 0, spread, 1e-9 * np.abs(centre).max(axis=0).clip(1e-100))
     costs = [np.log1p(((features - at) / (3 * by)) ** 2).sum(axis=2) for at, by in zip(centre, spread, strict=True)]
     return np.stack(costs, axis=1)
+
+
+def one_draw(features: np.ndarray) -> np.ndarray:
+    return features[None, len(features) // 2]
+
+
+def sorted_if_clear(features: np.ndarray) -> np.ndarray:
+    """The draws sorted by a feature that keeps all the components clearly apart; or one draw, if none does.
+
+    Among many features that tell nothing, one draw is too noisy a pivot for the one that does to show.
+    """
+    low, middle, high = np.quantile(np.sort(features, axis=1), [0.25, 0.5, 0.75], axis=0)
+    spread = (high - low)[1:] + (high - low)[:-1]
+    clarity = (np.diff(middle, axis=0) / spread.clip(1e-100)).min(axis=0, initial=np.inf)
+    if clarity.max() < CLEAR:
+        return one_draw(features)
+    return np.take_along_axis(features, np.argsort(features[..., clarity.argmax()], axis=1)[..., None], 1)
 
 
 def assignments(cost: np.ndarray) -> np.ndarray:
@@ -65,6 +83,7 @@ class Labels:
     features: Callable[[Values], np.ndarray]
     """(chain, draw, component, feature): what tells components apart. The first feature orders the labels."""
     mismatch: Mismatch = squared_distance
+    first_pivot: Callable[[np.ndarray], np.ndarray] = one_draw
 
     def align(self, runs: Sequence[Values], dims: Mapping[str, Sequence[str]]) -> list[Values]:
         """Relabel every run to one pivot. The same map is applied to all, so a real difference between them stays."""
@@ -75,7 +94,7 @@ class Labels:
         if sum(map(len, flat)) == 1:  # its own pivot
             return [self.sort(runs[0], dims)]
         sample = np.concatenate([each[:: max(1, len(each) // PIVOT_DRAWS)] for each in flat])
-        pivot = find_pivot(sample, self.mismatch, sample[None, len(sample) // 2])
+        pivot = find_pivot(sample, self.mismatch, self.first_pivot(sample))
         orders = [
             assignments(self.mismatch(each, pivot)).reshape(whole.shape[:3])
             for each, whole in zip(flat, features, strict=True)

@@ -90,7 +90,7 @@ topic = Topic(
     steps=[lockstep_sweep, lda.gibbs_sweep],
     tolerance=0.2,
     log_likelihood=lda.log_likelihood,
-    labels=Labels("topic", lambda values: np.sqrt(values["topic_word"], dtype=np.float32)),
+    labels=Labels("topic", topic_models.tokens_explained),
     length=topic_models.length,
     too_large=topic_models.too_large,
     examples={

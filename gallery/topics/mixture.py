@@ -27,7 +27,14 @@ from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.tables import read_table
 from bayes_gallery.data.wording import joined
-from bayes_gallery.inference import mixture, mixture_conditionals, mixture_em, mixture_gibbs, mixture_variational
+from bayes_gallery.inference import (
+    mixture,
+    mixture_conditionals,
+    mixture_em,
+    mixture_gibbs,
+    mixture_starts,
+    mixture_variational,
+)
 from bayes_gallery.topic import Method, Promise, Ranged, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import mixture as judges
 from bayes_gallery.topics.pages import mixture as page
@@ -109,6 +116,7 @@ topic = Topic(
     ],
     load=load,
     model=from_models("mixture"),
+    restart=mixture_starts.restart,
     methods={
         "gibbs": Method(mixture_gibbs.gibbs, "Gibbs sampling with full covariances"),
         "em": Method(mixture_em.em, "expectation maximisation", optimum(mixture.log_likelihood)),

@@ -108,7 +108,7 @@ topic = Topic(
         "mixture": Example(
             lambda: replace(problems.faithful(), question="On Old Faithful, beside PyMC's draws"),
             {"cavi": Method(CAVI, "the variational mixture", mixture.topic.methods["variational"].promise)},
-            {name: getattr(mixture.topic, name) for name in ("model", "labels", "compared")},
+            {name: getattr(mixture.topic, name) for name in ("model", "restart", "labels", "compared")},
         ),
         "pruning": example(
             "cavi",

@@ -37,6 +37,18 @@ def too_large(problem: Corpus) -> str:
     )
 
 
+def tokens_explained(values: Values) -> np.ndarray:
+    """What tells topics apart: the share of the tokens that each explains, by word and by document.
+
+    Square roots make the distance Hellinger's, so a common word does not drown the rest. Words alone would not do,
+    because the prior hides a small topic's words, while the documents that use it still show.
+    """
+    by_document = values["doc_topic"].swapaxes(2, 3).astype(np.float32) / values["doc_topic"].shape[2]
+    by_word = np.multiply(by_document.sum(axis=3, keepdims=True), values["topic_word"], dtype=np.float32)
+    shares = np.concatenate([by_word, by_document], axis=3)
+    return np.asarray(np.sqrt(shares, out=shares))
+
+
 def stability(topic_word: np.ndarray) -> np.ndarray:
     """For each topic, the smallest cosine between two chains' versions of it. Draws must have been relabelled."""
     by_chain = topic_word.mean(axis=1)
