@@ -8,7 +8,7 @@ Each fit uses the defaults and the true number of components. Nothing here is ti
 import logging
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,9 @@ from scipy.special import logsumexp
 from sklearn.mixture import GaussianMixture
 
 import bayes_gallery as bg
+from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.settings import one_blas_thread
+from bayes_gallery.topics import lda
 
 SLACK = 0.05  # the share of a cluster's rows that a fit may misplace, beyond what the true mixture does
 THEIR_STARTS = 10  # of each of two kinds
@@ -45,7 +47,8 @@ class Design(NamedTuple):
     """The largest cluster over the smallest."""
     nested: bool = False
     """Whether the narrowest lies inside the widest."""
-    change: Callable[[np.ndarray], np.ndarray] = lambda x: x
+    step: float = 0
+    """What the rows are rounded to."""
 
 
 DESIGNS = {
@@ -61,7 +64,28 @@ DESIGNS = {
     "8 to 12 components": Design(rows=(800, 1_500), components=(8, 12), widths=30, separation=(6, 50)),
     "5 to 10 columns": Design(rows=(500, 1_000), features=(5, 10), widths=30, separation=(6, 30)),
     "20 columns": Design(rows=(1_000, 1_000), features=(20, 20), components=(2, 4), widths=10, separation=(7, 30)),
-    "rounded to half an sd": Design(change=lambda x: np.round(2 * x) / 2),
+    "rounded to half an sd": Design(step=0.5),
+}
+
+
+class Corpus(NamedTuple):
+    topics: int
+    words: int
+    documents: int
+    length: int
+    sizes: float
+    """The commonest topic over the rarest."""
+    alike: float
+    """The share of each topic that is the same for all."""
+    eta: float
+
+
+CORPORA = {
+    "distinct topics": Corpus(4, 100, 40, 50, 1, 0.0, 1.0),
+    "sparse topics, sizes 30-fold": Corpus(6, 1_000, 30, 20, 30, 0.5, 0.1),
+    "topics 80% alike, sizes 100-fold": Corpus(6, 300, 30, 20, 100, 0.8, 1.0),
+    "the same words, in other documents": Corpus(4, 10, 30, 100, 10, 1.0, 1.0),
+    "more words than tokens": Corpus(8, 2_000, 20, 20, 30, 0.8, 1.0),
 }
 
 
@@ -92,7 +116,8 @@ def simulate(design: Design, rng: Generator) -> tuple[np.ndarray, np.ndarray, Mi
                 break
     cluster = np.repeat(np.arange(components), np.round(rows * weight / weight.sum()).astype(int))
     x = mean[cluster] + np.einsum("iab,ib->ia", chol[cluster], rng.standard_normal((cluster.size, features)))
-    return design.change(x), cluster, Mixture(weight / weight.sum(), mean, chol @ chol.mT)
+    x = design.step * np.round(x / design.step) if design.step else x
+    return x, cluster, Mixture(weight / weight.sum(), mean, chol @ chol.mT)
 
 
 def log_joint(x: np.ndarray, mixture: Mixture) -> np.ndarray:
@@ -168,6 +193,39 @@ def tally(trials: list[dict[str, np.ndarray]]) -> dict[str, str]:
     return {"data sets": str(len(trials))} | shown
 
 
+def mislabelled(corpus: Corpus, labels: Labels, rng: Generator) -> float:
+    """The share of draws in which a topic of ten tokens or more ends with a wrong label.
+
+    The draws are from the posterior given the true assignments, so their true labels are known. They are then shuffled.
+    """
+    topics, shape, common = corpus.topics, (2, 100, corpus.topics), 1 / np.arange(1, corpus.words + 1)
+    own, usage = rng.dirichlet(np.full(corpus.words, 0.1), topics), corpus.sizes ** np.linspace(0, -1, topics)
+    by_document = rng.multinomial(corpus.length, rng.dirichlet(0.3 * usage / usage.mean(), corpus.documents))
+    tokens = by_document.sum(axis=0)
+    by_word = rng.multinomial(tokens, corpus.alike * common / common.sum() + (1 - corpus.alike) * own)
+    order = rng.permuted(np.broadcast_to(np.arange(topics), shape), axis=2)
+    masses = {
+        "topic_word": rng.gamma(by_word[order] + corpus.eta),
+        "doc_topic": rng.gamma(by_document.T[order].mT + 0.3),
+    }
+    values = {name: mass / mass.sum(axis=-1, keepdims=True) for name, mass in masses.items()}
+    dims = {"topic_word": ("topic", "word"), "doc_topic": ("document", "topic"), "true": ("topic",)}
+    true = labels.align([values | {"true": order}], dims)[0]["true"].reshape(-1, topics)
+    return float(((true != stats.mode(true).mode) & (tokens[true] >= 10)).any(axis=1).mean())
+
+
+def lda_rows(count: int) -> Iterator[dict[str, str]]:
+    ways = {
+        "mislabelled draws": lda.topic.labels,
+        "by words alone": Labels("topic", lambda v: np.sqrt(v["topic_word"])),
+    }
+    for name, corpus in CORPORA.items():
+        yield {"corpus": name} | {
+            way: f"{np.mean([mislabelled(corpus, labels, np.random.default_rng(seed)) for seed in range(count)]):.1%}"
+            for way, labels in ways.items()
+        }
+
+
 def print_table(rows: Iterator[dict[str, str]]) -> None:
     for number, row in enumerate(rows):
         if number == 0:
@@ -179,5 +237,7 @@ def print_table(rows: Iterator[dict[str, str]]) -> None:
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
+    data_sets = int(sys.argv[1]) if sys.argv[1:] else 20
     with one_blas_thread():
-        print_table(mixture_rows(int(sys.argv[1]) if sys.argv[1:] else 20))
+        print_table(mixture_rows(data_sets))
+        print_table(lda_rows(data_sets))

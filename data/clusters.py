@@ -47,7 +47,8 @@ def read_clusters(
         unit = float(np.sqrt(np.mean(read.spread**2)))
         stretch = read.spread / unit
         points, typical = read.points * stretch, typical * np.outer(stretch, stretch)
-        read = replace(read, points=points, constants=default_prior(points), spread=np.full_like(stretch, unit))
+        constants = default_prior(points, read.components)
+        read = replace(read, points=points, constants=constants, spread=np.full_like(stretch, unit))
     stiffness = 1 / np.diag(typical).mean() if stiffness is None else positive_number("stiffness", stiffness) * unit**2
     if not 1e-12 <= stiffness <= 1e12:
         raise InputError(f"stiffness must be from {1e-12 / unit**2:.1g} to {1e12 / unit**2:.1g} for these points")

@@ -45,29 +45,48 @@ class MixturePrior:
         return self.sd_degrees + self.floor.size - 1
 
 
-def default_prior(points: np.ndarray) -> MixturePrior:
-    """A mean may be anywhere in the data's range, and an sd anything from the data's rounding to its whole spread."""
+def default_prior(points: np.ndarray, components: int) -> MixturePrior:
+    """A mean may be anywhere in the data's range, and an sd anything down to the data's rounding.
+
+    The sds' scale is that of equal components that share the data's volume. The half-t's tail allows wider ones.
+    """
     low, high, spread = points.min(axis=0), points.max(axis=0), points.std(axis=0)
-    floor = np.sqrt([rounding_scatter(column) / SD_DEGREES for column in points.T])
+    floor = np.sqrt([least_scatter(column, components) / SD_DEGREES for column in points.T])
     least = spread * (COLLINEAR_FLOOR if are_collinear(points) else FINEST)
-    return MixturePrior(1.0, (low + high) / 2, (high - low) / 2, SD_DEGREES, spread, np.maximum(floor, least))
+    scale = spread / components ** (1 / points.shape[1])
+    return MixturePrior(1.0, (low + high) / 2, (high - low) / 2, SD_DEGREES, scale, np.maximum(floor, least))
 
 
-def rounding_scatter(column: np.ndarray) -> float:
-    """The sum of squares that rounding has hidden among the rows that share a value, for the worst such value.
+def least_scatter(column: np.ndarray, components: int) -> float:
+    """The sum of squares that the prior must give a component, so that it gains nothing by shrinking onto tied rows.
 
-    Rounding to a step h hides a variance of h² / 12 in each row. A prior that puts it back leaves a component nothing
-    to gain by shrinking onto tied rows. The step is at most the median one, because a value with no near neighbour is
-    not evidence of coarse rounding; nor is the one step between just two values.
+    Rounding to a step h hides a variance of h² / 12 in each of those rows. All of that is put back if each value could
+    have its own component. Otherwise a third is enough, because a spike leaves a hole that no Gaussian fits, and more
+    would widen the real clusters. The step is at most the median one, because a value with no near neighbour is not
+    evidence of coarse rounding; nor is the one step between just two values.
     """
     values, ties = np.unique(column, return_counts=True)
     gaps = np.diff(values) / (10 if values.size == 2 else 1)
     step = np.minimum(np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)), np.median(gaps))
-    return float((ties * step**2)[ties > 1].max(initial=gaps.min() ** 2) / 12)
+    hidden = float((ties * step**2)[ties > 1].max(initial=gaps.min() ** 2) / 12)
+    return hidden if values.size <= components else hidden / 3
 
 
 def are_collinear(points: np.ndarray) -> bool:
-    return bool(np.linalg.eigvalsh(np.atleast_2d(np.corrcoef(points.T)))[0] < 1e-13)
+    """Whether one column is a linear function of the others.
+
+    A row that is remote in several columns makes them look so, and so the central rows must be collinear too.
+    """
+
+    def flat(rows: np.ndarray) -> bool:
+        centred = rows - rows.mean(axis=0)
+        scaled = centred / np.linalg.norm(centred, axis=0).clip(1e-300)
+        return bool(np.linalg.eigvalsh(scaled.T @ scaled)[0] < 1e-13)
+
+    if not flat(points):
+        return False
+    distance = np.abs(points - np.median(points, axis=0)).max(axis=1)
+    return flat(points[distance <= np.median(distance)])
 
 
 def with_choices(
@@ -87,9 +106,11 @@ def with_choices(
                 origin, least = (centre[a], -1e6) if field == "mean_centre" else (0.0, FINEST)
                 number_between(what, number, origin + least * unit, origin + 1e6 * unit)
                 arrays[field][a] = (number - origin) / unit
-            if variable == "sd" and len(numbers) == 2 and numbers[1] >= numbers[0]:
-                raise InputError(f"the prior's floor, {numbers[1]:g}, must be below its scale, {numbers[0]:g}")
-    arrays["floor"] = np.minimum(arrays["floor"], arrays["sd_scale"])
+            if variable == "sd" and arrays["floor"][a] >= arrays["sd_scale"][a]:
+                raise InputError(
+                    f"the prior's floor for {names[a]!r}, {spread[a] * arrays['floor'][a]:.3g}, must be below its"
+                    f" scale, {numbers[0]:g}; set both, as in half-t({numbers[0]:g}, floor={numbers[0] / 10:g})"
+                )
     return replace(prior, concentration=concentration, **arrays)
 
 

@@ -62,7 +62,7 @@ def read_points(
     shifted = frame.to_numpy() - origin
     middle, spread = shifted.mean(axis=0), shifted.std(axis=0)
     points = np.ascontiguousarray((shifted - middle) / spread)
-    centre, constants = origin + middle, mixture_prior.default_prior(points)
+    centre, constants = origin + middle, mixture_prior.default_prior(points, components)
     if prior is not None:
         constants = mixture_prior.with_choices(constants, prior, list(frame), centre, spread)
     if mixture_prior.are_collinear(points):

@@ -66,7 +66,7 @@ def fit(
         )
         if made.method.promise.kind != (first := next(iter(methods.values()))).promise.kind:
             made.notices.append(f"{first.about} does not apply here, so this is {made.method.about}: not exact draws.")
-        if found.notices and made.method.promise.kind == "exact":
+        if found.notices and made.method.promise.kind in ("exact", "approximate"):
             made.notices += found.notices(problem, made.aligned)
         tree = made.tree
     for notice in made.notices:

@@ -13,6 +13,8 @@ from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.mixture import Moments
 from bayes_gallery.inference.mixture_matrices import cholesky, invert_lower
 
+JITTER = 1e-11  # as a share of each variance. It keeps a covariance invertible where its points lie on a line
+
 
 class Prior(NamedTuple):
     """`MixturePrior`, in a form that a kernel can take."""
@@ -28,7 +30,7 @@ class Prior(NamedTuple):
 
 def prior_of(problem: Points) -> Prior:
     given = problem.constants
-    return Prior(**vars(given) | {"sd_degrees": float(given.sd_degrees)}, degrees=float(given.degrees))
+    return Prior(**vars(given), degrees=float(given.degrees))._replace(sd_degrees=float(given.sd_degrees))
 
 
 @kernel
@@ -46,7 +48,7 @@ def cov_conditional(
     for a in range(mean.size):
         for b in range(mean.size):
             scatter[a, b] = data.scatter[k, a, b] + count * (data.mean[k, a] - mean[a]) * (data.mean[k, b] - mean[b])
-        scatter[a, a] += prior.sd_degrees * square_width[a]
+        scatter[a, a] += prior.sd_degrees * square_width[a] + JITTER * scatter[a, a]
     return prior.degrees + count, scatter
 
 

@@ -63,6 +63,12 @@ def test_soft_versions_match_scikit_learn_in_the_users_units(method, kind, faith
     np.testing.assert_allclose(ours["sd"] ** 2 / theirs.covariances_[order].reshape(2, -1), 1, rtol=1e-4)
 
 
+@pytest.mark.parametrize("method", ["soft-2", "soft-3", "spectral"])
+def test_methods_that_assume_no_width_find_clusters_of_three_scales(method, inputs):
+    found = bg.fit("clustering", inputs / "three-scales.csv", components=3, method=method).posterior
+    np.testing.assert_allclose(found["mean"].values.ravel(), [10, 20, 500], rtol=0.03)
+
+
 def test_hard_k_means_depends_on_its_start(rng):
     ends = [last(steps(X, start_at(rng.choice(SQUARES.points, 4, replace=False), 1.0), HARD, 0.0)) for _ in range(10)]
     objectives = [-end.objective for end in ends]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import bayes_gallery as bg
+from bayes_gallery.comparing import _relabel
 from bayes_gallery.data.draws import read_draws
 
 MEANS = np.arange(6.0).reshape(2, 3)
@@ -115,6 +116,19 @@ def test_relabelling_finds_agreement_and_hides_no_fault(rng):
     assert bg.compare(switching(), switching(), relabel="k").status == "agree"
     assert bg.compare(switching(), switching(), relabel="mean,sd").status == "agree"
     assert bg.compare(switching(), switching(0.2), relabel="k").status == "disagree"
+
+
+@pytest.mark.parametrize(("last", "error", "idle"), [(1e6, 1e4, 1), (3, 0.15, 30)])
+def test_relabelling_is_blurred_neither_by_a_remote_component_nor_by_idle_variables(last, error, idle, rng):
+    mean, errors = np.array([0, 1, 2, last]), np.array([0.1, 0.1, 0.1, error])
+
+    def switching():
+        drawn = rng.permuted(mean + errors * rng.standard_normal((2, 200, 4)), axis=2)
+        return read_draws({"mean": drawn, "idle": rng.standard_normal((2, 200, 4, idle))}, "A")
+
+    sides = [switching(), switching()]
+    _relabel(sides, ["mean", "idle"])
+    assert all(np.abs((side.values["mean"] - mean) / errors).max() < 5 for side in sides)
 
 
 def test_assert_agree(rng):

@@ -5,6 +5,7 @@ import pytest
 from helpers import assert_mean
 from hypothesis import given
 from hypothesis import strategies as st
+from mixtures import CORPORA, mislabelled
 from scipy import sparse, special
 from sklearn.decomposition import LatentDirichletAllocation
 
@@ -111,6 +112,11 @@ def test_planted_topics_are_recovered_and_new_documents_scored(method, rng):
     order = (topic_word @ found.T).argmax(axis=1)
     assert np.abs(found[order] - topic_word).sum(axis=1).max() < 0.15
     assert np.abs(bg.predict(fit, counts).to_numpy()[:, order] - shares).mean() < 0.04
+
+
+@pytest.mark.parametrize("corpus", CORPORA)
+def test_relabelling_undoes_a_shuffle_of_topics_of_any_size(corpus, rng):
+    assert mislabelled(CORPORA[corpus], topic.labels, rng) < 0.01
 
 
 def test_a_range_is_ranked_by_held_out_likelihood(rng):

@@ -8,7 +8,7 @@ labels, and an average over them is nonsense until each draw has been relabelled
 always goes to the component that explains the same points.
 
 Clusters can differ a hundredfold in width, so no one width is built into the prior. Each component learns its own, w,
-along each column. That makes each standard deviation half-t: any size up to the data's own is about as likely.
+along each column. That makes each standard deviation half-t: every size below its scale A is about as likely.
 """
 
 from collections.abc import Callable

@@ -10,9 +10,9 @@ from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import plural
 from bayes_gallery.inference import mixture, mixture_em, mixture_starts
-from bayes_gallery.report.exhibits import Exhibit, canvas, exhibit, slider
+from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics.shared.clusters import clusters_panel, shades
+from bayes_gallery.topics.shared.clusters import clusters_panel, most_telling, shades
 
 QUESTION = "Does Old Faithful have two kinds of eruption?"
 UNITS = {"eruptions": "length of eruption (minutes)", "waiting": "wait until the next (minutes)"}
@@ -23,11 +23,19 @@ def pointwise(problem: Points, values: Values) -> np.ndarray:
     return mixture.pointwise_log_likelihood(points, checking.some_draws(values)) - np.log(problem.spread).sum()
 
 
+def shown_features(study: Study, most: int) -> np.ndarray:
+    """The columns in which the components differ most, in the table's order."""
+    return np.sort(most_telling(_median(study))[:most])
+
+
+def _median(study: Study) -> Values:
+    return {name: np.median(array, axis=0) for name, array in checking.some_draws(study.default.aligned).items()}
+
+
 def checks(study: Study) -> Iterator[Exhibit]:
     problem, draws, rng = study.problem, checking.some_draws(study.default.values, 200), np.random.default_rng(0)
-    observed = dict(
-        zip(problem.coords["feature"][:3], problem.observed[checking.some_rows(len(problem.points))].T, strict=False)
-    )
+    rows = problem.observed[checking.some_rows(len(problem.points))]
+    observed = {problem.coords["feature"][a]: rows[:, a] for a in shown_features(study, 3)}
 
     def replicate(name: str) -> np.ndarray:
         a = problem.coords["feature"].index(name)
@@ -49,28 +57,36 @@ def answer(study: Study) -> str:
             f" wait of {mean[0, 1]:.0f}, and {weight[1]:.0%} last {mean[1, 0]:.1f} minutes, with a wait of"
             f" {mean[1, 1]:.0f}."
         )
-    groups = "; ".join(f"{share:.0%} near {centre:.4g}" for share, centre in zip(weight[:8], mean[:, 0], strict=False))
-    return (
-        f"With {plural(weight.size, 'component')}, the rows divide along {study.problem.coords['feature'][0]} as"
-        f" {groups}."
-    )
+    (a,) = shown_features(study, 1)
+    groups = "; ".join(f"{weight[k]:.0%} near {mean[k, a]:.4g}" for k in np.argsort(mean[:, a])[:8])
+    differ = "the groups differ most in" if min(mean.shape) > 1 else "the rows divide along"
+    return f"With {plural(weight.size, 'component')}, {differ} {study.problem.coords['feature'][a]}: {groups}."
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
     problem, fit = study.problem, study.default
     rows = checking.some_rows(len(problem.points))
     names = [UNITS.get(name, name) if problem.credit else name for name in problem.coords["feature"]]
+    columns, (telling,) = shown_features(study, 2), shown_features(study, 1)
 
     def picture(values: Values) -> Any:
         figure, axes = canvas()
         responsibility = mixture.responsibilities(problem.points[rows], values)
-        clusters_panel(axes, problem.observed[rows], responsibility, problem.in_user_units(values), names)
+        drawn = problem.in_user_units(values)
+        drawn |= {"mean": drawn["mean"][..., columns], "cov": drawn["cov"][..., columns[:, None], columns]}
+        clusters_panel(axes, problem.observed[rows][:, columns], responsibility, drawn, [names[a] for a in columns])
+        if problem.components <= len(PALETTE):
+            for k, shade in enumerate(shades(problem.components)):
+                axes.plot([], [], color=shade, label=f"component {k}")
+            figure.legend(loc="outside upper center", ncols=4)
         return figure
 
     caption = (
         "Each point is coloured by its chance of belonging to each component. Each curve is one component in one draw;"
         " an ellipse holds 95% of it."
     )
+    if len(names) > 2:
+        caption += f" Of the {len(names)} columns, these are the two in which the components differ most."
     yield exhibit("Soft assignments", picture(checking.some_draws(fit.aligned, 20)), caption)
 
     x = np.ascontiguousarray(problem.points[rows].T)
@@ -84,6 +100,9 @@ def figures(study: Study) -> Iterator[Exhibit]:
     caption = (
         "From a deliberately vague start, each iteration reassigns the points and then refits the components to them."
     )
+    fitted = mixture.pointwise_log_likelihood(x.T, checking.some_draws(fit.aligned, 20)).sum(axis=1)
+    if path[-1][0] < fitted.min():
+        caption += " This start ends on a lower peak than the fit above, which is why the fit searches for its start."
     yield slider("EM, step by step", "Iteration", frames, caption)
 
     sampled = [each for each in (fit, study.fits.get("pymc")) if each and each.shape[1] > 1]
@@ -91,7 +110,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
         figure, pair = canvas(1, 2, height=3.1, sharey=True)
         for axes, relabelled in zip(pair, (False, True), strict=True):
             runs = [each.values if relabelled else problem.in_user_units(each.estimate.values) for each in sampled]
-            chains = [chain[:: max(1, len(chain) // 60), :, 0][:60] for run in runs for chain in run["mean"][:4]]
+            chains = [chain[:: max(1, len(chain) // 60), :, telling][:60] for run in runs for chain in run["mean"][:4]]
             axes.set_prop_cycle(color=shades(problem.components))
             for number, chain in enumerate(chains):
                 axes.plot(number + np.linspace(0.55, 1.45, len(chain)), chain, linewidth=0.9)
@@ -100,7 +119,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
                 xticks=range(1, len(chains) + 1),
                 xlabel=f"chain ({', then '.join(each.name for each in sampled)})",
             )
-        pair[0].set_ylabel(f"mean {names[0]}")
+        pair[0].set_ylabel(f"mean {names[telling]}")
         caption = (
             "Colour is the component's number. As drawn, each chain numbers the components as it happened to find them."
         )

@@ -1,11 +1,11 @@
 """What the user must know about a fitted mixture: rival modes, degenerate components, and a prior that moved it."""
 
-from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from bayes_gallery import checking
+from bayes_gallery.data.mixture_prior import are_collinear
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import joined, listing, plural
@@ -19,6 +19,7 @@ OFTEN = 0.05  # as a share of the draws
 APART = 3.0  # posterior sds between two chains' medians
 LEAST_DRAWS = 50  # in each chain, before its median means anything
 MOST_TERMS = 4
+FLAT = 1e-9  # the least eigenvalue of a component's correlations
 LEAST_VARIANCE = 1e-26  # below any floor, which only keeps EM finite
 
 
@@ -28,6 +29,11 @@ def explained(problem: Points, values: Values) -> tuple[Values, Moments]:
     x = np.ascontiguousarray(problem.points.T)
     each = [mixture.moments(x, responsibilities(x, drawn), drawn.mean) for drawn in mixture.each_mixture(draws)]
     return draws, Moments(*map(np.array, zip(*each, strict=True)))
+
+
+def _finite(values: Values) -> bool:
+    """If not, the gates will say so."""
+    return all(np.isfinite(array).all() for array in values.values())
 
 
 def _sds(cov: np.ndarray) -> np.ndarray:
@@ -42,13 +48,15 @@ def _median_and_spread(draws: np.ndarray, axis: int) -> tuple[np.ndarray, np.nda
 
 def _columns(problem: Points, score: np.ndarray) -> str:
     """Those whose score is at least half of the greatest, greatest first."""
-    return listing([problem.coords["feature"][a] for a in np.argsort(-score) if score[a] >= score.max() / 2], 4)
+    return listing(
+        [problem.coords["feature"][a] for a in np.argsort(-score, kind="stable") if score[a] >= score.max() / 2], 4
+    )
 
 
 def rival_modes(problem: Points, values: Values) -> str:
-    if problem.components == 1 or not all(np.isfinite(array).all() for array in values.values()):
+    if problem.components == 1 or not _finite(values):
         return ""
-    if finding := _chains_apart(problem, values) or _straddling(problem, values):
+    if finding := _chains_apart(problem, values) or _straddling(problem, *explained(problem, values)):
         others = ", or other columns" * (problem.points.shape[1] > 1)
         return f"{finding} Try another number of components{others}; a range such as 1-6 ranks the numbers."
     return ""
@@ -66,13 +74,12 @@ def _chains_apart(problem: Points, values: Values) -> str:
     return f"The chains found different modes, which differ most in {_columns(problem, gap)}."
 
 
-def _straddling(problem: Points, values: Values) -> str:
+def _straddling(problem: Points, draws: Values, rows: Moments) -> str:
     """A component straddles if the middle of its rows moves, from draw to draw, by more than its own width.
 
-    Each draw counts by the rows that the component has in it. One that is nearly always empty has a notice instead.
+    Draws in which it is empty do not count, and one that is nearly always empty has a notice instead.
     """
-    draws, rows = explained(problem, values)
-    share = (rows.size + 1e-300) / (rows.size + 1e-300).sum(axis=0)
+    share = rows.size.clip(1e-300, 1) / rows.size.clip(1e-300, 1).sum(axis=0)
     move = rows.mean - np.einsum("dk,dka->ka", share, rows.mean)
     squares = np.einsum("dk,dka,dka->k", share, move, np.linalg.solve(draws["cov"], move[..., None])[..., 0])
     straddles = np.flatnonzero((squares > 1) & (rows.size.mean(axis=0) >= NEARLY_EMPTY))
@@ -87,13 +94,13 @@ def _straddling(problem: Points, values: Values) -> str:
 
 
 def notices(problem: Points, values: Values) -> Iterator[str]:
-    if not all(np.isfinite(array).all() for array in values.values()):
+    if not _finite(values):
         return
-    _, rows = explained(problem, values)
+    draws, rows = explained(problem, values)
     faults = [_degenerate(problem, Moments(*(part[:, k] for part in rows))) for k in range(problem.components)]
     yield from (f"Component {k} {fault}" for k, fault in enumerate(faults) if fault)
     sound = np.array([not fault for fault in faults])
-    if sound.any() and not rival_modes(problem, values):
+    if sound.any() and not (_chains_apart(problem, values) or _straddling(problem, draws, rows)):
         yield from _moved_by_prior(problem, values, rows.size.mean(axis=0) > 0.5, sound)
 
 
@@ -112,6 +119,13 @@ def _degenerate(problem: Points, rows: Moments) -> str:
     if (tied := variance < _variance_of_ties(problem, np.median(rows.mean, axis=0))).any():
         columns = _columns(problem, tied.astype(float))
         return f"has collapsed onto repeated values of {columns}: the prior, not the data, sets its width."
+    scatter = rows.scatter[np.argsort(rows.size)[rows.size.size // 2]]
+    thinness, axes = np.linalg.eigh(scatter / np.outer(_sds(scatter), _sds(scatter)).clip(1e-300))
+    if thinness[0] < FLAT and not are_collinear(problem.points):
+        if np.median(rows.size) < len(scatter) + 1:
+            return f"holds only {plural(round(np.median(rows.size)), 'row')}. The prior, not the data, sets its shape."
+        columns = _columns(problem, np.abs(axes[:, 0]))
+        return f"has collapsed onto rows in which {columns} are collinear: the prior, not the data, sets its thickness."
     return ""
 
 
@@ -123,6 +137,14 @@ def _variance_of_ties(problem: Points, middle: np.ndarray) -> np.ndarray:
     return np.asarray(np.where((distance == 0).sum(axis=0) > 1, 0.05 * step**2, 0.0))
 
 
+def _without_prior(x: np.ndarray, start: Mixture, sound: np.ndarray) -> Mixture:
+    """The maximum-likelihood fit that EM climbs to; or, if that makes a sound component collapse, its first step."""
+    _, first, *rest = (step for _, step in mixture_em.em_steps(x, start, 0.01 / x.shape[1], 50, LEAST_VARIANCE))
+    last = rest[-1] if rest else first
+    unexplained, variance = np.einsum("kaa->ka", last.chol) ** 2, (last.chol**2).sum(axis=2)
+    return first if (unexplained < FLAT * variance + 2 * LEAST_VARIANCE)[sound].any() else last
+
+
 def _moved_by_prior(problem: Points, values: Values, occupied: np.ndarray, sound: np.ndarray) -> Iterator[str]:
     """Hold each posterior median against the estimate with no prior, which EM climbs to from the posterior.
 
@@ -131,8 +153,8 @@ def _moved_by_prior(problem: Points, values: Values, occupied: np.ndarray, sound
     draws = {name: array[:, occupied] for name, array in checking.some_draws(values).items()}
     x, cov = np.ascontiguousarray(problem.points.T), draws["cov"].mean(axis=0)
     median, spread = _median_and_spread(np.stack([draws["mean"], _sds(draws["cov"])]), axis=1)
-    start = Mixture(draws["weight"].mean(axis=0), median[0], np.linalg.cholesky(cov))
-    ((_, free),) = deque(mixture_em.em_steps(x, start, 0.01 / x.shape[1], 50, LEAST_VARIANCE), maxlen=1)
+    start = Mixture(draws["weight"].mean(axis=0), draws["mean"].mean(axis=0), np.linalg.cholesky(cov))
+    free = _without_prior(x, start, sound[occupied])
     size = (free.weight * x.shape[1]).clip(NEARLY_EMPTY)[:, None]
     sd = _sds(mixture.as_values(free)["cov"]) * np.sqrt(size / (size - 1))
     alone, error = np.stack([free.mean, sd]), np.maximum(spread, [sd / np.sqrt(size), sd / np.sqrt(2 * size - 2)])
