@@ -23,7 +23,7 @@ from bayes_gallery.inference.mixture_starts import start_for_each_chain
 from bayes_gallery.inference.numerics import accept, draw_dirichlet
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
-FEW_POINTS, REPEATS = 4, 10
+FEW_POINTS, REPEATS = 4, 10  # a component with so few points has its parameters drawn so many times in a sweep
 
 
 @kernel
@@ -89,7 +89,7 @@ def draw_normal(centre: np.ndarray, root: np.ndarray, rng: Generator, out: np.nd
 
 @kernel
 def draw_parameters(data: Moments, prior: Prior, rng: Generator, mixture: Mixture) -> None:
-    """The weights; then each component's widths, covariance and mean, each given the others.
+    """The weights; then each component's mean, widths and covariance, each given the others.
 
     With few points those three hold each other back, so they take several turns. That is valid because the number of
     turns depends only on the assignments, which stay fixed.
@@ -98,16 +98,15 @@ def draw_parameters(data: Moments, prior: Prior, rng: Generator, mixture: Mixtur
     square_width = np.empty(prior.floor.size)
     for k in range(data.size.size):
         mean, chol = mixture.mean[k], mixture.chol[k]
-        precision = precision_of(chol)
         for _ in range(REPEATS if data.size[k] <= FEW_POINTS else 1):
+            precision = precision_of(chol)
+            centre, root = mean_conditional(data, k, precision, prior)
+            draw_normal(centre, root, rng, mean)
             for a in range(mean.size):
                 shape, rate = width_conditional(precision, a, prior)
                 square_width[a] = draw_gamma_above(shape, rate, prior.floor[a] ** 2, rng)
             degrees, scatter = cov_conditional(data, k, mean, square_width, prior)
             draw_inverse_wishart(degrees, scatter, rng, chol)
-            precision = precision_of(chol)
-            centre, root = mean_conditional(data, k, precision, prior)
-            draw_normal(centre, root, rng, mean)
 
 
 @kernel

@@ -147,20 +147,21 @@ def other_starts(problem: Points, rng: Generator) -> list[Mixture]:
     return [peak.mixture for peak in peaks]
 
 
-def unless_negligible(peaks: list[Peak]) -> list[Mixture]:
-    """Each peak, or the best in its place if it is negligible beside that.
+def unless_negligible(peaks: list[Peak], rng: Generator) -> list[Mixture]:
+    """Each peak, or the best in its place if it is negligible beside that, with its components in a random order.
 
     A height gives a peak's log probability only to about half a nat for each parameter of a component, so that much
     more is allowed. Rival peaks are therefore kept, and R-hat can tell of them.
     """
     best = max(peaks, key=lambda peak: peak.height)
-    features = best.mixture.mean.shape[1]
+    components, features = best.mixture.mean.shape
     least = best.height - NEGLIGIBLE - features * (features + 3) / 4
-    return [Mixture(*map(np.copy, (peak if peak.height > least else best).mixture)) for peak in peaks]
+    kept = [((peak if peak.height > least else best).mixture, rng.permutation(components)) for peak in peaks]
+    return [Mixture(*(part[order] for part in mixture)) for mixture, order in kept]
 
 
 def start_for_each_chain(problem: Points, sampling: Sampling) -> list[Mixture]:
-    return unless_negligible(list(sampling.map(lambda rng: search(problem, rng), sampling.rngs)))
+    return unless_negligible(list(sampling.map(lambda rng: search(problem, rng), sampling.rngs)), sampling.rng)
 
 
 def restart(problem: Points, ends: Values, rng: Generator) -> Values:
@@ -170,7 +171,7 @@ def restart(problem: Points, ends: Values, rng: Generator) -> Values:
     """
     x, prior = np.ascontiguousarray(problem.points.T), prior_of(problem)
     peaks = [climb(x, responsibilities(x, end), prior, 300) for end in each_mixture(ends)]
-    starts = unless_negligible([*peaks, *(search(problem, rng) for _ in peaks)])[: len(peaks)]
+    starts = unless_negligible([*peaks, *(search(problem, rng) for _ in peaks)], rng)[: len(peaks)]
     weight, mean, chol = map(np.array, zip(*starts, strict=True))
     square_width = np.empty(mean.shape)
     for at in np.ndindex(weight.shape):

@@ -10,12 +10,14 @@ from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import plural
 from bayes_gallery.inference import mixture, mixture_em, mixture_starts
-from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, slider
+from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, panels, slider
 from bayes_gallery.result import Study
+from bayes_gallery.summarising import digits
 from bayes_gallery.topics.shared.clusters import clusters_panel, most_telling, shades
 
 QUESTION = "Does Old Faithful have two kinds of eruption?"
 UNITS = {"eruptions": "length of eruption (minutes)", "waiting": "wait until the next (minutes)"}
+TOO_NARROW = 100  # the data's range over a component's sd
 
 
 def pointwise(problem: Points, values: Values) -> np.ndarray:
@@ -58,23 +60,53 @@ def answer(study: Study) -> str:
             f" {mean[1, 1]:.0f}."
         )
     (a,) = shown_features(study, 1)
-    groups = "; ".join(f"{weight[k]:.0%} near {mean[k, a]:.4g}" for k in np.argsort(mean[:, a])[:8])
+    sd = np.sqrt(np.median(study.default.pooled("cov")[:, :, a, a], axis=0))
+    groups = "; ".join(
+        f"{weight[k]:.0%} near {digits(mean[k, a], sd[k] / 10)} (sd {digits(sd[k], sd[k] / 10)})"
+        for k in np.argsort(mean[:, a])[:8]
+    )
     differ = "the groups differ most in" if min(mean.shape) > 1 else "the rows divide along"
     return f"With {plural(weight.size, 'component')}, {differ} {study.problem.coords['feature'][a]}: {groups}."
 
 
+def _names(problem: Points) -> list[str]:
+    return [UNITS.get(name, name) if problem.credit else name for name in problem.coords["feature"]]
+
+
+def _panel(axes: Any, problem: Points, values: Values, rows: np.ndarray, columns: np.ndarray) -> None:
+    drawn, names = problem.in_user_units(values), [_names(problem)[a] for a in columns]
+    drawn |= {"mean": drawn["mean"][..., columns], "cov": drawn["cov"][..., columns[:, None], columns]}
+    responsibility = mixture.responsibilities(problem.points[rows], values)
+    clusters_panel(axes, problem.observed[rows][:, columns], responsibility, drawn, names)
+
+
+def close_ups(study: Study, rows: np.ndarray, columns: np.ndarray) -> Iterator[Exhibit]:
+    """A panel around each component, if some are too narrow to be seen on the whole data's scale."""
+    problem, median = study.problem, _median(study)
+    points, sd = problem.points[rows][:, columns], np.sqrt(median["cov"][:, columns, columns])
+    near = (np.abs(points - median["mean"][:, None, columns]) < 4 * sd[:, None]).all(axis=2)
+    seen = [k for k, inside in enumerate(near) if inside.any() and np.ptp(points[inside], axis=0).all()][:6]
+    if not (np.ptp(points, axis=0) > TOO_NARROW * sd[seen]).any():
+        return
+    figure, grid = panels(len(seen), lambda count: 2.5 * count)
+    for axes, k in zip(grid.flat, seen, strict=False):
+        draws = checking.some_draws(study.default.aligned, 20)
+        draws["weight"] = draws["weight"] / near[k].mean()  # a density among the rows that are shown
+        _panel(axes, problem, draws, rows[near[k]], columns)
+        axes.set_title(f"component {k}")
+        if columns.size == 1:
+            axes.set_ylim(0, 0.6 * draws["weight"][:, k].mean() / (sd[k, 0] * problem.spread[0]))
+    yield exhibit("Each component close up", figure, "The rows within four sds of each component, on its own scale.")
+
+
 def figures(study: Study) -> Iterator[Exhibit]:
     problem, fit = study.problem, study.default
-    rows = checking.some_rows(len(problem.points))
-    names = [UNITS.get(name, name) if problem.credit else name for name in problem.coords["feature"]]
+    rows, names = checking.some_rows(len(problem.points)), _names(problem)
     columns, (telling,) = shown_features(study, 2), shown_features(study, 1)
 
     def picture(values: Values) -> Any:
         figure, axes = canvas()
-        responsibility = mixture.responsibilities(problem.points[rows], values)
-        drawn = problem.in_user_units(values)
-        drawn |= {"mean": drawn["mean"][..., columns], "cov": drawn["cov"][..., columns[:, None], columns]}
-        clusters_panel(axes, problem.observed[rows][:, columns], responsibility, drawn, [names[a] for a in columns])
+        _panel(axes, problem, values, rows, columns)
         if problem.components <= len(PALETTE):
             for k, shade in enumerate(shades(problem.components)):
                 axes.plot([], [], color=shade, label=f"component {k}")
@@ -88,6 +120,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
     if len(names) > 2:
         caption += f" Of the {len(names)} columns, these are the two in which the components differ most."
     yield exhibit("Soft assignments", picture(checking.some_draws(fit.aligned, 20)), caption)
+    yield from close_ups(study, rows, columns)
 
     x = np.ascontiguousarray(problem.points[rows].T)
     start = mixture_starts.scattered_start(x, problem, np.random.default_rng(fit.seed))

@@ -38,9 +38,7 @@ def clusters_panel(
         axes.scatter(points[:, 0], points[:, 1], 14, blend, linewidths=0, zorder=3)
         axes.set(ylabel=names[1], ylim=(low[1], high[1]))
     else:
-        narrowest = np.sqrt(np.nanmedian(draws["cov"][..., 0, 0], axis=0).min())
-        bins = int(np.clip(np.ptp(points) / narrowest, 30, 300))
-        axes.hist(points[:, 0], bins, density=True, histtype="stepfilled", color="#e4e4e4")
+        axes.hist(points[:, 0], 30, density=True, color="#e4e4e4")
         axes.scatter(points[:, 0], np.zeros(len(points)), 120, blend, marker="|", zorder=3)
         axes.set_ylabel("density")
     z = np.linspace(-4.5, 4.5, 91)
