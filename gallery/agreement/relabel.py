@@ -1,4 +1,4 @@
-"""Undo label switching: give each draw's components the labels under which they are nearest to a pivot."""
+"""Undo label switching: give each draw's components the labels under which they best match a pivot."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ from bayes_gallery.inference.mixture_starts import responsibilities
 
 CHECKED_DRAWS, CHECKED_WORK = (40, 200), 2e8  # as many draws, within those limits, as that much work allows
 NEARLY_EMPTY = 1.5  # rows
-OFTEN = 0.05  # as a share of the draws
+OFTEN = 0.01  # as a share of the draws. So few from the prior can already drag an average out of its cluster
 APART = 3.0  # posterior sds between two chains' medians
 LEAST_DRAWS = 50  # in each chain, before its median means anything
 MOST_TERMS = 4
