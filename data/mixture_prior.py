@@ -13,6 +13,7 @@ from bayes_gallery.data.wording import listing
 SD_DEGREES = 4  # Huang and Wand's 2 leaves a spare component's variance without a finite mean
 FINEST = 1e-12  # in standard deviations of a column: the least floor, which keeps squares and inverses finite
 COLLINEAR_FLOOR = 1e-4
+MANY_TIES = 50
 FORMS = {
     "weight": ("dirichlet(4)", r"dirichlet\(([^,]+)\)"),
     "mean": ("normal(0, 10)", r"normal\(([^,]+),([^,]+)\)"),
@@ -60,16 +61,16 @@ def default_prior(points: np.ndarray, components: int) -> MixturePrior:
 def least_scatter(column: np.ndarray, components: int) -> float:
     """The sum of squares that the prior must give a component, so that it gains nothing by shrinking onto tied rows.
 
-    Rounding to a step h hides a variance of h² / 12 in each of those rows. All of that is put back if each value could
-    have its own component. Otherwise a third is enough, because a spike leaves a hole that no Gaussian fits, and more
-    would widen the real clusters. The step is at most the median one, because a value with no near neighbour is not
-    evidence of coarse rounding; nor is the one step between just two values.
+    Rounding to a step h hides a variance of h² / 12 in each of those rows, and that is put back. For many ties it would
+    widen the smaller clusters, and a third is enough, because a spike leaves a hole that no Gaussian fits; unless each
+    value could have its own component. The step is at most the median one, because a value with no near neighbour is
+    not evidence of coarse rounding; nor is the one step between just two values.
     """
     values, ties = np.unique(column, return_counts=True)
     gaps = np.diff(values) / (10 if values.size == 2 else 1)
     step = np.minimum(np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)), np.median(gaps))
-    hidden = float((ties * step**2)[ties > 1].max(initial=gaps.min() ** 2) / 12)
-    return hidden if values.size <= components else hidden / 3
+    counted = ties if values.size <= components else np.maximum(np.minimum(ties, MANY_TIES), ties / 3)
+    return float((counted * step**2)[ties > 1].max(initial=gaps.min() ** 2) / 12)
 
 
 def are_collinear(points: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from mixtures import DESIGNS, Mixture, match, simulate
 from scipy import integrate, special, stats
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 import bayes_gallery as bg
@@ -87,6 +88,12 @@ def test_rounding_neither_draws_a_component_onto_ties_nor_widens_the_clusters(rn
     x = np.r_[rng.normal(0, 1, 2_000), rng.normal(20, 2, 500), rng.normal(28, 2, 500)].round()
     fit = fitted(x, 3)
     assert_finds(fit, [0, 20, 28], np.sqrt(np.array([1, 4, 4]) + 1 / 12), 400)
+    assert not fit.attrs["notices"]
+
+
+def test_a_range_gives_no_component_to_the_irises_that_share_a_petal_width():
+    fit = fitted(load_iris().data, "3-4", draws=None)
+    assert fit.posterior.sizes["component"] == 3
     assert not fit.attrs["notices"]
 
 
