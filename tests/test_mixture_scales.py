@@ -175,6 +175,9 @@ class TestPrior:
     def test_one_that_moves_an_estimate_is_reported(self, prior, words, method, inputs):
         assert words in fitted(inputs / "narrow-in-wide.csv", prior=prior, method=method).attrs["notices"]
 
+    def test_it_is_not_blamed_for_the_noise_in_one_draw(self):
+        assert not fitted(None, method="variational", chains=1, draws=1).attrs["notices"]
+
     @pytest.mark.parametrize(
         ("prior", "words"),
         [

@@ -100,7 +100,8 @@ def notices(problem: Points, values: Values) -> Iterator[str]:
     faults = [_degenerate(problem, Moments(*(part[:, k] for part in rows))) for k in range(problem.components)]
     yield from (f"Component {k} {fault}" for k, fault in enumerate(faults) if fault)
     sound = np.array([not fault for fault in faults])
-    if sound.any() and not (_chains_apart(problem, values) or _straddling(problem, draws, rows)):
+    enough = values["weight"].shape[1] >= LEAST_DRAWS  # or Monte Carlo error would be blamed on the prior
+    if enough and sound.any() and not (_chains_apart(problem, values) or _straddling(problem, draws, rows)):
         yield from _moved_by_prior(problem, values, rows.size.mean(axis=0) > 0.5, sound)
 
 
