@@ -172,7 +172,7 @@ def collapse(stray: Study) -> Exhibit:
     caption = (
         "On the left, a cluster takes the stray point for itself and shrinks; its next width is zero, and the"
         " likelihood infinite. On the right the stray can still have a cluster to itself, but one point says little"
-        " about a width, so that stays near what the prior expects."
+        " about a width, so that follows the prior: it is narrow in an occasional draw, and does not stay so."
     )
     return exhibit("A collapse, and its cure", figure, caption)
 
