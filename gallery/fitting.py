@@ -68,7 +68,7 @@ def fit(
         )
         if made.method.promise.kind != (first := next(iter(methods.values()))).promise.kind:
             made.notices.append(f"{first.about} does not apply here, so this is {made.method.about}: not exact draws.")
-        if found.notices and (made.method.promise.kind == "exact" or not found.labels):
+        if found.notices and (made.method.promise.kind != "optimum" or not found.labels):
             made.notices += found.notices(problem, made.aligned)
         tree = made.tree
     for notice in made.notices:
@@ -90,6 +90,8 @@ def _gated(topic: Topic, problem: Problem, name: str, method: Method, settings: 
     faults = list(failed)
     if [fault.kind for fault in faults] == ["one chain"]:  # as the user asked; its two halves agree
         made.notices.append(faults.pop().message)
+    if topic.rival_modes and (rivals := topic.rival_modes(problem, made.aligned)):
+        return made, "unconverged", " ".join([*(fault.message for fault in faults[:1]), rivals])
     if not faults:
         return made, "converged", "The draws passed the gates on R-hat, effective sample size and divergences."
     may_settle = problem.work > MANY_MODES or not settings.draws

@@ -120,6 +120,8 @@ class Topic:
     """From a problem to a pm.Model; see `from_models`."""
     model_source: Listing | None = None
     """What the page shows as the model, if not `model` itself."""
+    restart: Callable[[Any, Values, np.random.Generator], Values] | None = None
+    """For a model that can trap NUTS: from where a short run of PyMC ended, its free variables for the real starts."""
     closed_form: Callable[[Any, Sampling], Estimate] | None = None
     """Independent draws from a formula or an enumeration. Where it applies, PyMC is held against it too."""
     steps: Sequence[Callable[..., Any] | Listing] = ()
@@ -146,6 +148,8 @@ class Topic:
     """Whether the model, as against the sampler, suits the data."""
     notices: Callable[[Any, Values], Iterable[str]] | None = None
     """What the user should know about a finished fit."""
+    rival_modes: Callable[[Any, Values], str] | None = None
+    """How relabelled draws lie in modes that no average can describe, or ''. Such a fit has not converged."""
     settled: "Callable[[Any, Fit], str] | None" = None
     """For a posterior with too many modes to mix between: the sense in which a fit is usable all the same, or ''."""
     summary: "Callable[[xr.DataTree], pd.DataFrame] | None" = None
