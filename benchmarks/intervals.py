@@ -3,7 +3,7 @@
     uv run python benchmarks/intervals.py [--sets 400] [WORD ...]
 
 A row gives the coverage of the design's first slope, its posterior median over the truth, the coverage of all the
-coefficients together, and how many fits were separated or did not converge. Those count in the coverage too.
+coefficients and of the intercept, and how many fits were separated or did not converge. Those are counted too.
 """
 
 import argparse
@@ -135,7 +135,6 @@ def trial(task: tuple[int, int]) -> dict[str, float]:
         "intercept": held[0, 0],
         "separated": "separation" in fit.attrs["notices"],
         "unconverged": fit.attrs["status"] != "converged",
-        "cpu": fit.attrs["cpu_seconds"],
     }
 
 
@@ -146,15 +145,17 @@ def main() -> None:
     parser.add_argument("--processes", type=int, default=2)
     options = parser.parse_args()
     print(
-        "| Topic | Design | Slope held | Estimate ÷ truth | All held | Separated | Unconverged |\n" + "|---" * 7 + "|"
+        "| Topic | Design | Slope held | Estimate ÷ truth | All held | Intercept held | Separated | Unconverged |\n"
+        + "|---" * 8
+        + "|"
     )
     for number, design in enumerate(DESIGNS):
         if any(word in f"{design.topic} {design.about}" for word in options.words or [""]):
             tasks = [(number, each) for each in range(options.sets)]
             found = pd.DataFrame(result for _, result in completed(trial, tasks, processes=options.processes))
             cells = f"{found['held'].mean():.1%} | {found['ratio'].median():.2f} | {found['all'].mean():.1%}"
-            counts = f"{found['separated'].sum()} | {found['unconverged'].sum()} | {found['intercept'].mean():.0%} {found['cpu'].mean():.2f}"
-            print(f"| {design.topic} | {design.about} | {cells} | {counts} |", flush=True)
+            cells += f" | {found['intercept'].mean():.1%} | {found['separated'].sum()} | {found['unconverged'].sum()}"
+            print(f"| {design.topic} | {design.about} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

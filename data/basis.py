@@ -123,3 +123,15 @@ def set_apart(basis: Basis, unsettled: np.ndarray, importance: np.ndarray) -> Ba
     change = np.hstack([settled @ np.linalg.inv(np.linalg.cholesky(gram)).T, unsettled])
     design[:], to_coef[:] = design @ change, to_coef @ change
     return replace(basis, has_constant=has_constant)
+
+
+def standardised(basis: Basis) -> Basis:
+    """Directions in which the standardised coefficients are of one size, as in ridge regression.
+
+    Under complete separation the prior alone chooses among the perfect fits, and this choice predicts better.
+    """
+    slopes = slice(int(basis.has_constant), basis.free)
+    root = np.linalg.qr(basis.spread[:, None] * basis.to_coef[:, slopes], mode="r")
+    for array in (basis.design, basis.to_coef):
+        array[:, slopes] = array[:, slopes] @ np.linalg.inv(root)
+    return basis

@@ -19,15 +19,16 @@ from bayes_gallery.data.wording import joined, listing, plural
 
 MOST_CLASSES = 100
 MOST_FEATURES = 500
-MOST_ROTATED = 300  # weights
-MOST_MARGINS = 30_000_000  # numbers in the search for separation
+MOST_SEARCHED, MOST_MARGINS = 300, 30_000_000
+"""Weights, and numbers, in the search for separation. Beyond them the prior is the one that allows for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Labelled(Problem):
     """label ~ Categorical(softmax(design @ W @ contrasts)).
 
-    `weight` is W as one vector, with a prior about zero like a regression's. Every classifier works on standardised features, so none depends on their units.
+    `weight` is W as one vector, with a prior about zero like a regression's. Every classifier works on standardised
+    features, so none depends on their units.
     """
 
     features: np.ndarray
@@ -137,7 +138,7 @@ def _prior(
     (rows, count), contrasts = features.shape, len(classes) - 1
     weights = (count + 1) * contrasts
     basis = orthogonalise(np.column_stack([np.ones(rows), features]), ["Intercept", *[""] * count], [])
-    is_searched = rows * contrasts * weights <= MOST_MARGINS and weights <= MOST_ROTATED
+    is_searched = rows * contrasts * weights <= MOST_MARGINS and weights <= MOST_SEARCHED
     pairs = _separated_classes(basis.design, label, len(classes)) if is_searched else []
     if pairs:
         apart = joined((f"{classes[a]!r} from {classes[b]!r}" for a, b in pairs), 4)
@@ -146,7 +147,7 @@ def _prior(
             " not the data, sets the size of those slopes."
         )
     if sd is not None:
-        words = f"each class's intercept and its slope per sd of each feature are Normal(0, sd {sd:g}), less their mean over the classes"
+        words = f"each class's intercept and its slope per sd of each feature are Normal(0, sd {sd:g}), less their mean"
         fields = {"rotation": np.eye(count), "pools": (), "prior_precision": np.full(weights, sd**-2)}
     else:
         unsettled = weights * bool(pairs or basis.dependent or not is_searched)
@@ -154,10 +155,12 @@ def _prior(
             priors.scale_for(np.bincount(label) / rows), weights, unsettled, contrasts
         )
         precision *= 2  # so that the scale is that of the log odds between two classes
-        rotation = basis.to_coef[1:, 1:] * features.std(axis=0)[:, None]
+        is_open = bool(pairs) or weights > MOST_SEARCHED  # and then standardised features predict better
+        rotation = np.eye(count) if is_open else basis.to_coef[1:, 1:] * features.std(axis=0)[:, None]
         fields = {"rotation": rotation, "pools": pools, "prior_precision": precision}
         slopes = priors.in_words(pools[0].degrees, 0, (precision[-1] / 2) ** -0.5)
-        words = f"the slopes of the log odds on the orthogonalised features are jointly {slopes}"
+        kind = "standardised" if is_open else "orthogonalised"
+        words = f"the slopes of the log odds on the {kind} features are jointly {slopes}"
     return fields | {"prior": f"In logistic regression, {words}."}
 
 

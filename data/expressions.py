@@ -1,7 +1,7 @@
 """The expressions inside a formula, such as log(x) or C(k, Sum): what they may hold, and their values.
 
 A saved fit carries its formula, so an expression must never run code. It is parsed into a syntax tree, the tree is
-checked against the little that is allowed, and `Evaluator` walks it. Nothing is passed to `eval`, by us or by a library.
+checked against the little that is allowed, and `Evaluator` walks it. Nothing is passed to `eval`, by us or a library.
 Every operation works row by row, or by what it learnt from the fitted rows, so no row's value depends on another's.
 """
 

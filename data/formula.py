@@ -1,7 +1,7 @@
 """Read a model formula into its terms, by Wilkinson's rules as formulaic has them.
 
-The parsing is ours because formulaic runs the Python in a formula while it reads it, and a saved fit carries its formula.
-Every expression is checked here as it is met, even one that is later taken away.
+The parsing is ours because formulaic runs the Python in a formula while it reads it, and a saved fit carries its
+formula. Every expression is checked here as it is met, even one that is later taken away.
 """
 
 import ast
@@ -135,7 +135,7 @@ class _Parser:
             used = {key(name) for term in terms.values() for each in term for name, _ in each.uses}
             if not after_dot or any(key(name) in used for name, _ in factor.uses):
                 self.slips.append(
-                    f"the formula takes away {factor.text}, which is not one of its terms; for a difference write I(a - b)"
+                    f"the formula takes away {factor.text}, which is not among its terms; a difference is I(a - b)"
                 )
 
     def operand(self, binding: int) -> Terms:
@@ -150,9 +150,8 @@ class _Parser:
             if self.tokens[start : middle - 1] == ["1"] or self.tokens[middle : self.at] == ["1"]:
                 self.slips.append(f"in a formula {operator} is not arithmetic; write it inside I(...)")
             elif len(left) == 1 and left == right and "." not in self.tokens[start : self.at]:
-                self.slips.append(
-                    f"in a formula {_text(left)}{operator}{_text(left)} means plain {_text(left)}; write I({_text(left)}**2)"
-                )
+                name = _text(left)
+                self.slips.append(f"in a formula {name}{operator}{name} means plain {name}; write I({name}**2)")
             if operator in ("/", "%in%"):
                 outer, inner = (left, right) if operator == "/" else (right, left)
                 whole = tuple(dict.fromkeys(factor for term in outer.values() for factor in term))

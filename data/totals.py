@@ -91,12 +91,12 @@ def summary_rows(table: Table) -> list[int]:
         return []
     values = np.column_stack([_rough_numbers(cells) for _, cells in frame.items()])
     is_data = ~np.isin(np.arange(len(frame)), list(claims))
-    found, doubts, start, everything = [], {}, 0, values[is_data]
+    found: list[int] = []
+    doubts: dict[int, str] = {}
+    start, everything = 0, values[is_data]
     for at, (label, statistic, labels) in claims.items():
-        groups = (
-            values[start:at][is_data[start:at]],
-            everything[: len(everything) * (len(frame) - at <= CLOSING_ROWS or at < 2)],
-        )
+        at_an_end = at < 2 or len(frame) - at <= CLOSING_ROWS
+        groups = [values[start:at][is_data[start:at]], *[everything] * at_an_end]
         digits, group = max(((_matching_digits(values[at], g, statistic), g) for g in groups), key=lambda pair: pair[0])
         many = (np.nan_to_num(group) != 0).sum(axis=0).max(initial=0) >= CONVINCING_ROWS
         convincing = digits >= CONVINCING_DIGITS or (digits > 0 and many)

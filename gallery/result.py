@@ -131,7 +131,7 @@ class Result:
 
     @public
     def save(self, folder: str | Path = "reports") -> Path:
-        """Write index.html, result.json and METHOD.nc in a subfolder, and refresh FOLDER/index.html. Returns the page."""
+        """Write index.html, result.json and METHOD.nc in a subfolder, refresh the index, and return the page."""
         from bayes_gallery.report import site
 
         return site.publish(Path(folder), self.topic.name, site.files_of(self))

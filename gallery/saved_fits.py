@@ -20,7 +20,7 @@ FORMAT = 2
 
 
 def save(fit: xr.DataTree, path: str | Path) -> None:
-    """Save a fit as netCDF, with all that `predict` needs. It replaces only a fit of the same model to the same data."""
+    """Save a fit as netCDF, with all that `predict` needs. It replaces only a fit of the same analysis."""
     if not isinstance(fit, xr.DataTree):
         raise InputError(f"only a fit can be saved, and not {type(fit).__name__}")
     path = Path(path).expanduser()

@@ -1,6 +1,6 @@
 """Write files so that nothing is lost: whole or not at all, and over nothing but the same analysis.
 
-An analysis is a model with its data and prior. Its seed, its run length and its method are no part of it. Each file that
+An analysis is a model with its data and prior. Its seed, run length and method are no part of it. Each file that
 we write carries its analysis's fingerprint, or stands beside a result.json that does.
 """
 

@@ -1,5 +1,7 @@
 """Files as people save and type them. A reading mistake reaches both samplers, so agreement cannot catch it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,7 +53,7 @@ SAME = {
     "subtotals": CLEAN.replace("980\n", "980\nSubtotal,,2180.5\n"),
     "an average": CLEAN + "Average,1.19,1445.19\n",
     "a block of statistics": CLEAN + "Total,4.75,5780.75\nMean,1.2,1445\nSD,3.0,486\nN,4,4\n",
-    "a total of the last column": "size,price,city\n1.5,1200.5,Zürich\n2.25,980,Genève\n-3,2100.25,Zürich\n4,1500,Genève\n4.75,5780.75,Total\n",
+    "a total labelled in the last column": re.sub(r"(?m)^(\w+),(.*)$", r"\2,\1", CLEAN + "Total,4.75,5780.75\n"),
     "a footnote": CLEAN + "\nSource: the land registry\n",
     "a repeated header": CLEAN.replace("980\n", "980\ncity,size,price\n"),
     "a comment": CLEAN.replace("980\n", "980\n# checked, twice\n"),

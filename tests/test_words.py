@@ -63,5 +63,5 @@ def test_an_earlier_releases_fit_splits_new_text_as_it_split_its_own():
     fit = bg.fit("naive-bayes", {"text": ["one", "two"], "label": ["a", "b"]})
     recipe = json.loads(fit.attrs["recipe"]) | {"words": ["足球比赛", "http"]}
     del recipe["word_rule"]
-    fit.attrs["recipe"] = json.dumps(recipe)
+    fit.attrs |= {"recipe": json.dumps(recipe), "format": 1}
     assert bg.predict(fit, ["足球比赛", "http://example.com"])["a"].tolist() == pytest.approx([2 / 3, 1 / 3])

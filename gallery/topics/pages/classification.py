@@ -120,7 +120,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
         " loss (nats a row) and for calibration error. Logistic regression is tested through laplace and newton."
     ]
     if study.problem.question == QUESTION:
-        digits = read_labelled("digits", "digit ~ .", study.problem.prior_sd, None)
+        digits = read_labelled("digits", "digit ~ .", None, None)
         tests["digits"] = held_out(study, digits, tested=1)
         notes.append(
             f"One fold of the 8 × 8 images is held out. Logistic regression has {digits.weights} weights here, too many"
