@@ -27,6 +27,8 @@ class Target:
     """Raises what went wrong inside the density, if anything did."""
     fitted: bool = False
     """True if the guess was fitted to this density, as Laplace's is, so that a short warm-up will do."""
+    starts: np.ndarray | None = None
+    """Positions that are known to be typical, as rows. Each chain then starts from one of them."""
 
     def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         result = self.log_density(np.ascontiguousarray(position, dtype=float), self.data)

@@ -16,9 +16,14 @@ STRAY = 0.02  # the share of divergent draws that smaller steps may cure
 
 
 def nuts_or_slice(target: Target, sampling: Sampling) -> Estimate:
-    """In many dimensions a few divergences are returned, once, for the runner to try smaller steps."""
+    """For a target whose one variable is its position.
+
+    In many dimensions a few divergences are returned, once, for the runner to try smaller steps.
+    """
     estimate = nuts(target, sampling)
     may_be_cured = target.centre.size > FEW_DIMENSIONS and sampling.target_acceptance < 0.9
     if estimate.stats["diverging"].mean() <= STRAY * may_be_cured:
         return estimate
-    return replace(slice_sampling(target, sampling), remark="NUTS diverged, so slice sampling was used.")
+    (draws,) = estimate.values.values()  # from an untypical start, a slice can reach far down the tail
+    typical = replace(target, starts=draws.reshape(-1, target.centre.size))
+    return replace(slice_sampling(typical, sampling), remark="NUTS diverged, so slice sampling was used.")
