@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import bayes_gallery as bg
-from bayes_gallery.data import bundled, formula
+from bayes_gallery.data import bundled, expressions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,4 +56,4 @@ def test_every_topic_option_set_and_formula_function_is_documented():
     names = [name for entry in bg.list_topics() for name in (entry["topic"], *entry["options"], *entry["methods"])]
     assert [name for name in names if f"`{name}`" not in topics] == []
     assert [name for name in bundled.CREDITS if f"`{name}`" not in text(ROOT / "data/README.md")] == []
-    assert [name for name in formula.FUNCTIONS if f"`{name}`" not in text(ROOT / "docs/your-own-data.md")] == []
+    assert [name for name in expressions.FUNCTIONS if f"`{name}`" not in text(ROOT / "docs/tables.md")] == []
