@@ -14,7 +14,7 @@ from arviz_stats.base import array_stats
 from bayes_gallery import catalogue, choosing, storage
 from bayes_gallery.agreement import uniformity
 from bayes_gallery.agreement.advice import is_bundled, to_report
-from bayes_gallery.agreement.posteriors import FALSE_ALARM
+from bayes_gallery.agreement.decision import FALSE_ALARM
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, flatten
 from bayes_gallery.agreement.verdict import Status
 from bayes_gallery.calls import public

@@ -67,6 +67,11 @@ class Result:
         return overall(verdict.status for verdict in self.verdicts.values())
 
     @property
+    def unchecked(self) -> tuple[str, ...]:
+        """The names of what some verdict left out."""
+        return tuple(dict.fromkeys(name for verdict in self.verdicts.values() for name in verdict.unchecked))
+
+    @property
     def reason(self) -> str:
         culprits = [
             f"{name}: {verdict.reason}" for name, verdict in self.verdicts.items() if verdict.status == self.status
@@ -108,6 +113,7 @@ class Result:
             "order": self.topic.order,
             "status": self.status,
             "reason": self.reason,
+            "unchecked": list(self.unchecked),
             "command": self.command,
             "seed": self.seed,
             "prior": problem.prior,

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from bayes_gallery.agreement import gates
+from bayes_gallery.agreement.decision import FALSE_ALARM, TOLERANCE, decide
 from bayes_gallery.agreement.gaps import ASPECTS, MOST_PAIRED, measure
 from bayes_gallery.agreement.gates import Health
 from bayes_gallery.agreement.quantities import Quantities
@@ -17,12 +18,6 @@ from bayes_gallery.data.wording import listing
 
 if TYPE_CHECKING:
     from bayes_gallery.topic import Topic
-
-TOLERANCE = 0.1
-FALSE_ALARM = 0.002
-"""The chance that any gap of a correct pair is called real, shared equally among the comparisons (Bonferroni)."""
-EQUIVALENCE = 0.05
-"""The level of each one-sided test that a gap is inside the tolerance. All must pass, so none needs correcting."""
 
 WHERE_TO_LOOK = {
     "location": "the prior's constants (a rate used as a scale?), the rows used, a Jacobian, or a Hastings term",
@@ -89,14 +84,8 @@ def _decide(
         )
 
     gaps = measure(a, b, (health[0].ess, health[1].ess))
-    degrees, each = np.unique(gaps["degrees"].clip(lower=1).astype(int), return_inverse=True)
-    gaps["limit"] = -stdtrit(degrees, FALSE_ALARM / 2 / len(gaps))[each]
-    gaps["bound"] = gaps["gap"].abs() - stdtrit(degrees, EQUIVALENCE)[each] * gaps["error"]
-    gaps["visible"] = gaps["limit"] * gaps["error"]  # the smallest gap that would be called real
-    gaps["excess"] = gaps["z"].abs() / gaps["limit"]
-    gaps["doubt"] = np.maximum(gaps["bound"], gaps["visible"])
-    gaps["status"] = np.select([gaps["excess"] > 1, gaps["doubt"] < tolerance], ["disagree", "agree"], "inconclusive")
-
+    gaps = decide(gaps, tolerance)
+    gaps["excess"], gaps["doubt"] = gaps["z"].abs() / gaps["limit"], gaps["resolution"]
     if (gaps["status"] == "disagree").any():
         verdict = _disagreement(gaps.sort_values("excess", ascending=False), a.side, b.side, tolerance)
         return replace(verdict, reason=" ".join([verdict.reason, *(fault.message for fault in faults)]))

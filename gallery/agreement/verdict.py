@@ -9,6 +9,8 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from bayes_gallery.data.wording import listing
+
 type Status = Literal["agree", "disagree", "inconclusive"]
 
 EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3}
@@ -31,6 +33,10 @@ class Verdict:
     """If inconclusive: how many times longer each run should be. None if more draws would not help."""
     more_draws: tuple[int, int] | None = None
     """The same, as extra draws for each chain of each side."""
+    resolution: float | None = None
+    """For draws: the least tolerance at which they would agree, or infinity if none would do."""
+    unchecked: tuple[str, ...] = ()
+    """The names of what was not compared."""
 
     def __bool__(self) -> bool:
         return self.status == "agree"
@@ -45,9 +51,20 @@ class Verdict:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
+    def leaving_out(self, names: Iterable[str], why: str, bars_agreement: bool = False) -> Self:
+        """Name what was not compared, in the reason too. `why` completes 'because ...'."""
+        if not (new := tuple(name for name in names if name not in self.unchecked)):
+            return self
+        reason = f"{self.reason} Not compared: {listing(new)}, because {why}."
+        verdict = replace(self, reason=reason, unchecked=(*self.unchecked, *new))
+        if not bars_agreement or self.status == "disagree":
+            return verdict
+        return replace(verdict, status="inconclusive", resolution=np.inf, growth=None, more_draws=None)
+
     def to_dict(self, rows: int = 20) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name not in ("table", "growth")}
         return plain | {
+            "resolution": None if self.resolution == np.inf else self.resolution,  # JSON has no infinity
             "comparisons": len(self.table),
             "gaps": json.loads(self.table.head(rows).to_json(orient="records")),
         }
