@@ -96,6 +96,7 @@ DESIGNS = [
         [3, -0.3],
     ),
     Design("classification", "the doses, two classes", doses(), [-2, 1]),
+    Design("classification", "the same, beside five idle predictors", doses(5), [-2, 1]),
     Design("classification", "the doses, three classes", doses(), [-2, 1, -2, 0.5]),
     Design("classification", "near twins, two classes", twins, [0, 30, -30]),
     Design("classification", "150 rows, 8 predictors, three classes", normals(150, 8), [0, 1.5, *[0] * 7, 0, 0, 1]),

@@ -13,6 +13,7 @@ from bayes_gallery.data.basis import orthogonalise
 from bayes_gallery.data.errors import InputError, NotApplicableError, positive_number, whole_number
 from bayes_gallery.data.priors import Pool
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.saturation import desaturate
 from bayes_gallery.data.separation import separated_rows
 from bayes_gallery.data.tables import Reading, Table
 from bayes_gallery.data.wording import joined, listing, plural
@@ -35,7 +36,7 @@ class Labelled(Problem):
     """In the user's units, shaped (row, feature)."""
     label: np.ndarray
     rotation: np.ndarray
-    """From the standardised features to the design's columns after the first."""
+    """From a constant and the standardised features to the design's columns."""
     prior_precision: np.ndarray
     pools: tuple[Pool, ...]
     neighbours: int | None = None
@@ -64,7 +65,7 @@ class Labelled(Problem):
 
     @property
     def design(self) -> np.ndarray:
-        return np.column_stack([np.ones(self.label.size), self.points @ self.rotation])
+        return np.column_stack([np.ones(self.label.size), self.points]) @ self.rotation
 
     @property
     def contrasts(self) -> np.ndarray:
@@ -82,7 +83,8 @@ class Labelled(Problem):
     def in_user_units(self, values: Values) -> Values:
         if "weight" in values:
             scores = values["weight"].reshape(*values["weight"].shape[:-1], -1, len(self.contrasts)) @ self.contrasts
-            slope = self.rotation @ scores[..., 1:, :] / self.spread[:, None]
+            scores = self.rotation @ scores
+            slope = scores[..., 1:, :] / self.spread[:, None]
             return {"coef": np.concatenate([scores[..., :1, :] - self.centre[None] @ slope, slope], axis=-2)}
         if "cov" in values:
             mean, cov = self.centre + self.spread * values["mean"], values["cov"] * np.outer(self.spread, self.spread)
@@ -148,7 +150,7 @@ def _prior(
         )
     if sd is not None:
         words = f"each class's intercept and its slope per sd of each feature are Normal(0, sd {sd:g}), less their mean"
-        fields = {"rotation": np.eye(count), "pools": (), "prior_precision": np.full(weights, sd**-2)}
+        fields = {"rotation": np.eye(count + 1), "pools": (), "prior_precision": np.full(weights, sd**-2)}
     else:
         unsettled = weights * bool(pairs or basis.dependent or not is_searched)
         pools, precision = priors.pooled_prior(
@@ -156,7 +158,11 @@ def _prior(
         )
         precision *= 2  # so that the scale is that of the log odds between two classes
         is_open = bool(pairs) or weights > MOST_SEARCHED  # and then standardised features predict better
-        rotation = np.eye(count) if is_open else basis.to_coef[1:, 1:] * features.std(axis=0)[:, None]
+        if contrasts == 1 and not unsettled:
+            desaturate(basis, count + 1, label, np.ones(rows, dtype=bool))
+        standardise = np.diag(np.append(1, features.std(axis=0)))
+        standardise[0, 1:] = features.mean(axis=0)
+        rotation = np.eye(count + 1) if is_open else standardise @ basis.to_coef
         fields = {"rotation": rotation, "pools": pools, "prior_precision": precision}
         slopes = priors.in_words(pools[0].degrees, 0, (precision[-1] / 2) ** -0.5)
         kind = "standardised" if is_open else "orthogonalised"

@@ -8,6 +8,7 @@ from bayes_gallery.data import priors
 from bayes_gallery.data.basis import Basis, set_apart, standardised, unseen_directions
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.priors import PriorChoice
+from bayes_gallery.data.saturation import desaturate
 from bayes_gallery.data.separation import separated_rows
 from bayes_gallery.data.tables import Table
 from bayes_gallery.data.wording import listing, plural
@@ -39,6 +40,8 @@ def fields_for(
     elif family != "linear" and not choice.flat and unsettled.shape[1] < basis.free:
         importance = ~apart * (np.where(observed > 0, 1, EMPTY_ROW) if family == "poisson" else 1.0)
         basis = set_apart(basis, unsettled, importance) if unsettled.size or np.ptp(importance) else basis
+        if family == "logistic":
+            desaturate(basis, basis.free - unsettled.shape[1], observed, ~apart)
     if family != "linear" and len(terms) > 1:
         _notice_few_events(table, family, observed)
     fields = _standardise(family, basis, choice, observed, offset, unsettled.shape[1])
