@@ -5,13 +5,15 @@ difference between the two sides' means of one function of the ranks. Its error 
 model of the autocorrelation and cost one matrix product for all the pairs of quantities together.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
+from bayes_gallery.agreement.axes import along_axes
+from bayes_gallery.agreement.batches import Batches, drift
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, normal_scores
 
 TAILS = (0.01, 0.05, 0.95, 0.99)
@@ -24,6 +26,9 @@ ASPECTS = (
     *(f"{p:.0%} tail" for p in TAILS),
 )
 MOST_PAIRED = 400  # with more quantities than this, dependence is compared within runs of this many
+SHARES = {"moments": 0.4, "shapes": 0.15, "dependence": 0.25, "bends": 0.1, "axes": 0.1}
+"""How the kinds of comparison share the chance of a false alarm, so that the many pairs do not blunt the few means."""
+SATURATING = 0.5  # ranks understate a gap beyond this
 
 
 class Summary(NamedTuple):
@@ -33,38 +38,9 @@ class Summary(NamedTuple):
     variance: np.ndarray
     error: np.ndarray
     """The variance of `mean`."""
-
-
-@dataclass(frozen=True)
-class Batches:
-    """How one side's chains are cut. A few early draws are dropped so that all batches are equal."""
-
-    per_chain: int
-    length: int
-    chains: int
-
-    @classmethod
-    def of(cls, run: Quantities, ess: float) -> "Batches":
-        """Batches long enough that their means are nearly independent, and otherwise as many as can be had.
-
-        With autocorrelation time τ, batches of length L understate the variance by about (τ − 1/τ) / 2L, which is
-        held near 1%. More batches make the errors themselves less noisy. There are from 16 to 512 in all.
-        """
-        _, chains, draws = run.draws.shape
-        time = chains * draws / ess
-        wanted = chains * draws / max(16, 40 * (time - 1 / time))
-        per_chain = int(np.clip(np.clip(wanted, 16, 512) // chains, 1, draws))
-        length = draws // per_chain
-        return cls(draws // length, length, chains)
-
-    @property
-    def count(self) -> int:
-        return self.per_chain * self.chains
-
-    def cut(self, series: np.ndarray) -> np.ndarray:
-        """(function, chain · draw) to (function, batch, length)."""
-        kept = series.reshape(len(series), self.chains, -1)[..., -self.per_chain * self.length :]
-        return kept.reshape(len(series), self.count, self.length)
+    factor: np.ndarray
+    """What drift multiplies that by."""
+    degrees: np.ndarray
 
 
 def marginal_functions(ranks: np.ndarray, score: np.ndarray) -> np.ndarray:
@@ -87,42 +63,57 @@ def marginal_functions(ranks: np.ndarray, score: np.ndarray) -> np.ndarray:
     )
 
 
-def _summarise(functions: np.ndarray, batches: Batches) -> Summary:
-    cut = batches.cut(functions)
-    means = cut.mean(axis=2)
-    mean = means.mean(axis=1)
-    variance = np.einsum("fbl,fbl->f", cut, cut) / cut[0].size - mean**2
-    error = means.var(axis=1, ddof=1) / batches.count
-    error[0] = max(error[0], float(array_stats.mcse(functions[0].reshape(batches.chains, -1))) ** 2)
-    return Summary(mean, variance, error)
+class Side:
+    """One side's draws of some quantities, as functions of the ranks of both sides together."""
 
+    def __init__(self, run: Quantities, batches: Batches) -> None:
+        self.batches, count = batches, len(run.names)
+        self.scores, self.bowls = np.empty((2, count, run.draws[0].size))
+        self.means, self.variance = np.empty((count, len(ASPECTS), batches.count)), np.empty((count, len(ASPECTS)))
+        self.least_error = np.zeros((count, len(ASPECTS)))
 
-def _summarise_pairs(scores: np.ndarray, correlation: np.ndarray, batches: Batches) -> Summary:
-    """For every pair, the function z_i z_j − ρ (z_i² + z_j²) / 2, whose mean moves as the correlation does.
+    def record(self, i: int, functions: np.ndarray) -> None:
+        cut = self.batches.cut(functions)
+        self.scores[i], self.bowls[i], self.means[i] = functions[0], functions[2], cut.mean(axis=2)
+        self.variance[i] = np.einsum("fbl,fbl->f", cut, cut) / cut[0].size - self.means[i].mean(axis=1) ** 2
+        self.least_error[i, 0] = float(array_stats.mcse(functions[0].reshape(self.batches.chains, -1))) ** 2
 
-    The plain product would also move with the spreads, and is far noisier when ρ is large.
-    """
-    cut = batches.cut(scores)
-    total, total_square = np.zeros((2, *correlation.shape))
-    for batch in range(batches.count):
-        z = cut[:, batch]
-        product = z @ z.T / batches.length
-        square = np.diag(product)
-        mean = product - 0.5 * correlation * (square[:, None] + square)
-        total += mean
-        total_square += mean * mean
-    mean = total / batches.count
-    error = (total_square / batches.count - mean**2) / (batches.count - 1)
+    def margins(self, independent: float) -> Summary:
+        """Shaped (quantity, aspect). A location's error is never less than ArviZ's."""
+        error = self.means.var(axis=2, ddof=1) / self.batches.count
+        self.factor, self.degrees = drift(self.means[:, :2], self.batches, independent)
+        factor = np.fmax(self.factor[:, None], self.least_error / error.clip(1e-300) * (error > 0))
+        degrees = np.broadcast_to(self.degrees[:, None], error.shape)
+        return Summary(self.means.mean(axis=2), self.variance, error, factor, degrees)
 
-    z = cut.reshape(len(scores), -1)
-    square = z * z
-    two_two = square @ square.T / z.shape[1]
-    three_one = np.multiply(square, z, out=square) @ z.T / z.shape[1]
-    fourth = np.diag(two_two)
-    second_moment = two_two - correlation * (three_one + three_one.T)
-    second_moment += 0.25 * correlation**2 * (fourth[:, None] + fourth + 2 * two_two)
-    upper = np.triu_indices(len(scores), 1)
-    return Summary(mean[upper], (second_moment - mean**2)[upper], error[upper])
+    def pairs(self, correlation: np.ndarray) -> Summary:
+        """Every product of two functions, among the normal scores z and then the bowls, as a matrix.
+
+        Two scores give z_i z_j − ρ (z_i² + z_j²) / 2, whose mean moves as the correlation does. The plain product would
+        also move with the spreads, and is far noisier when ρ is large.
+        """
+        cut, count = self.batches.cut(np.vstack([self.scores, self.bowls])), len(correlation)
+        total, total_square = np.zeros((2, 2 * count, 2 * count))
+        for batch in np.ascontiguousarray(cut.swapaxes(0, 1)):
+            product = batch @ batch.T
+            square = product.diagonal()[:count]
+            product[:count, :count] -= 0.5 * correlation * (square[:, None] + square)
+            total += product
+            total_square += np.square(product, out=product)
+        mean = total / cut[0].size
+        error = (total_square / self.batches.length / cut[0].size - mean**2) / (self.batches.count - 1)
+
+        functions = cut.reshape(2 * count, -1)
+        square = functions * functions
+        second = square @ square.T / square.shape[1]
+        three_one = (square[:count] * functions[:count]) @ functions[:count].T / square.shape[1]
+        two_two, fourth = second[:count, :count], second.diagonal()[:count].copy()
+        two_two += 0.25 * correlation**2 * (fourth[:, None] + fourth + 2 * two_two)
+        two_two -= correlation * (three_one + three_one.T)
+        factor, degrees = np.tile(self.factor, 2), np.tile(self.degrees, 2)
+        return Summary(
+            mean, second - mean**2, error, np.maximum.outer(factor, factor), np.minimum.outer(degrees, degrees)
+        )
 
 
 def _contrast(sides: list[Summary], batches: list[Batches]) -> dict[str, np.ndarray]:
@@ -140,45 +131,104 @@ def _contrast(sides: list[Summary], batches: list[Batches]) -> dict[str, np.ndar
     unknown = np.nan_to_num(np.fmax(*slowness), nan=1.0)
     unit = np.maximum(pooled, 1.0)
     first, second = (
-        np.where(np.isnan(own), unknown, own).clip(0) * np.maximum(side.variance, pooled) / size / unit
+        np.where(np.isnan(own), unknown, own).clip(0) * side.factor * np.maximum(side.variance, pooled) / size / unit
         for own, side, size in zip(slowness, sides, sizes, strict=True)
     )
     gap = (sides[0].mean - sides[1].mean) / np.sqrt(unit)
-    return {"gap": gap, "first": first, "second": second, "varies": (pooled > 1e-11) | (np.abs(gap) > 1e-6)}
+    variance = (first + second).clip(1e-18)
+    degrees = variance**2 / (first**2 / sides[0].degrees + second**2 / sides[1].degrees).clip(1e-300)  # Satterthwaite's
+    return {
+        "gap": gap,
+        "error": np.sqrt(variance),
+        "degrees": np.minimum(degrees, sides[0].degrees + sides[1].degrees),
+        "first": first,
+        "second": second,
+        "varies": (pooled > 1e-11) | (np.abs(gap) > 1e-6),
+    }
 
 
-def measure(a: Quantities, b: Quantities, ess: tuple[float, float]) -> pd.DataFrame:
+def _ranked(a: Quantities, b: Quantities, ess: tuple[float, float]) -> list[Side]:
+    sides = [Side(run, Batches.of(run, effective)) for run, effective in zip((a, b), ess, strict=True)]
+    for i, pair in enumerate(zip(a.draws, b.draws, strict=True)):
+        ranks = doubled_ranks(np.concatenate(pair, axis=None))
+        score = normal_scores(ranks)
+        functions = marginal_functions(ranks, (score - score.mean()) / (score.std() or 1.0))
+        functions[2] -= functions[2].mean()
+        for side, half in zip(sides, np.split(functions, [pair[0].size], axis=1), strict=True):
+            side.record(i, half)
+    return sides
+
+
+def _in_full(contrast: dict[str, np.ndarray], a: Quantities, b: Quantities) -> None:
+    """Ranks cannot tell a shift of 3 sds from one of 50. A large gap is measured on the values, and keeps its z."""
+    for i, aspect in np.argwhere(np.abs(contrast["gap"][:, :2]) > SATURATING):
+        low, centre, high = np.transpose([np.quantile(run.draws[i], [0.05, 0.5, 0.95]) for run in (a, b)])
+        sd = (high - low) / 3.29
+        if not sd.all():
+            centre, sd = (np.array([moment(run.draws[i]) for run in (a, b)]) for moment in (np.mean, np.std))
+        sd = sd.clip(1e-12 * max(sd.max(), np.ptp(centre)))
+        full = np.log(sd[0] / sd[1]) if aspect else (centre[0] - centre[1]) / np.sqrt(np.mean(sd**2))
+        if (times := full / contrast["gap"][i, aspect]) > 1:
+            contrast["gap"][i, aspect] *= times
+            contrast["error"][i, aspect] *= times
+
+
+def _margins(a: Quantities, b: Quantities, sides: list[Side], independent: float) -> pd.DataFrame:
+    contrast = _contrast([side.margins(independent) for side in sides], [side.batches for side in sides])
+    _in_full(contrast, a, b)
+    kinds = ["moments"] * 2 + ["shapes"] * (len(ASPECTS) - 2)
+    labels = {
+        "quantity": np.repeat(a.names, len(ASPECTS)),
+        "aspect": ASPECTS * len(a.names),
+        "kind": kinds * len(a.names),
+    }
+    return pd.DataFrame(labels | {name: part.ravel() for name, part in contrast.items()})
+
+
+def _pairs(names: list[str], sides: list[Side], correlation: np.ndarray) -> Iterator[pd.DataFrame]:
+    """A banana shows in one quantity's score against another's bowl, and a funnel in that or in their two bowls."""
+    contrast = _contrast([side.pairs(correlation) for side in sides], [side.batches for side in sides])
+    count, (i, j) = len(names), np.triu_indices(len(names), 1)
+    contrast["varies"][i, j] &= np.abs(correlation[i, j]) < 1 - 1e-6  # not one quantity twice
+    for aspect, kind, rows, columns in [
+        ("dependence", "dependence", i, j),
+        ("curvature", "bends", np.append(i, j), count + np.append(j, i)),
+        ("dependence of scale", "bends", count + i, count + j),
+    ]:
+        pairs = [f"{names[row % count]} and {names[column % count]}" for row, column in zip(rows, columns, strict=True)]
+        labels: dict[str, object] = {"quantity": pairs, "aspect": aspect, "kind": kind}
+        yield pd.DataFrame(labels | {name: part[rows, columns] for name, part in contrast.items()})
+
+
+def _compare(a: Quantities, b: Quantities, ess: tuple[float, float], steps: np.ndarray) -> Iterator[pd.DataFrame]:
+    sides = _ranked(a, b, ess)
+    correlation = sum(side.scores @ side.scores.T for side in sides) / sum(side.scores.shape[1] for side in sides)
+    yield _margins(a, b, sides, np.trace(correlation) ** 2 / np.sum(correlation**2))
+    if len(a.names) == 1:
+        return
+    yield from _pairs(a.names, sides, correlation)
+    scores = [side.scores.reshape(run.draws.shape) for side, run in zip(sides, (a, b), strict=True)]
+    if (runs := along_axes(a, b, scores, steps)) is not None:
+        first, second = (float(np.min(array_stats.ess(_rank_scores(run), method="mean"))) for run in runs)
+        table = _margins(runs[0], runs[1], _ranked(runs[0], runs[1], (first, second)), 1.0)
+        yield table[table["kind"] == "moments"].assign(kind="axes")
+
+
+def _rank_scores(run: Quantities) -> np.ndarray:
+    """The normal scores and their squares, of which the slower sets the length of a batch."""
+    scores = np.array([normal_scores(doubled_ranks(draws)) for draws in run.draws])
+    return np.vstack([scores, scores**2])
+
+
+def measure(a: Quantities, b: Quantities, ess: tuple[float, float], steps: np.ndarray) -> pd.DataFrame:
     """A row for each comparison: the gap (a minus b), its error and degrees of freedom, and each side's variance."""
-    batches = [Batches.of(run, side_ess) for run, side_ess in zip((a, b), ess, strict=True)]
-    split = a.draws[0].size
-    parts = []
-    for start in range(0, len(a.names), MOST_PAIRED):
-        names = a.names[start : start + MOST_PAIRED]
-        scores, summaries = np.empty((len(names), split + b.draws[0].size)), []
-        for i, score in enumerate(scores):
-            ranks = doubled_ranks(np.concatenate([a.draws[start + i].ravel(), b.draws[start + i].ravel()]))
-            score[:] = normal_scores(ranks)
-            score -= score.mean()
-            score /= score.std()
-            halves = np.split(marginal_functions(ranks, score), [split], axis=1)
-            summaries.append([_summarise(half, cut) for half, cut in zip(halves, batches, strict=True)])
-        sides = [Summary(*np.concatenate(side, axis=1)) for side in zip(*summaries, strict=True)]
-        labels = {"quantity": np.repeat(names, len(ASPECTS)), "aspect": ASPECTS * len(names)}
-        parts.append(pd.DataFrame(labels | _contrast(sides, batches)))
-        if len(names) > 1:
-            correlation = scores @ scores.T / scores.shape[1]
-            halves = np.split(scores, [split], axis=1)
-            sides = [_summarise_pairs(half, correlation, cut) for half, cut in zip(halves, batches, strict=True)]
-            pairs = [f"{names[i]} and {names[j]}" for i, j in zip(*np.triu_indices(len(names), 1), strict=True)]
-            contrast = _contrast(sides, batches)
-            contrast["varies"] &= (
-                np.abs(correlation[np.triu_indices(len(names), 1)]) < 1 - 1e-6
-            )  # not one quantity twice
-            parts.append(pd.DataFrame({"quantity": pairs, "aspect": "dependence"} | contrast))
-
+    groups = next((run.groups for run in (a, b) if run.groups is not None), np.zeros(len(a.names), dtype=int))
+    groups = groups * len(groups) + pd.Series(groups).groupby(groups).cumcount().to_numpy() // MOST_PAIRED
+    parts = [
+        part
+        for members in (groups == group for group in np.unique(groups))
+        for part in _compare(a.select(members), b.select(members), ess, steps[members])
+    ]
     table = pd.concat(parts, ignore_index=True)
     table = table[table.pop("varies")]
-    variance = (table["first"] + table["second"]).clip(lower=1e-18)
-    shares = table["first"] ** 2 / (batches[0].count - 1) + table["second"] ** 2 / (batches[1].count - 1)
-    degrees = (variance**2 / shares).clip(upper=sum(part.count - 1 for part in batches))  # Welch and Satterthwaite
-    return table.assign(error=np.sqrt(variance), z=table["gap"] / np.sqrt(variance), degrees=degrees)
+    return table.assign(share=table["kind"].map(SHARES) / table["kind"].map(table["kind"].value_counts()))

@@ -1,5 +1,7 @@
 """Is one set of draws fit to be compared? ArviZ's diagnostics, and checks for the faults that they let through."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -7,7 +9,9 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_gallery.agreement.advice import on_fault
+from bayes_gallery.agreement.decision import TOLERANCE
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, normal_scores
+from bayes_gallery.agreement.rounding import constants
 from bayes_gallery.data.wording import plural
 
 if TYPE_CHECKING:
@@ -33,6 +37,8 @@ class Health:
     rhat: np.ndarray
     ess_bulk: np.ndarray
     ess_tail: np.ndarray
+    usable: np.ndarray
+    """For each quantity, whether its Monte Carlo errors can be trusted."""
 
     @property
     def ess(self) -> float:
@@ -70,31 +76,53 @@ def monte_carlo_error(draws: np.ndarray) -> float:
     return float(draws.std() * array_stats.mcse(draws / draws.std()))
 
 
-def _broken(run: Quantities) -> Fault | None:
-    draws, side = run.draws, run.side
-    if (bad := ~np.isfinite(draws).all(axis=(1, 2))).any():
-        name, count = run.names[bad.argmax()], int((~np.isfinite(draws[bad.argmax()])).sum())
+def never_moves(name: str, side: str) -> Fault:
+    advice = "Check that it is updated and that proposals are accepted. If it is meant to be fixed, leave it out."
+    return Fault("broken", f"{name} never moves in {side}.", advice, name)
+
+
+def has_twin_chains(chains: np.ndarray) -> bool:
+    moves = np.count_nonzero(np.diff(chains), axis=1)
+    endings = [chain[chain.size // 2 :].tobytes() for chain in chains[moves > 200]]
+    return len(set(endings)) < len(endings)
+
+
+def _broken(name: str, chains: np.ndarray, side: str) -> Fault | None:
+    if count := np.count_nonzero(~np.isfinite(chains)):
         advice = "Look for overflow, for a NaN proposal that was accepted, or for short chains padded with NaN."
         return Fault("broken", f"{name} is NaN or infinite in {plural(count, 'draw')} of {side}.", advice, name)
-    if draws.shape[2] < LEAST_DRAWS:
-        advice = "Draws must be shaped (chain, draw, ...)."
-        return Fault("short", f"{side} has only {plural(draws.shape[2], 'draw')} a chain.", advice)
-    still = (draws == draws[..., :1]).all(axis=2)
-    if (bad := still.all(axis=1)).any():
-        name = run.names[bad.argmax()]
-        advice = "Check that it is updated and that proposals are accepted. If it is meant to be fixed, leave it out."
-        return Fault("broken", f"{name} never moves in {side}.", advice, name)
-    for quantity, chain in np.argwhere(still):
-        if np.count_nonzero(np.diff(draws[quantity])) > 10 * draws.shape[1]:  # and so it is not merely a rare event
-            message = f"{run.names[quantity]} is stuck in chain {chain} of {side}."
-            return Fault("broken", message, "Check that chain's start and its step size.", run.names[quantity])
-    for name, chains in zip(run.names, draws, strict=True):
-        moves = np.count_nonzero(np.diff(chains), axis=1)
-        endings = [chain[chain.size // 2 :].tobytes() for chain in chains[moves > 200]]
-        if len(set(endings)) < len(endings):
-            message = f"Two chains of {side} hold the same draws of {name}, so they count for less than they seem to."
-            return Fault("broken", message, "Give each chain its own random generator.", name)
+    still = (chains == chains[:, :1]).all(axis=1)
+    if still.all():
+        return never_moves(name, side)
+    if still.any() and np.mean(chains[~still] == chains[still][0, 0]) < 0.5:  # and so no event is merely rare
+        message = f"{name} is stuck in chain {still.argmax()} of {side}."
+        return Fault("broken", message, "Check that chain's start and its step size.", name)
+    if has_twin_chains(chains):
+        message = f"Two chains of {side} hold the same draws of {name}, so they count for less than they seem to."
+        return Fault("broken", message, "Give each chain its own random generator.", name)
     return None
+
+
+def _of_mixing(run: Quantities, rhat: np.ndarray, ess: np.ndarray) -> Iterator[Fault]:
+    """Quantities that are broken have NaN for both, and a fault of their own."""
+    if (rhat > MOST_RHAT).any():
+        name, shown = run.names[np.nanargmax(rhat)], math.ceil(min(np.nanmax(rhat), 1e6) * 1_000) / 1_000
+        message = f"The chains of {run.side} have not mixed: R-hat is {shown:.3f} for {name}, above {MOST_RHAT}."
+        advice = "If longer runs do not help, the chains may have found different modes, or switched labels."
+        yield Fault("unmixed", message, advice, name)
+    if (ess < LEAST_ESS).any():
+        name, count = run.names[np.nanargmin(ess)], plural(int(np.nanmin(ess)), "effective draw")
+        yield Fault("short", f"{run.side} has {count} of {name}, and needs {LEAST_ESS} to be judged at all.", "", name)
+
+
+def _of_whole_run(run: Quantities) -> Iterator[Fault]:
+    if run.draws.shape[1] < 2 and not run.exact:
+        message = f"{run.side} has one chain, which cannot show that it found the whole posterior."
+        yield Fault("one chain", message, "Run at least two chains, from different starts.")
+    if run.divergences:
+        count = plural(run.divergences, "divergent transition")
+        advice = "Reparameterise the model (for a hierarchy, non-centre it), or raise the target acceptance rate."
+        yield Fault("divergent", f"{run.side} had {count}, so part of the posterior may be unexplored.", advice)
 
 
 def advised(fault: Fault, topic: "Topic | None", side: str) -> Fault:
@@ -102,31 +130,43 @@ def advised(fault: Fault, topic: "Topic | None", side: str) -> Fault:
 
 
 def check(run: Quantities, topic: "Topic | None" = None) -> Health:
-    """The `topic` that the draws came from, if any, decides only what advice its user is given."""
-    if fault := _broken(run):
-        unknown = np.full(len(run.names), np.nan)
-        return Health([advised(fault, topic, run.side)], unknown, unknown, unknown)
-    rhat, bulk, tail = diagnostics(run.draws)
-    faults, ess = [], np.minimum(bulk, tail)
-    if not (rhat <= MOST_RHAT).all():  # written so that NaN fails
-        name = run.names[int(np.nan_to_num(rhat, nan=np.inf).argmax())]
-        message = f"The chains of {run.side} have not mixed: R-hat is {rhat.max():.3f} for {name} (limit {MOST_RHAT})."
-        advice = "If longer runs do not help, the chains may have found different modes, or switched labels."
-        faults.append(Fault("unmixed", message, advice, name))
-    if not (ess >= LEAST_ESS).all():
-        name = run.names[int(ess.argmin())]
-        message = (
-            f"{run.side} has {ess.min():.0f} effective draws of {name}, and needs {LEAST_ESS} to be judged at all."
+    """Gate each quantity. A constant is no fault, unless nothing moves.
+
+    The `topic` that the draws came from, if any, decides only what advice its user is given.
+    """
+    count, chains, draws = run.draws.shape
+    rhat, bulk, tail = figures = np.full((3, count), np.nan)
+    if draws < LEAST_DRAWS:
+        message, advice = (
+            f"{run.side} has only {plural(draws, 'draw')} a chain.",
+            "Draws are shaped (chain, draw, ...).",
         )
-        faults.append(Fault("short", message, "", name))
-    if run.draws.shape[1] < 2:
-        message = f"{run.side} has one chain, which cannot show that it found the whole posterior."
-        faults.append(Fault("one chain", message, "Run at least two chains, from different starts."))
-    if run.divergences:
-        message = (
-            f"{run.side} had {plural(run.divergences, 'divergent transition')}, so part of the posterior may be"
-            " unexplored."
-        )
-        advice = "Reparameterise the model (for a hierarchy, non-centre it), or raise the target acceptance rate."
-        faults.append(Fault("divergent", message, advice))
-    return Health([advised(fault, topic, run.side) for fault in faults], rhat, bulk, tail)
+        fault = Fault("broken" if chains > 2 * LEAST_DRAWS else "short", message, advice)  # the axes may be swapped
+        return Health([advised(fault, topic, run.side)], rhat, bulk, tail, np.zeros(count, dtype=bool))
+    fixed = constants(run, run)[0]
+    fixed &= run.exact or not fixed.all()
+    broken = [None if fixed[i] else _broken(run.names[i], run.draws[i], run.side) for i in range(count)]
+    sound = np.array([fault is None for fault in broken])
+    figures[:, sound] = [[1.0], [chains * draws], [chains * draws]]
+    if (moving := sound & ~fixed).any() and not run.exact:
+        found = diagnostics(run.select(moving).draws)
+        figures[:, moving] = np.where(np.isnan(found), [[np.inf], [0.0], [0.0]], found)
+    ess = np.minimum(bulk, tail)
+    faults = [*[fault for fault in broken if fault][:1], *_of_mixing(run, rhat, ess), *_of_whole_run(run)]
+    usable = (rhat <= MOST_RHAT) & (ess >= LEAST_ESS)
+    return Health([advised(fault, topic, run.side) for fault in faults], rhat, bulk, tail, usable)
+
+
+def stray_draws(run: Quantities, other: Quantities, only_wild: bool = False) -> Fault | None:
+    """Ranks cannot see a few draws far out, which ruin any mean or sd. They are suspect beside light tails."""
+    for name, own, theirs in zip(run.names, run.draws, other.draws, strict=True):
+        if np.ptp(own) > 1.5 * np.ptp(theirs):
+            low, middle, high = np.quantile(theirs, [0.1, 0.5, 0.9])
+            reach, distance = np.abs(theirs - middle).max(), np.abs(own - middle)
+            if not reach < 5 * (high - low) or distance.max() < (20 if only_wild else 3) * reach:
+                continue
+            if distance.max() > 20 * reach or own.std() > (1 + TOLERANCE) * own[distance < 3 * reach].std():
+                far = f"{own.flat[distance.argmax()]:.3g}, {distance.max() / reach:.2g} times as far out"
+                message = f"{run.side} has a draw of {name} at {far} as any of {other.side}."
+                return Fault("broken", message, "Look for warm-up draws left in, or for overflow.", name)
+    return None

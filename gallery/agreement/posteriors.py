@@ -1,154 +1,164 @@
 """The verdict on two sets of draws. docs/verdict.md explains it, and gives its measured error rates."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from bayes_gallery.agreement import gates
+from bayes_gallery.agreement import gates, reasons, repeats, rounding
 from bayes_gallery.agreement.decision import FALSE_ALARM, TOLERANCE, decide
-from bayes_gallery.agreement.gaps import ASPECTS, MOST_PAIRED, measure
-from bayes_gallery.agreement.gates import Health
+from bayes_gallery.agreement.gaps import MOST_PAIRED, SHARES, measure
+from bayes_gallery.agreement.gates import Fault, Health
 from bayes_gallery.agreement.quantities import Quantities
-from bayes_gallery.agreement.verdict import COLUMNS, Verdict
+from bayes_gallery.agreement.summaries import side_by_side
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.wording import listing
 
 if TYPE_CHECKING:
     from bayes_gallery.topic import Topic
 
-WHERE_TO_LOOK = {
-    "location": "the prior's constants (a rate used as a scale?), the rows used, a Jacobian, or a Hastings term",
-    "spread": "the acceptance step and its Hastings term, the integrator, a variance used as an sd, or the rows used",
-    "dependence": "updates that use stale values of other variables, or variables drawn apart that belong together",
-    "shape": "the family of a conditional, a Jacobian, a truncation, or a tail that the sampler does not reach",
-}
+
+@dataclass(frozen=True)
+class Gated:
+    """The quantities that are not constants, ready to be measured, with what the gates found."""
+
+    a: Quantities
+    b: Quantities
+    steps: np.ndarray
+    health: tuple[Health, Health]
+    usable: np.ndarray
+    faults: list[Fault]
 
 
 def needed_ess(quantities: int, tolerance: float = TOLERANCE) -> float:
     """About the effective draws a side with which a correct pair will agree."""
-    comparisons = quantities * (len(ASPECTS) + (min(quantities, MOST_PAIRED) - 1) / 2)
-    return float(2 * ((2.0 - ndtri(FALSE_ALARM / 2 / comparisons)) / tolerance) ** 2)
+    share = min(SHARES["shapes"] / 7, SHARES["bends"] / 1.5 / max(min(quantities, MOST_PAIRED) - 1, 1)) / quantities
+    return float(2 * ((2.0 - ndtri(FALSE_ALARM / 2 * share)) / tolerance) ** 2)
 
 
-def judge(a: Quantities, b: Quantities, tolerance: float = TOLERANCE, topic: "Topic | None" = None) -> Verdict:
-    """Gate each side; then disagree if a gap is beyond chance, agree if all are shown to be small, else neither."""
-    fixed = a.in_matrix & (np.ptp(a.draws, axis=(1, 2)) == 0) & (np.ptp(b.draws, axis=(1, 2)) == 0)
-    fixed &= a.draws[:, 0, 0] == b.draws[:, 0, 0]
-    moving = {name.partition("[")[0] for name, still in zip(a.names, fixed, strict=True) if not still}
-    fixed &= np.array([name.partition("[")[0] in moving for name in a.names])
-    notes = [f"Left out {listing(a.select(fixed).names)}: matrix entries fixed alike on both sides."] * bool(
-        fixed.any()
-    )
-    a, b = a.select(~fixed), b.select(~fixed)
-    if len(a.names) > MOST_PAIRED:
-        notes.append(f"Dependence was compared within runs of {MOST_PAIRED} quantities, not between them.")
-    if a.draws.shape == b.draws.shape and np.array_equal(a.draws, b.draws):
-        notes.append("The two sides hold the very same draws.")
-
-    verdict = _decide(a, b, (gates.check(a, topic), gates.check(b, topic)), tolerance, topic)
-    if verdict.growth is not None:
-        extra = [_round_up(run.draws.shape[2] * (times - 1)) for run, times in zip((a, b), verdict.growth, strict=True)]
-        wanted = " and ".join(
-            f"{n:,} more draws a chain for {run.side}" for run, n in zip((a, b), extra, strict=True) if n
-        )
-        advice = f"About {wanted} should settle it. {verdict.advice}".strip()
-        verdict = replace(verdict, advice=advice, more_draws=(extra[0], extra[1]))
-    return replace(verdict, tolerance=tolerance).noting(*notes)
-
-
-def _round_up(count: float) -> int:
-    step = 10 ** max(0, int(math.log10(max(count, 1))) - 1)
-    return int(math.ceil(count / step) * step)
-
-
-def _decide(
-    a: Quantities, b: Quantities, health: tuple[Health, Health], tolerance: float, topic: "Topic | None"
+def judge(
+    a: Quantities, b: Quantities, tolerance: float = TOLERANCE, topic: "Topic | None" = None, approximate: bool = False
 ) -> Verdict:
-    faults = sorted((*health[0].faults, *health[1].faults), key=lambda fault: fault.kind != "broken")
-    if unusable := [fault for fault in faults if fault.kind in ("broken", "unmixed", "short")]:
-        wanted, fault = needed_ess(len(a.names), tolerance), unusable[0]
-        first, second = (
-            side.growth(wanted) if np.isfinite(side.ess) else max(2.0, wanted / run.draws[0].size)
-            for side, run in zip(health, (a, b), strict=True)
-        )
-        also = [other for other in faults if other.kind == "divergent"][:1]
-        return Verdict(
-            "inconclusive",
-            " ".join(each.message for each in [fault, *also]),
-            advice=(also or [fault])[0].advice,
-            worst=fault.quantity,
-            growth=None if fault.kind == "broken" else (first, second),
-        )
+    """Gate each quantity; then disagree if a gap is beyond chance, agree if all are shown to be small, else neither."""
+    (first, of_first), (second, of_second) = repeats.without_weights(a), repeats.without_weights(b)
+    fixed, equal = rounding.constants(first, second)
+    if min(a.draws.shape[2], b.draws.shape[2]) < gates.LEAST_DRAWS or of_first or of_second or equal.all():
+        fixed = equal = np.zeros_like(fixed)  # nothing shows that they could have moved
+    unequal = _as_gaps(first.select(fixed & ~equal), second.select(fixed & ~equal))
+    if fixed.all():
+        verdict = reasons.disagreement(unequal, (a.side, b.side), tolerance, approximate)
+    else:
+        gated = _gate(first.select(~fixed), second.select(~fixed), of_first + of_second, topic)
+        verdict = _with_more_draws(_decide(gated, unequal, tolerance, approximate, topic), a, b)
 
-    gaps = measure(a, b, (health[0].ess, health[1].ess))
-    gaps = decide(gaps, tolerance)
-    gaps["excess"], gaps["doubt"] = gaps["z"].abs() / gaps["limit"], gaps["resolution"]
-    if (gaps["status"] == "disagree").any():
-        verdict = _disagreement(gaps.sort_values("excess", ascending=False), a.side, b.side, tolerance)
-        return replace(verdict, reason=" ".join([verdict.reason, *(fault.message for fault in faults)]))
-    gaps = gaps.sort_values("bound" if (gaps["status"] == "agree").all() else "doubt", ascending=False)
-    worst, table = gaps.iloc[0], gaps[COLUMNS].reset_index(drop=True)
-    if bar := next(iter(faults), None) or _stray_draws(a, b, topic) or _stray_draws(b, a, topic):
-        return Verdict("inconclusive", bar.message, table, bar.advice, worst=bar.quantity or worst.quantity)
-    if worst.status == "agree":
-        reason = f"All {len(gaps):,} gaps are within chance and inside {tolerance:g} sd. The widest is {_size(worst)}."
-        return Verdict("agree", reason, table, worst=worst.quantity)
-    reason = (
-        f"No gap is beyond chance, but the runs are too short to rule out one of {tolerance:g} sd. "
-        f"The least certain is {_size(worst)}."
+    summary = side_by_side(first, second, equal)
+    table = verdict.table.join(summary.set_index("quantity").groupby(level=0).first(), on="quantity")
+    verdict = replace(verdict, tolerance=tolerance, table=table, summary=summary)
+    if equal.any():
+        verdict = verdict.noting(f"Fixed at the same value on both sides: {listing(first.select(equal).names)}.")
+    if a.draws.shape == b.draws.shape and np.array_equal(a.draws, b.draws):
+        verdict = verdict.noting("The two sides hold the very same draws.")
+    if np.count_nonzero(~fixed) > MOST_PAIRED:
+        verdict = verdict.leaving_out([f"pairs from different runs of {MOST_PAIRED} quantities"], "there are too many")
+    return verdict
+
+
+def _as_gaps(a: Quantities, b: Quantities) -> pd.DataFrame:
+    """Of constants that differ."""
+    gap = np.sign(a.draws[:, 0, 0] - b.draws[:, 0, 0]) * np.inf
+    labels = {"quantity": a.names, "aspect": "constant", "kind": "moments", "status": "disagree"}
+    return pd.DataFrame(labels | {"gap": gap, "z": gap, "error": 0.0, "limit": 0.0, "bound": np.inf})
+
+
+def _gate(a: Quantities, b: Quantities, of_weights: list[Fault], topic: "Topic | None") -> Gated:
+    a, b, steps, coarse = rounding.matched(a, b)
+    a, b = repeats.with_copies_together(a, b), repeats.with_copies_together(b, a)
+    health = gates.check(a, topic), gates.check(b, topic)
+    usable, faults = health[0].usable & health[1].usable & (not of_weights), list(of_weights)
+    for (run, own), (other, theirs) in [((a, health[0]), (b, health[1])), ((b, health[1]), (a, health[0]))]:
+        faults += [fault for fault in own.faults if fault.kind != "one chain" or theirs.has("one chain")]
+        for i in np.flatnonzero(usable & (np.ptp(run.draws, axis=(1, 2)) == 0) & (not run.exact)):
+            if np.mean(other.draws[i] == run.draws[i, 0, 0]) < 0.5:  # and so no event is merely rare
+                usable[i] = False
+                faults.append(gates.advised(gates.never_moves(run.names[i], run.side), topic, run.side))
+    if coarse.any():
+        name = a.names[coarse.argmax()]
+        message = f"{name} was stored with too few digits to show a gap."
+        faults.append(Fault("broken", message, "Store the draws in double precision, or with more digits.", name))
+    return Gated(a, b, steps, health, usable, sorted(faults, key=lambda fault: fault.kind != "broken"))
+
+
+def _decide(gated: Gated, unequal: pd.DataFrame, tolerance: float, approximate: bool, topic: "Topic | None") -> Verdict:
+    usable, faults = gated.usable, gated.faults
+    a, b, gaps = gated.a.select(usable), gated.b.select(usable), None
+    if usable.any():
+        first, second = (float(np.minimum(side.ess_bulk, side.ess_tail)[usable].min()) for side in gated.health)
+        gaps = measure(a, b, (first, second), gated.steps[usable])
+        gaps = decide(gaps, tolerance, approximate=approximate) if len(gaps) else None
+    if gaps is not None and not usable.all():  # what has not mixed may drag the rest, so only a gross gap is believed
+        is_gross = gaps["gap"].abs() > gaps["limit"] * gaps["error"] + tolerance
+        gaps["status"] = np.where(is_gross, "disagree", "inconclusive")
+    if len(unequal) or (gaps is not None and (gaps["status"] == "disagree").any()):
+        every = pd.concat([part for part in (unequal, gaps) if part is not None and len(part)], ignore_index=True)
+        verdict = reasons.disagreement(every, (a.side, b.side), tolerance, approximate)
+        verdict = replace(verdict, reason=" ".join([verdict.reason, *(fault.message for fault in faults[:2])]))
+    elif gaps is None:
+        verdict = _barred(gated, faults or [gates.never_moves(a.names[0], a.side)], tolerance)
+    else:
+        for run, other in ((a, b), (b, a)):
+            if not faults and not run.exact and (stray := gates.stray_draws(run, other, approximate)):
+                faults = [gates.advised(stray, topic, run.side)]
+        if faults:
+            verdict = replace(_barred(gated, faults, tolerance), table=reasons.undecided(gaps, tolerance, False).table)
+            if (gaps["z"].abs() <= gaps["limit"]).all():
+                verdict = replace(verdict, reason=f"{verdict.reason} Otherwise {reasons.shown(gaps, approximate)}.")
+        elif (gaps["status"] == "agree").all():
+            verdict = reasons.agreement(gaps, tolerance, approximate)
+        else:
+            verdict = replace(reasons.undecided(gaps, tolerance, approximate), growth=_growth(gaps, tolerance))
+    left_out = gated.a.select(~usable).names
+    if not usable.any():
+        return replace(verdict, unchecked=tuple(left_out))
+    return verdict.leaving_out(left_out, "of a failed gate")
+
+
+def _barred(gated: Gated, faults: list[Fault], tolerance: float) -> Verdict:
+    """More draws are advised only where they could help."""
+    fault = faults[0]
+    also = [other for other in faults[1:] if other.kind == "divergent"][:1]
+    wanted = needed_ess(len(gated.a.names), tolerance)
+    first, second = (
+        1.0 if run.exact else side.growth(wanted) if side.ess > 0 else max(2.0, wanted / run.draws[0].size)
+        for side, run in zip(gated.health, (gated.a, gated.b), strict=True)
     )
-    return Verdict("inconclusive", reason, table, worst=worst.quantity, growth=_growth(gaps, tolerance))
-
-
-def _size(row: pd.Series) -> str:
-    return f"the {row.aspect} of {row.quantity}, {row.gap:+.3f} ± {row.error:.3f}"
-
-
-def _disagreement(gaps: pd.DataFrame, first: str, second: str, tolerance: float) -> Verdict:
-    """A shift or a stretch also disturbs the shapes and tails, so the plainest strong symptom is the one named."""
-    real = gaps[gaps["status"] == "disagree"]
-    own = real[~real["quantity"].str.contains("log likelihood")]  # which only echoes a fault in some parameter
-    plain = own[own["aspect"].isin(["location", "spread"]) & (own["gap"].abs() > 0.5 * own["gap"].abs().max())]
-    worst = plain.loc[plain["gap"].abs().idxmax()] if len(plain) else real.iloc[0]
-    reason = (
-        f"{first} differs from {second} in {_size(worst)}: {abs(worst.z):.1f} Monte Carlo errors, where chance allows "
-        f"{worst.limit:.1f}. Gaps beyond chance: {len(real):,} of {len(gaps):,}."
+    return Verdict(
+        "inconclusive",
+        " ".join(each.message for each in [fault, *also]),
+        advice=(also or [fault])[0].advice,
+        worst=fault.quantity,
+        growth=(first, second) if fault.kind in ("unmixed", "short") and not also else None,
+        resolution=math.inf,
     )
-    if (gaps["bound"] < tolerance).all():
-        reason += f" All are smaller than the tolerance of {tolerance:g} sd."
-    advice = f"Look at how {worst.quantity} is updated: {WHERE_TO_LOOK.get(worst.aspect, WHERE_TO_LOOK['shape'])}."
-    table = pd.concat([gaps.loc[[worst.name]], gaps.drop(worst.name)])[COLUMNS].reset_index(drop=True)
-    return Verdict("disagree", reason, table, advice, worst=worst.quantity)
 
 
 def _growth(gaps: pd.DataFrame, tolerance: float) -> tuple[float, float]:
     """Each side may use half of the squared error that is allowed, and any that the other side leaves."""
-    allowed = (tolerance / (gaps["limit"].min() + 1.2)) ** 2
-    first, second = gaps["first"].max(), gaps["second"].max()
-    times = [max(1.0, own / (allowed - min(other, allowed / 2))) for own, other in [(first, second), (second, first)]]
+    allowed = (tolerance / (gaps["limit"].clip(upper=6) + 1.2)) ** 2
+    first, second = (gaps["first"] / allowed).max(), (gaps["second"] / allowed).max()
+    times = [max(1.0, own / (1 - min(other, 0.5))) for own, other in [(first, second), (second, first)]]
     return (float(times[0]), float(times[1])) if max(times) > 1.2 else (1.5, 1.5)
 
 
-def _stray_draws(run: Quantities, other: Quantities, topic: "Topic | None") -> gates.Fault | None:
-    """Ranks cannot see a few draws far out, which ruin any mean or sd.
-
-    They are suspect if the other side's tails are light.
-    """
-    for name, own, theirs in zip(run.names, run.draws, other.draws, strict=True):
-        if np.ptp(own) > 1.5 * np.ptp(theirs):
-            low, middle, high = np.quantile(theirs, [0.1, 0.5, 0.9])
-            reach, distance = np.abs(theirs - middle).max(), np.abs(own - middle)
-            if not reach < 5 * (high - low) or distance.max() < 3 * reach:
-                continue
-            if distance.max() > 20 * reach or own.std() > (1 + TOLERANCE) * own[distance < 3 * reach].std():
-                far = (
-                    f"{own.flat[distance.argmax()]:.3g}, {distance.max() / reach:.2g} times as far out as any of"
-                    f" {other.side}"
-                )
-                advice = "Look for warm-up draws left in, or for overflow."
-                fault = gates.Fault("broken", f"{run.side} has a draw of {name} at {far}.", advice, name)
-                return gates.advised(fault, topic, run.side)
-    return None
+def _with_more_draws(verdict: Verdict, a: Quantities, b: Quantities) -> Verdict:
+    if verdict.growth is None:
+        return verdict
+    extra = [
+        run.draws.shape[2] * (times - 1) * (not run.exact) for run, times in zip((a, b), verdict.growth, strict=True)
+    ]
+    first, second = (math.ceil(reasons.rounded_up(count)) if count else 0 for count in extra)
+    wanted = " and ".join(f"{n:,} more draws a chain for {run.side}" for run, n in ((a, first), (b, second)) if n)
+    advice = f"About {wanted} should settle it. {verdict.advice}".strip() if wanted else verdict.advice
+    return replace(verdict, advice=advice, more_draws=(first, second))

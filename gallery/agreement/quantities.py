@@ -20,15 +20,20 @@ class Quantities:
     names: list[str]
     draws: np.ndarray
     """(quantity, chain, draw)"""
-    in_matrix: np.ndarray
-    """Which quantities are entries of a matrix. Those may be constant by construction, as in a Cholesky factor."""
     divergences: int = 0
+    log_weight: np.ndarray | None = None
+    """(chain, draw)"""
+    exact: bool = False
+    """True for independent draws of a known distribution."""
+    groups: np.ndarray | None = None
+    """A number for each quantity, if this side says nothing of the dependence between those with different ones."""
 
     def select(self, keep: np.ndarray) -> Self:
         if keep.all():
             return self
         names = list(itertools.compress(self.names, keep))
-        return replace(self, names=names, draws=self.draws[keep], in_matrix=self.in_matrix[keep])
+        groups = None if self.groups is None else self.groups[keep]
+        return replace(self, names=names, draws=self.draws[keep], groups=groups)
 
 
 def labels_of(
@@ -49,13 +54,12 @@ def flatten(
     divergences: int = 0,
 ) -> Quantities:
     names: list[str] = []
-    blocks, in_matrix = [], []
+    blocks = []
     for name, array in values.items():
         names += labels_of(name, array.shape[2:], dims or {}, coords or {})
         blocks.append(np.moveaxis(array.reshape(*array.shape[:2], -1), 2, 0))
-        in_matrix += [array.ndim > 3 and array.shape[-1] == array.shape[-2] > 1] * len(blocks[-1])
     draws = np.empty((len(names), *blocks[0].shape[1:]))
-    return Quantities(side, names, np.concatenate(blocks, out=draws), np.array(in_matrix), divergences)
+    return Quantities(side, names, np.concatenate(blocks, out=draws), divergences)
 
 
 def doubled_ranks(x: np.ndarray) -> np.ndarray:

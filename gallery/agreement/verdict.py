@@ -9,12 +9,14 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from bayes_gallery.agreement import summaries
 from bayes_gallery.data.wording import listing
 
 type Status = Literal["agree", "disagree", "inconclusive"]
 
 EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3}
 COLUMNS = ["quantity", "aspect", "gap", "error", "z", "limit", "status"]
+MOST_RECORDED = 1_000  # rows of the summary in result.json
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,7 +24,10 @@ class Verdict:
     status: Status
     reason: str
     table: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
-    """One row for each comparison, worst first: the gap, its Monte Carlo error, their ratio z, and the limit on |z|."""
+    """One row for each comparison, worst first: the gap, its Monte Carlo error, their ratio z, and the limit on |z|.
+
+    A row about one quantity also has that quantity's columns of `summary`.
+    """
     advice: str = ""
     """What to try next, unless the status is agree."""
     notes: tuple[str, ...] = ()
@@ -37,6 +42,8 @@ class Verdict:
     """For draws: the least tolerance at which they would agree, or infinity if none would do."""
     unchecked: tuple[str, ...] = ()
     """The names of what was not compared."""
+    summary: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """For draws, one row for each quantity: both sides in the user's units, the shift in sds and the ratio of sds."""
 
     def __bool__(self) -> bool:
         return self.status == "agree"
@@ -45,8 +52,13 @@ class Verdict:
         return "\n".join(filter(None, [f"{self.status}: {self.reason}", self.advice]))
 
     def _repr_html_(self) -> str:
-        table = self.table.head(10).to_html(index=False, float_format="{:.3g}".format) if len(self.table) else ""
-        return f"<p><strong>{self.status}</strong>: {escape(self.reason)} {escape(self.advice)}</p>{table}"
+        tables = "".join(table.to_html(index=False) for table in self.tables(10))
+        return f"<p><strong>{self.status}</strong>: {escape(self.reason)} {escape(self.advice)}</p>{tables}"
+
+    def tables(self, rows: int) -> list[pd.DataFrame]:
+        """The worst gaps, and the two sides of the quantities that differ most, as text to show."""
+        gaps = self.table.head(rows).filter(COLUMNS).round({"gap": 3, "error": 3, "z": 1, "limit": 1})
+        return [table for table in (gaps, summaries.as_text(self.summary.head(rows))) if len(table)]
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
@@ -62,11 +74,12 @@ class Verdict:
         return replace(verdict, status="inconclusive", resolution=np.inf, growth=None, more_draws=None)
 
     def to_dict(self, rows: int = 20) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name not in ("table", "growth")}
+        plain = {name: value for name, value in vars(self).items() if name not in ("table", "summary", "growth")}
         return plain | {
             "resolution": None if self.resolution == np.inf else self.resolution,  # JSON has no infinity
             "comparisons": len(self.table),
-            "gaps": json.loads(self.table.head(rows).to_json(orient="records")),
+            "gaps": json.loads(self.table.head(rows).filter(COLUMNS).to_json(orient="records")),
+            "summary": summaries.as_records(self.summary.head(MOST_RECORDED)),
         }
 
 

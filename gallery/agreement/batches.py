@@ -1,0 +1,72 @@
+"""Monte Carlo errors from batch means, and a test for the slow drift that short batches miss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from bayes_gallery.agreement.quantities import Quantities
+
+STRETCHES = 8  # the long batches, of which each chain has at least one
+DRIFT_ALARM = 0.002
+
+
+@dataclass(frozen=True)
+class Batches:
+    """How one side's chains are cut. A few early draws are dropped so that all batches are equal."""
+
+    per_chain: int
+    length: int
+    chains: int
+
+    @classmethod
+    def of(cls, run: Quantities, ess: float) -> "Batches":
+        """Batches long enough that their means are nearly independent, and otherwise as many as can be had.
+
+        With autocorrelation time τ, batches of length L understate the variance by about (τ − 1/τ) / 2L, which is
+        held near 1%. More batches make the errors themselves less noisy. There are from 16 to 512 in all.
+        """
+        _, chains, draws = run.draws.shape
+        time = chains * draws / ess
+        wanted = chains * draws / max(16, 40 * (time - 1 / time))
+        per_chain = int(np.clip(np.clip(wanted, 16, 512) // chains, 1, draws))
+        length = draws // per_chain
+        return cls(draws // length, length, chains)
+
+    @property
+    def count(self) -> int:
+        return self.per_chain * self.chains
+
+    def cut(self, series: np.ndarray) -> np.ndarray:
+        """(function, chain · draw) to (function, batch, length)."""
+        kept = series.reshape(len(series), self.chains, -1)[..., -self.per_chain * self.length :]
+        return kept.reshape(len(series), self.count, self.length)
+
+
+def drift(means: np.ndarray, batches: Batches, independent: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each quantity, how many times larger its squared errors are than the batches say, and that figure's degrees.
+
+    `means` are batch means shaped (quantity, function, batch). A little of the variance can move so slowly that no
+    autocorrelation shows it, and yet it makes long stretches, or whole chains, differ more than their batches allow.
+    Each quantity is tested for that, and so is their average, which is worth so many `independent` quantities.
+    """
+    per_chain = min(-(-STRETCHES // batches.chains), batches.per_chain)
+    count, length = per_chain * batches.chains, batches.per_chain // per_chain
+    factor, degrees = np.ones(len(means)), np.full(len(means), batches.count - 1.0)
+    if length < 2:
+        return factor, degrees
+    by_chain = means.reshape(*means.shape[:2], batches.chains, -1)[..., -per_chain * length :]
+    stretches = by_chain.reshape(*means.shape[:2], count, length)
+    within = stretches.var(axis=3, ddof=1).mean(axis=2)
+    within[within <= 1e-20] = np.inf
+    ratio, spare = length * stretches.mean(axis=3).var(axis=2, ddof=1) / within, count * (length - 1)
+    of_chains = by_chain.shape[3] * by_chain.mean(axis=3).var(axis=2, ddof=batches.chains > 1) / within
+
+    worth = (count - 1) * independent
+    for usual, between in zip(np.median(ratio, axis=0), np.median(of_chains, axis=0), strict=True):
+        if fdtrc(worth / 2, spare * independent, usual) < DRIFT_ALARM:  # a median is worth about half of a mean
+            factor, degrees = np.maximum(factor, max(1.5 * usual, between)), np.minimum(degrees, worth)
+    drifts = (fdtrc(count - 1, spare, ratio) < DRIFT_ALARM / len(means)).any(axis=1)
+    factor[drifts] = np.maximum(factor, np.maximum(ratio, of_chains).max(axis=1))[drifts]
+    degrees[drifts] = count - 1
+    return factor, degrees
