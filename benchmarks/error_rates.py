@@ -9,7 +9,7 @@ import zlib
 from collections import Counter
 
 import numpy as np
-from pairs import CORRECT, FAULTY, run
+from pairs import AWKWARD, CORRECT, FAULTY, JOINT, named, run
 
 import bayes_gallery as bg
 from bayes_gallery.settings import available_cores
@@ -18,8 +18,8 @@ from bayes_gallery.workers import completed
 
 def count(task: tuple[str, int, int]) -> Counter[str]:
     name, size, trials = task
-    make, rng = (CORRECT | FAULTY)[name], np.random.default_rng([zlib.crc32(name.encode()), size])
-    return Counter(bg.compare(*({"x": side} for side in make(rng, size))).status for _ in range(trials))
+    make, rng = (CORRECT | AWKWARD | FAULTY | JOINT)[name], np.random.default_rng([zlib.crc32(name.encode()), size])
+    return Counter(bg.compare(*map(named, make(rng, size))).status for _ in range(trials))
 
 
 def table(names: list[str], trials: dict[int, int], processes: int) -> None:
@@ -63,7 +63,8 @@ def main() -> None:
     arguments = parser.parse_args()
     trials = arguments.trials
     table(list(CORRECT), {3: 2 * trials, 30: trials // 2, 300: max(trials // 25, 1)}, arguments.processes)
-    table(list(FAULTY), {3: trials, 30: trials // 2, 300: max(trials // 25, 1)}, arguments.processes)
+    for kinds in (AWKWARD, FAULTY, JOINT):
+        table(list(kinds), {3: trials, 30: trials // 2, 300: max(trials // 25, 1)}, arguments.processes)
     short_runs(2 * trials)
     timing()
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 from scipy import signal, stats
-from scipy.special import ndtr
+from scipy.special import expit, ndtr, softmax
 
 EFFECTIVE = 10_000
 
-type Pair = tuple[np.ndarray, np.ndarray]
+type Pair = tuple[np.ndarray | dict[str, np.ndarray], np.ndarray]
 
 
 def run(rng: Generator, size: int, memory: float = 0.0, chains: int = 4, effective: float = EFFECTIVE) -> np.ndarray:
@@ -72,6 +72,96 @@ def antithetic(rng: Generator, size: int) -> Pair:
     return run(rng, size, -0.5, effective=3.3 * EFFECTIVE), run(rng, size, -0.5, effective=3.3 * EFFECTIVE)
 
 
+def named(side: np.ndarray | dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return side if isinstance(side, dict) else {"x": side}
+
+
+def stored(store: Callable[[np.ndarray], np.ndarray], start: Callable[[np.ndarray], np.ndarray]) -> Callable[..., Pair]:
+    return lambda rng, size: (store(start(run(rng, size))), start(run(rng, size)))
+
+
+def with_constants(x: np.ndarray) -> np.ndarray:
+    """A pinned entry, and one that is 1 but for rounding."""
+    return np.dstack([x, np.zeros(x.shape[:2]), np.sin(x[..., 0]) ** 2 + np.cos(x[..., 0]) ** 2])
+
+
+def weighted(sd: float, draws: int, shift: float = 0.0, resample: bool = False) -> Callable[[Generator, int], Pair]:
+    """Importance sampling, from a proposal with that sd in each of the first three parameters."""
+
+    def make(rng: Generator, size: int) -> Pair:
+        x = run(rng, size, effective=draws)
+        x[..., :3] *= sd
+        log_weight = 0.5 * (1 / sd**2 - 1) * (x[..., :3] ** 2).sum(axis=2) + shift * x[..., 0]
+        if not resample:
+            return {"x": x, "log_weight": log_weight}, run(rng, size)
+        chosen = [rng.choice(len(chances), len(chances), p=chances) for chances in softmax(log_weight, axis=1)]
+        return np.take_along_axis(x, np.array(chosen)[..., None], axis=1), run(rng, size)
+
+    return make
+
+
+def jittered(rng: Generator, size: int) -> Pair:
+    """Particles that were resampled and then moved a little, so that no row repeats."""
+    parents = run(rng, size, effective=EFFECTIVE / 4)
+    children = np.take_along_axis(parents, rng.integers(parents.shape[1], size=(4, EFFECTIVE // 4, 1)), axis=1)
+    return 0.95 * children + np.sqrt(1 - 0.95**2) * run(rng, size), run(rng, size)
+
+
+def drifting(share: float, memory: float) -> Callable[[Generator, int], Pair]:
+    """That share of the variance moves slowly, on both sides."""
+
+    def side(rng: Generator, size: int) -> np.ndarray:
+        slow = run(rng, size, memory, effective=2 * EFFECTIVE * (1 - memory) / (1 + memory))
+        return np.sqrt(1 - share) * run(rng, size, effective=2 * EFFECTIVE) + np.sqrt(share) * slow
+
+    return lambda rng, size: (side(rng, size), side(rng, size))
+
+
+def come_loose(link: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[[Generator, int], Pair]:
+    """The second parameter depends on the first by `link`. On one side the first is another draw of its margin."""
+
+    def make(rng: Generator, size: int) -> Pair:
+        a, b = run(rng, size), run(rng, size)
+        a[..., 1], b[..., 1] = link(run(rng, 1)[..., 0], a[..., 1]), link(b[..., 0], b[..., 1])
+        return a, b
+
+    return make
+
+
+def ridge(
+    shift: float = 0.0, stretch: float = 1.0, margin: Callable[[np.ndarray], np.ndarray] = np.copy
+) -> Callable[[Generator, int], Pair]:
+    """The last parameter is nearly the scaled sum of the rest. One side is off across that ridge."""
+
+    def make(rng: Generator, size: int) -> Pair:
+        a, b = run(rng, size), run(rng, size)
+        a[..., -1] = shift + stretch * a[..., -1]
+        for x in (a, b):
+            x[..., :-1] = margin(x[..., :-1])
+            x[..., -1] = x[..., :-1].sum(axis=2) / np.sqrt(size - 1) + 0.005 * x[..., -1]
+        return a, b
+
+    return make
+
+
+def summing_to_zero(rng: Generator, size: int) -> Pair:
+    a = run(rng, size)
+    return (a - a.mean(axis=2, keepdims=True)) / np.sqrt(1 - 1 / size), run(rng, size)
+
+
+def unequal_constants(rng: Generator, size: int) -> Pair:
+    a, b = run(rng, size), run(rng, size)
+    a[..., 0], b[..., 0] = 1.0, 0.0
+    return a, b
+
+
+def beside_a_sticky_quantity(rng: Generator, size: int) -> Pair:
+    a, b = run(rng, size), run(rng, size)
+    a[..., 0] += 0.5
+    a[..., -1] = np.sort(a[..., -1])
+    return a, b
+
+
 CORRECT: dict[str, Callable[[Generator, int], Pair]] = {
     "independent draws": both(np.copy),
     "correlated parameters (0.95)": both(lambda x: correlated(x, 0.95)),
@@ -83,6 +173,22 @@ CORRECT: dict[str, Callable[[Generator, int], Pair]] = {
     "booleans, from 50% down to 1% true": both(lambda x: x > np.resize([2.33, 0.0, 1.0], x.shape[-1])),
     "units from 1e-30 to 1e30": both(in_odd_units),
     "2 long chains against 16 sticky ones": of_different_shapes,
+    "a ridge 200 times as long as it is wide": ridge(),
+    "a funnel": both(lambda x: np.dstack([x[..., :1], np.exp(x[..., :1]) * x[..., 1:]])),
+    "constants among the parameters": both(with_constants),
+    "probabilities near 1, one side in single precision": stored(np.float32, lambda x: expit(12 + 4 * x)),
+    "one side printed to 2 decimals": stored(lambda x: x.round(2), lambda x: correlated(x, 0.95)),
+    "one chain against four": stored(lambda x: x.reshape(1, -1, x.shape[2]), np.copy),
+    "weighted draws": weighted(1.5, 3 * EFFECTIVE),
+}
+AWKWARD: dict[str, Callable[[Generator, int], Pair]] = {
+    "resampled draws": weighted(2.0, 2 * EFFECTIVE, resample=True),
+    "resampled, from a proposal that is too narrow": weighted(0.8, 2 * EFFECTIVE, resample=True),
+    "resampled, then moved a little": jittered,
+    "weights of infinite variance": weighted(0.6, 2 * EFFECTIVE),
+    "1% of the variance drifts over 2,000 draws": drifting(0.01, 0.999),
+    "0.2% drifts over 20,000 draws": drifting(0.002, 0.9999),
+    "2% drifts over 200 draws": drifting(0.02, 0.99),
 }
 FAULTY: dict[str, Callable[[Generator, int], Pair]] = {
     "mean off by 0.1 sd": first_altered(lambda x: x + 0.1),
@@ -95,4 +201,19 @@ FAULTY: dict[str, Callable[[Generator, int], Pair]] = {
     "Student-t(5) for normal, same mean and sd": first_altered(reshaped(stats.t(5))),
     "Gamma(10) for normal, same mean and sd": first_altered(reshaped(stats.gamma(10))),
     "uniform for normal, same mean and sd": first_altered(reshaped(stats.uniform())),
+    "mean off by 0.1 sd, in weighted draws": weighted(1.5, 3 * EFFECTIVE, shift=0.1),
+}
+JOINT: dict[str, Callable[[Generator, int], Pair]] = {
+    "a funnel's scale has come loose": come_loose(lambda v, x: np.exp(0.75 * v) * x),
+    "the same, in a mild funnel": come_loose(lambda v, x: np.exp(0.1 * v) * x),
+    "a bow tie's scale has come loose": come_loose(lambda v, x: np.hypot(v, 2.0) * x),
+    "a banana, taken apart": come_loose(lambda v, x: v**2 + 0.3 * x),
+    "the same, barely curved": come_loose(lambda v, x: 0.1 * v**2 + x),
+    "a ring, taken apart": come_loose(lambda v, x: np.sign(x) * np.sqrt(1 - (2 * ndtr(v) - 1) ** 2) + 0.1 * x),
+    "a ridge moved by half its width": ridge(shift=0.5),
+    "a ridge 1.5 times as wide": ridge(stretch=1.5),
+    "the same, among skewed parameters": ridge(stretch=1.5, margin=reshaped(stats.gamma(2))),
+    "one side sums to zero": summing_to_zero,
+    "always 1 against always 0": unequal_constants,
+    "mean off by 0.5 sd, beside a quantity that has not mixed": beside_a_sticky_quantity,
 }

@@ -34,6 +34,8 @@ class Draws:
     coords: dict[str, Any] = field(default_factory=dict)
     divergences: int = 0
     notes: list[str] = field(default_factory=list)
+    log_weight: np.ndarray | None = None
+    exact: bool = False
 
 
 def read_draws(source: Any, name: str, reading: Reading | None = None) -> Draws:
@@ -104,7 +106,7 @@ def _from_arrays(arrays: Mapping[Any, Any], name: str) -> Draws:
         shapes = ", ".join(f"{variable} {array.shape}" for variable, array in list(values.items())[:6])
         raise InputError(f"the variables of {name} must all start with the same (chain, draw), but are {shapes}")
     divergences = sum(int(np.count_nonzero(values.pop(flag))) for flag in DIVERGENT if flag in values)
-    return Draws(name, values, divergences=divergences)
+    return Draws(name, values, divergences=divergences, log_weight=values.pop("log_weight", None))
 
 
 def _from_xarray(source: Any, name: str) -> Draws:

@@ -86,6 +86,9 @@ def parser() -> argparse.ArgumentParser:
     )
     compare.add_argument("--tolerance", type=float, default=0.1, help="in posterior sds (default 0.1)")
     compare.add_argument(
+        "--approximate", action="store_true", help="one side is known to differ, so only the tolerance decides"
+    )
+    compare.add_argument(
         "--relabel",
         metavar="DIMENSION",
         help="a dimension whose labels are arbitrary; or variables, such as mu,sigma, whose first is",

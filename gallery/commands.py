@@ -211,8 +211,8 @@ def compare(
         _print_json(as_record(verdict))
     else:
         print("\n".join(map(_wrapped, repr(verdict).splitlines())))
-        if len(verdict.table):
-            print("\n" + verdict.table.head(8).to_string(index=False, float_format="{:.3f}".format))
+        for table in verdict.tables(8):
+            print(f"\n{table.to_string(index=False)}")
     return EXIT_STATUS[verdict.status]
 
 

@@ -26,8 +26,10 @@ ASPECTS = (
     *(f"{p:.0%} tail" for p in TAILS),
 )
 MOST_PAIRED = 400  # with more quantities than this, dependence is compared within runs of this many
+MOST_JOINT = 5 * MOST_PAIRED  # and the axes are found within runs of this many
 SHARES = {"moments": 0.4, "shapes": 0.15, "dependence": 0.25, "bends": 0.1, "axes": 0.1}
 """How the kinds of comparison share the chance of a false alarm, so that the many pairs do not blunt the few means."""
+CENTRE_PER_STRETCH = 1.44  # the gap in the centre's shape that goes with a gap of 1 in a Gaussian's spread
 SATURATING = 0.5  # ranks understate a gap beyond this
 
 
@@ -200,18 +202,41 @@ def _pairs(names: list[str], sides: list[Side], correlation: np.ndarray) -> Iter
         yield pd.DataFrame(labels | {name: part[rows, columns] for name, part in contrast.items()})
 
 
-def _compare(a: Quantities, b: Quantities, ess: tuple[float, float], steps: np.ndarray) -> Iterator[pd.DataFrame]:
+def _margins_and_pairs(
+    a: Quantities, b: Quantities, ess: tuple[float, float], paired: bool
+) -> tuple[list[pd.DataFrame], list[np.ndarray]]:
+    """With each side's normal scores."""
     sides = _ranked(a, b, ess)
-    correlation = sum(side.scores @ side.scores.T for side in sides) / sum(side.scores.shape[1] for side in sides)
-    yield _margins(a, b, sides, np.trace(correlation) ** 2 / np.sum(correlation**2))
-    if len(a.names) == 1:
-        return
-    yield from _pairs(a.names, sides, correlation)
-    scores = [side.scores.reshape(run.draws.shape) for side, run in zip(sides, (a, b), strict=True)]
-    if (runs := along_axes(a, b, scores, steps)) is not None:
+    first, second = (side.scores for side in sides)
+    correlation = (first @ first.T + second @ second.T) / (first.shape[1] + second.shape[1])
+    tables = [_margins(a, b, sides, np.trace(correlation) ** 2 / np.sum(correlation**2))]
+    tables += _pairs(a.names, sides, correlation) if paired and len(a.names) > 1 else []
+    return tables, [side.scores.reshape(run.draws.shape) for side, run in zip(sides, (a, b), strict=True)]
+
+
+def _axes(a: Quantities, b: Quantities, scores: list[np.ndarray], steps: np.ndarray) -> Iterator[pd.DataFrame]:
+    if len(a.names) > 1 and (runs := along_axes(a, b, scores, steps)) is not None:
         first, second = (float(np.min(array_stats.ess(_rank_scores(run), method="mean"))) for run in runs)
         table = _margins(runs[0], runs[1], _ranked(runs[0], runs[1], (first, second)), 1.0)
         yield table[table["kind"] == "moments"].assign(kind="axes")
+
+
+def _runs_of(members: np.ndarray, most: int) -> Iterator[np.ndarray]:
+    """Masks that split the members into runs."""
+    run = (np.cumsum(members) - 1) // most
+    return (members & (run == number) for number in range(run[-1] + 1))
+
+
+def _compare(
+    a: Quantities, b: Quantities, ess: tuple[float, float], steps: np.ndarray, joint: bool
+) -> Iterator[pd.DataFrame]:
+    scores = []
+    for run in _runs_of(np.ones(len(a.names), dtype=bool), MOST_PAIRED):
+        tables, own = _margins_and_pairs(a.select(run), b.select(run), ess, joint)
+        scores.append(own)
+        yield from tables
+    if joint:
+        yield from _axes(a, b, [np.concatenate(side) for side in zip(*scores, strict=True)], steps)
 
 
 def _rank_scores(run: Quantities) -> np.ndarray:
@@ -220,14 +245,23 @@ def _rank_scores(run: Quantities) -> np.ndarray:
     return np.vstack([scores, scores**2])
 
 
+def counting_a_stretch_once(gaps: pd.DataFrame) -> pd.DataFrame:
+    """For an approximation, whose sds are to be held to the tolerance itself."""
+    unit = np.where(gaps["aspect"] == "shape (centre)", CENTRE_PER_STRETCH, 1.0)
+    powers = {"gap": 1, "error": 1, "first": 2, "second": 2}
+    return gaps.assign(**{column: gaps[column] / unit**power for column, power in powers.items()})
+
+
 def measure(a: Quantities, b: Quantities, ess: tuple[float, float], steps: np.ndarray) -> pd.DataFrame:
     """A row for each comparison: the gap (a minus b), its error and degrees of freedom, and each side's variance."""
-    groups = next((run.groups for run in (a, b) if run.groups is not None), np.zeros(len(a.names), dtype=int))
-    groups = groups * len(groups) + pd.Series(groups).groupby(groups).cumcount().to_numpy() // MOST_PAIRED
+    groups = np.zeros(len(a.names), dtype=int) if a.groups is None else a.groups
+    alone = np.bincount(groups)[groups] == 1
+    sets = [(alone, False), *((groups == group, True) for group in np.unique(groups[~alone]))]
     parts = [
         part
-        for members in (groups == group for group in np.unique(groups))
-        for part in _compare(a.select(members), b.select(members), ess, steps[members])
+        for members, joint in sets
+        for run in _runs_of(members, MOST_JOINT)
+        for part in _compare(a.select(run), b.select(run), ess, steps[run], joint)
     ]
     table = pd.concat(parts, ignore_index=True)
     table = table[table.pop("varies")]

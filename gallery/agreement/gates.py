@@ -88,7 +88,7 @@ def has_twin_chains(chains: np.ndarray) -> bool:
 
 
 def _broken(name: str, chains: np.ndarray, side: str) -> Fault | None:
-    if count := np.count_nonzero(~np.isfinite(chains)):
+    if count := int(np.count_nonzero(~np.isfinite(chains))):
         advice = "Look for overflow, for a NaN proposal that was accepted, or for short chains padded with NaN."
         return Fault("broken", f"{name} is NaN or infinite in {plural(count, 'draw')} of {side}.", advice, name)
     still = (chains == chains[:, :1]).all(axis=1)

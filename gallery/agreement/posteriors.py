@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from bayes_gallery.agreement import gates, reasons, repeats, rounding
 from bayes_gallery.agreement.decision import FALSE_ALARM, TOLERANCE, decide
-from bayes_gallery.agreement.gaps import MOST_PAIRED, SHARES, measure
+from bayes_gallery.agreement.gaps import MOST_PAIRED, SHARES, counting_a_stretch_once, measure
 from bayes_gallery.agreement.gates import Fault, Health
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.summaries import side_by_side
@@ -61,7 +61,10 @@ def judge(
         verdict = verdict.noting(f"Fixed at the same value on both sides: {listing(first.select(equal).names)}.")
     if a.draws.shape == b.draws.shape and np.array_equal(a.draws, b.draws):
         verdict = verdict.noting("The two sides hold the very same draws.")
-    if np.count_nonzero(~fixed) > MOST_PAIRED:
+    groups = np.zeros(np.count_nonzero(~fixed)) if a.groups is None else a.groups[~fixed]
+    if np.unique(groups).size > 1:
+        verdict = verdict.leaving_out(["dependence"], "separate distributions give only the margins")
+    if np.unique_counts(groups).counts.max(initial=0) > MOST_PAIRED:
         verdict = verdict.leaving_out([f"pairs from different runs of {MOST_PAIRED} quantities"], "there are too many")
     return verdict
 
@@ -97,6 +100,7 @@ def _decide(gated: Gated, unequal: pd.DataFrame, tolerance: float, approximate: 
     if usable.any():
         first, second = (float(np.minimum(side.ess_bulk, side.ess_tail)[usable].min()) for side in gated.health)
         gaps = measure(a, b, (first, second), gated.steps[usable])
+        gaps = counting_a_stretch_once(gaps) if approximate else gaps
         gaps = decide(gaps, tolerance, approximate=approximate) if len(gaps) else None
     if gaps is not None and not usable.all():  # what has not mixed may drag the rest, so only a gross gap is believed
         is_gross = gaps["gap"].abs() > gaps["limit"] * gaps["error"] + tolerance

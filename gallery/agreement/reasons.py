@@ -10,6 +10,7 @@ WHERE_TO_LOOK = {
     "location": "the prior's constants (a rate used as a scale?), the rows used, a Jacobian, or a Hastings term",
     "spread": "the acceptance step and its Hastings term, the integrator, a variance used as an sd, or the rows used",
     "dependence": "updates that use stale values of other variables, or variables drawn apart that belong together",
+    "bends": "a scale that is not redrawn with what it scales, or variables drawn apart that belong together",
     "shape": "the family of a conditional, a Jacobian, a truncation, or a tail that the sampler does not reach",
     "axes": "a constraint that only one side has, how a predictor is centred or coded, or updates from stale values",
     "constant": "the value that it is fixed at, or whether it should be updated",
@@ -43,7 +44,7 @@ def _table(gaps: pd.DataFrame, worst: pd.Series, order: pd.Series) -> pd.DataFra
 
 
 def _plainest(real: pd.DataFrame) -> pd.Series:
-    """A shift or a stretch also disturbs the shapes, tails and axes, so the plainest strong symptom is the one named."""
+    """A shift or a stretch also disturbs the shapes, tails and axes, so the plainest strong symptom is named."""
     own = real[~real["quantity"].str.contains("log likelihood")]  # which only echoes a fault in some parameter
     own = own if len(own) else real
     simple = own[(own["kind"] != "axes") & (own["gap"].abs() >= 0.2 * own["gap"].abs().max())]
@@ -57,9 +58,7 @@ def _plainest(real: pd.DataFrame) -> pd.Series:
 
 
 def _cause(row: pd.Series) -> str:
-    if row.kind == "moments":
-        return str(row.aspect)
-    return {"axes": "axes", "shapes": "shape"}.get(row.kind, "dependence")
+    return str({"moments": row.aspect, "shapes": "shape"}.get(row.kind, row.kind))
 
 
 def disagreement(gaps: pd.DataFrame, sides: tuple[str, str], tolerance: float, approximate: bool) -> Verdict:
@@ -75,7 +74,9 @@ def disagreement(gaps: pd.DataFrame, sides: tuple[str, str], tolerance: float, a
         reason += f". Gaps beyond chance: {len(real):,} of {len(gaps):,}."
         if (gaps["bound"] < tolerance).all():
             reason += f" All are smaller than the tolerance of {tolerance:g} sd."
-        subject = "these are" if cause in ("dependence", "axes") else f"{worst.quantity} is"
+        subject = "these are" if cause in ("dependence", "bends", "axes") else f"{worst.quantity} is"
+        if "log likelihood" in worst.quantity:
+            subject, cause = "the variables are", "dependence"
         advice = f"Look at how {subject} updated: {WHERE_TO_LOOK[cause]}."
     if abs(largest.gap) > 1.5 * abs(worst.gap):
         reason += f" The largest is {_size(largest)}."

@@ -35,7 +35,7 @@ def without_weights(run: Quantities) -> tuple[Quantities, list[Fault]]:
     except ValueError:  # the largest weights are all equal, so there is no tail
         pareto_k = 0.0
     if pareto_k > MOST_PARETO_K and weight.max() > 3 * weight.mean():
-        message = f"The weights of {run.side} have a Pareto k of {pareto_k:.2f}, past {MOST_PARETO_K}, so a few rule the rest."
+        message = f"The weights of {run.side} have a Pareto k of {pareto_k:.2f}, past {MOST_PARETO_K}."
         return resampled, [Fault("broken", message, advice)]
     if effective < LEAST_ESS:
         message = f"The weights of {run.side} leave {effective:.0f} effective draws, and it needs {LEAST_ESS}."

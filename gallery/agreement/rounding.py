@@ -26,6 +26,10 @@ def _significant(digits: int, x: np.ndarray) -> np.ndarray:
     return np.asarray(np.round(x / (power := _power(x)), digits - 1) * power)
 
 
+def _decimal(places: int, x: np.ndarray) -> np.ndarray:
+    return np.round(x, places)
+
+
 def _keeps(rounding: Rounding, x: np.ndarray) -> bool:
     return all(np.allclose(rounding(some), some, rtol=4e-16, atol=0) for some in (x[:: 1 + x.size // TRIED], x))
 
@@ -35,14 +39,14 @@ def _roundings(x: np.ndarray) -> list[tuple[Rounding, float, bool]]:
 
     Few decimals may be storage too, or the quantity may really be discrete.
     """
-    size, found = float(np.abs(x).mean()), []
+    found: list[tuple[Rounding, float, bool]] = []
     if _keeps(_single, x):
-        found.append((_single, 1.2e-7 * size, True))
+        found.append((_single, 1.2e-7 * float(np.abs(x).mean()), True))
     if _keeps(partial(_significant, 10), x):
         digits = next(count for count in range(1, 11) if _keeps(partial(_significant, count), x))
         found.append((partial(_significant, digits), float(_power(x).mean()) * 10.0 ** (1 - digits), digits > 3))
-        places = next((count for count in range(11) if _keeps(partial(np.round, decimals=count), x)), None)
-        found += [] if places is None else [(partial(np.round, decimals=places), 10.0**-places, False)]
+        places = next((count for count in range(11) if _keeps(partial(_decimal, count), x)), None)
+        found += [] if places is None else [(partial(_decimal, places), 10.0**-places, False)]
     return found
 
 

@@ -42,6 +42,8 @@ class Verdict:
     """For draws: the least tolerance at which they would agree, or infinity if none would do."""
     unchecked: tuple[str, ...] = ()
     """The names of what was not compared."""
+    unmatched: tuple[str, ...] = ()
+    """Those of them that only one side of a comparison has."""
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
     """For draws, one row for each quantity: both sides in the user's units, the shift in sds and the ratio of sds."""
 
@@ -59,6 +61,9 @@ class Verdict:
         """The worst gaps, and the two sides of the quantities that differ most, as text to show."""
         gaps = self.table.head(rows).filter(COLUMNS).round({"gap": 3, "error": 3, "z": 1, "limit": 1})
         return [table for table in (gaps, summaries.as_text(self.summary.head(rows))) if len(table)]
+
+    def as_text(self, rows: int) -> str:
+        return "\n\n".join([repr(self), *(table.to_string(index=False) for table in self.tables(rows))])
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))

@@ -27,19 +27,21 @@ def _short(name: str) -> str:
 
 
 def gap_plot(verdicts: Mapping[str, Verdict], colours: Mapping[str, str]) -> Iterator[Exhibit]:
-    judged = {name: verdict for name, verdict in verdicts.items() if len(verdict.table)}
+    tables = {
+        name: verdict.table[np.isfinite(verdict.table["gap"].astype(float))] for name, verdict in verdicts.items()
+    }
+    judged = {name: table for name, table in tables.items() if len(table)}
     if not judged:
         return
     figure, axes = canvas(height=3.4)
-    first = next(iter(judged.values()))
-    tolerance, limit = first.tolerance or 0.1, float(first.table["limit"].median())
-    reach = 1.1 * max(tolerance / limit, *(verdict.table["error"].max() for verdict in judged.values()))
+    first = next(iter(judged))
+    tolerance, limit = verdicts[first].tolerance or 0.1, float(judged[first]["limit"].median())
+    reach = 1.1 * max(tolerance / limit, *(table["error"].max() for table in judged.values()))
     error = np.array([0, reach])
     axes.fill_between(error, -limit * error, limit * error, color=PALE, linewidth=0, label="within chance")
     for sign in (-1, 1):
         axes.axhline(sign * tolerance, color=INK, linestyle="--", linewidth=1, label="tolerance" if sign > 0 else None)
-    for marker, (name, verdict) in zip(MARKERS * 3, judged.items(), strict=False):
-        table = verdict.table
+    for marker, (name, table) in zip(MARKERS * 3, judged.items(), strict=False):
         size = 14 if len(table) < 500 else 4
         axes.scatter(
             table["error"], table["gap"], size, colours[name], marker=marker, alpha=0.7, linewidths=0, label=name
