@@ -144,7 +144,10 @@ def execute(arguments: Sequence[str]) -> int:
         from bayes_gallery import commands
 
         with warnings.catch_warnings(action="ignore"), shortages_reported():
-            return commands.COMMANDS[name](keywords.pop("json"), topic_options, **keywords)
+            try:
+                return commands.COMMANDS[name](keywords.pop("json"), topic_options, **keywords)
+            except SystemExit as error:  # its status would be read as a verdict
+                raise RuntimeError("the work was ended by a call of sys.exit") from error
     except InputError as error:
         print(f"bayes-gallery: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return BAD_INPUT
@@ -175,7 +178,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except KeyboardInterrupt:
         print("bayes-gallery: interrupted; finished reports are whole", file=sys.stderr)
         _leave(INTERRUPTED)
-    except Exception:
+    except SystemExit:  # after --help or --version
+        raise
+    except BaseException:  # a panic in Rust is no Exception, and Python would exit with 1, which means disagree
         log.exception("bayes-gallery: this is a fault of ours; please report it with the lines below")
         status = FAULT
     gc.freeze()  # and so would a last look on the way out

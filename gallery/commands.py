@@ -74,7 +74,9 @@ def _report(job: "Job") -> dict[str, bytes] | Exception:
         return InputError(str(error))
     except ModuleNotFoundError:
         raise  # which a cluster's client reports as a worker that lacks a package
-    except Exception:
+    except KeyboardInterrupt:
+        raise
+    except BaseException:  # a panic in Rust is no Exception, and nor is a method's call of sys.exit
         return RuntimeError(traceback.format_exc())
 
 
@@ -132,8 +134,8 @@ def _print_verdicts(records: list[dict[str, Any]], failed: list[str]) -> None:
         for name, method in record["methods"].items():
             speed = rough(method["ess_per_second"]) if method["ess_per_second"] else ""
             rows.append((record["topic"], name, method["promise"], method["status"], f"{method['seconds']:.2f}", speed))
-            if method["status"] != "agree":
-                reasons.append(f"{record['topic']} {name}: {method['reason']} {method['advice']}")
+            if method["status"] != "agree" or method["unchecked"]:
+                reasons.append(f"{record['topic']} {name}: {method['reason']} {method['advice']}".strip())
     rows += [(name, "", "", "failed", "", "") for name in failed]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -16,12 +16,17 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pymc.pytensorf import convert_observed_data, rewrite_pregrad
 from pytensor.compile import SharedVariable
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Constant
 from pytensor.graph.replace import graph_replace, vectorize_graph
+from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors
+from pytensor.scan.op import Scan
+from pytensor.tensor.random.type import RandomType
 
 from bayes_gallery.agreement.densities import Density
 from bayes_gallery.agreement.quantities import labels_of
@@ -33,6 +38,9 @@ from bayes_gallery.inference.turns import turn
 
 INTERPRETED = Mode("py", "o1").including("stabilize")
 """The checks need a few hundred evaluations, which take less time in Python than compiling would."""
+EVALUATION_ERRORS = (ValueError, IndexError, AssertionError)
+"""What a graph raises at values that it cannot take. NumPy's LinAlgError is a ValueError."""
+MOST_AT_ONCE = 2**22  # numbers in an intermediate array, roughly
 
 
 def _find_room_for_pytensor() -> None:
@@ -70,6 +78,60 @@ def _interpret(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., l
             return list(function(*arguments))
 
     return call
+
+
+def _has_loop(graphs: Sequence[Any]) -> bool:
+    ops = [each.owner.op for each in ancestors(graphs) if each.owner]
+    return any(isinstance(op, Scan) or _has_loop(getattr(op, "inner_outputs", [])) for op in ops)
+
+
+class Batched:
+    """Graphs of one draw, evaluated at many. The graphs are cut at the named variables in `drawn`, and at `inputs`.
+
+    They are vectorised and interpreted. A scan would then loop in Python, so a graph that has one is compiled instead.
+    """
+
+    @quietly()
+    def __init__(self, drawn: Sequence[Any], outputs: Sequence[Any], inputs: Sequence[Any] = ()) -> None:
+        reached = set(ancestors(outputs, blockers=[*drawn, *inputs]))
+        self.drawn, self.inputs = [each for each in drawn if each in reached], inputs
+        self.names = [each.name for each in self.drawn]
+        self.ndims = [output.ndim for output in outputs]
+        cut = {each: each.type() for each in (*self.drawn, *inputs)}
+        graphs = [cut[each] if each in cut else graph_replace(each, cut, strict=False) for each in outputs]
+        if _has_loop(graphs):
+            one = pm.compile(list(cut.values()), graphs, mode="NUMBA", on_unused_input="ignore")
+            self.function = lambda *arrays: self._in_a_loop(one, arrays)
+        else:
+            rewrite = in2out(local_check_parameter_to_ninf_switch)  # a check cannot be vectorised
+            graphs = rewrite_graph(graphs, include=(), custom_rewrite=rewrite, clone=True)
+            many = {cut[each]: pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in self.drawn}
+            arguments = [*many.values(), *(cut[each] for each in inputs)]
+            self.function = _interpret(arguments, vectorize_graph(graphs, many))
+
+    def _in_a_loop(self, one: Callable[..., list[np.ndarray]], arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        draws, inputs = arrays[: len(self.drawn)], arrays[len(self.drawn) :]
+        rows = [one(*(each[i, ...] for each in draws), *inputs) for i in range(len(draws[0]) if draws else 1)]
+        return [np.stack(column) for column in zip(*rows, strict=True)]
+
+    def __call__(self, draws: Values, inputs: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
+        """Each output, shaped (draw, ...) as the draws are."""
+        count = len(next(iter(draws.values())))
+        arrays = [_as_type_of(each, draws[each.name]) for each in self.drawn]
+        inputs = [_as_type_of(each, value) for each, value in zip(self.inputs, inputs, strict=True)]
+        size = max(1, MOST_AT_ONCE // max(1, sum(each.size for each in inputs))) if arrays else count
+        parts = [self.function(*(each[at : at + size] for each in arrays), *inputs) for at in range(0, count, size)]
+        return [
+            np.concatenate(column)
+            if len(column) > 1 and column[0].ndim > ndim
+            else np.broadcast_to(column[0], (count, *column[0].shape[column[0].ndim - ndim :]))
+            for column, ndim in zip(zip(*parts, strict=True), self.ndims, strict=True)
+        ]
+
+
+def _as_type_of(variable: Any, array: np.ndarray) -> np.ndarray:
+    is_rounded = "float" not in variable.dtype and np.asarray(array).dtype.kind == "f"
+    return np.array(np.rint(array) if is_rounded else array, dtype=variable.dtype, order="C")
 
 
 def _split(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
@@ -112,24 +174,107 @@ class Graphs:
         self.variables = [*model.free_RVs, *model.deterministics]
 
     @cached_property
+    def _shared(self) -> list[Any]:
+        graphs = [*self.variables, *self.model.observed_RVs, *self.model.potentials, *self._observations]
+        shared = [each for each in ancestors(graphs) if isinstance(each, SharedVariable)]
+        return [each for each in shared if not isinstance(each.type, RandomType)]
+
+    @property
+    def _observations(self) -> list[Any]:
+        return [self.model.rvs_to_values[variable] for variable in self.model.observed_RVs]
+
+    @cached_property
+    def data(self) -> list[Any]:
+        """The shared variables that hold observations and have names of their own. Compiled code can take others."""
+        names = [each.name for each in self._shared]
+        shared = [each for each in ancestors(self._observations) if isinstance(each, SharedVariable)]
+        return [each for each in shared if each.name and names.count(each.name) == 1]
+
+    @property
+    def settled_values(self) -> dict[Any, Any]:
+        """Every other shared variable, as a constant."""
+        return {each: each.type.make_constant(each.get_value()) for each in self._shared if each not in self.data}
+
+    @property
+    def inputs(self) -> list[Any]:
+        """All that changes with the observations."""
+        return [*self.model.observed_RVs, *self.data]
+
+    @cached_property
+    def input_values(self) -> list[np.ndarray]:
+        return [*map(self.observed, self.model.observed_RVs), *(each.get_value() for each in self.data)]
+
+    @property
+    def imputed(self) -> list[str]:
+        """The observed variables that have missing values. PyMC splits y into y_observed and a free y_unobserved."""
+        observed = {variable.name for variable in self.model.observed_RVs}
+        return [each.name for each in self.model.deterministics if f"{each.name}_observed" in observed]
+
+    @property
+    def inert_missing_values(self) -> list[str]:
+        """Those free variables, if nothing else in the model depends on them, so that they integrate out."""
+        model = self.model
+        parents = {*ancestors([*(part for each in model.basic_RVs for part in each.owner.inputs), *model.potentials])}
+        return [name for each in self.imputed if model[name := f"{each}_unobserved"] not in parents]
+
+    @cached_property
+    def _initial_point(self) -> list[np.ndarray]:
+        with quietly():
+            point = self.model.initial_point(0)
+        return [point[value.name] for value in self.model.value_vars]
+
+    def _at_initial_point(self, graphs: Sequence[Any]) -> list[np.ndarray]:
+        with quietly():
+            graphs = self.model.replace_rvs_by_values(graphs)
+        return _interpret(self.model.value_vars, graphs)(*self._initial_point)
+
+    @cached_property
+    def initial_position(self) -> np.ndarray:
+        return np.concatenate([np.ravel(part) for part in self._initial_point], dtype=float)
+
+    @cached_property
     def shapes(self) -> list[tuple[int, ...]]:
         if all(None not in value.type.shape for value in self.model.value_vars):
             return [value.type.shape for value in self.model.value_vars]
-        with quietly():
-            point = self.model.initial_point(0)
-        return [point[value.name].shape for value in self.model.value_vars]
+        return [part.shape for part in self._initial_point]
 
     @cached_property
     def example(self) -> Values:
         """One value of each variable, shaped (1, 1, ...)."""
-        with quietly():
-            point = self.model.initial_point(0)
-        arrays = _interpret(self.model.value_vars, self.model.replace_rvs_by_values(self.variables))(
-            *(point[value.name] for value in self.model.value_vars)
-        )
-        return {
-            variable.name: np.asarray(array)[None, None] for variable, array in zip(self.variables, arrays, strict=True)
-        }
+        arrays = zip(self.variables, self._at_initial_point(self.variables), strict=True)
+        return {variable.name: np.asarray(array)[None, None] for variable, array in arrays}
+
+    def _support(self, variable: Any) -> list[Any]:
+        """Bounds on a discrete variable that hold whatever the other variables are. They need not be tight."""
+        op, bounds = variable.owner.op, [-np.inf, np.inf]
+        if isinstance(op, pm.Bernoulli):
+            return [0, 1]
+        if isinstance(op, pm.Categorical):
+            return [0, self._at_initial_point([op.dist_params(variable.owner)[0].shape[-1]])[0] - 1]
+        if isinstance(op, pm.Poisson | pm.NegativeBinomial | pm.Geometric):
+            return [0, np.inf]
+        if isinstance(op, pm.DiscreteUniform | pm.Binomial | pm.BetaBinomial):
+            parameters = op.dist_params(variable.owner)
+            ends = parameters if isinstance(op, pm.DiscreteUniform) else [pt.constant(0), parameters[0]]
+            for i, end in enumerate(ends):
+                if set(self.model.free_RVs).isdisjoint(ancestors([end])):
+                    bounds[i] = self._at_initial_point([end])[0]
+        return bounds
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """(2, dimension): the least and the greatest value of each entry of a position."""
+        pairs = zip(self.model.free_RVs, self.shapes, strict=True)
+        parts = [[np.broadcast_to(end, shape).ravel() for end in self._support(each)] for each, shape in pairs]
+        return np.ascontiguousarray(np.concatenate(parts, axis=1), dtype=float)
+
+    def scattered(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Positions anywhere within the bounds where both are finite, and elsewhere near PyMC's initial point."""
+        (low, high), centre = self.bounds, self.initial_position
+        is_finite = np.isfinite(high - low)
+        low = np.where(is_finite, low, np.maximum(low, centre - 1))
+        high = np.where(is_finite, high + 1, np.minimum(high + 1, centre + 1))
+        return rng.uniform(low, high, (count, centre.size))
 
     @property
     def coordinates(self) -> list[str]:
@@ -143,7 +288,10 @@ class Graphs:
         """Graphs of the model's value variables, rewritten as graphs of one position vector."""
         vector = pt.vector("position")
         parts = zip(self.model.value_vars, _split(vector, self.shapes), strict=True)
-        replacements = {value: value.type.filter_variable(part) for value, part in parts}
+        replacements = {
+            value: value.type.filter_variable((part if "float" in value.dtype else pt.floor(part)).astype(value.dtype))
+            for value, part in parts
+        }
         return vector, graph_replace(list(graphs), replacements, strict=False)
 
     @cached_property
@@ -158,64 +306,31 @@ class Graphs:
 
     @cached_property
     @quietly()
-    def _constrain(self) -> Callable[..., list[np.ndarray]]:
+    def _constrain(self) -> Batched:
         vector, graphs = self.of_position(self.model.replace_rvs_by_values(self.variables))
-        positions = pt.matrix("positions")
-        return _interpret([positions], vectorize_graph(graphs, {vector: positions}))
+        return Batched([vector], graphs)
 
     def values(self, positions: np.ndarray) -> Values:
         """The model's variables at positions shaped (chain, draw, dimension)."""
-        flat = positions.reshape(-1, positions.shape[-1])
-        arrays = self._constrain(flat)
+        arrays = self._constrain({"position": positions.reshape(-1, positions.shape[-1])})
         return {
-            variable.name: (
-                np.broadcast_to(array, (len(flat), *array.shape[array.ndim - variable.ndim :])).reshape(
-                    *positions.shape[:2], *array.shape[array.ndim - variable.ndim :]
-                )
-            )
+            variable.name: array.reshape(*positions.shape[:2], *array.shape[1:])
             for variable, array in zip(self.variables, arrays, strict=True)
         }
 
-    @cached_property
-    def _likelihood_of_values(self) -> tuple[list[str], Callable[..., list[np.ndarray]]]:
-        observations = [variable.type() for variable in self.model.observed_RVs]
-        total: Any = sum(pm.logp(*pair).sum() for pair in zip(self.model.observed_RVs, observations, strict=True))
-        needed = set(ancestors([total], blockers=self.model.basic_RVs))
-        draws = {v: pt.tensor(dtype=v.dtype, shape=(None,) * (v.ndim + 1)) for v in self.model.free_RVs if v in needed}
-        seen = dict(zip(self.model.observed_RVs, observations, strict=True))
-        return [v.name for v in draws], _interpret(
-            [*draws.values(), *observations], [vectorize_graph(total, draws | seen)]
-        )
-
-    def likelihood_of(self, values: Values, observed: Values) -> np.ndarray | None:
-        """The log likelihood of draws of the model's variables, or None if they lack one that it needs."""
-        if not self.model.observed_RVs:
-            return None
-        names, function = self._likelihood_of_values
-        if not names or not set(names) <= set(values):
-            return None
-        shape = values[names[0]].shape[:2]
-        draws = [values[n].reshape(-1, *values[n].shape[2:]).astype(self.model[n].dtype) for n in names]
-        seen = [
-            np.asarray(observed[v.name] if v.name in observed else self.observed(v), dtype=v.dtype)
-            for v in self.model.observed_RVs
-        ]
-        step = max(1, 2**22 // sum(array.size for array in seen))
-        parts = [
-            function(*(array[at : at + step] for array in draws), *seen)[0] for at in range(0, len(draws[0]), step)
-        ]
-        return np.concatenate(parts).reshape(shape)
-
     def observed(self, variable: Any) -> np.ndarray:
         value = self.model.rvs_to_values[variable]
-        return np.asarray(
-            convert_observed_data(value.get_value() if isinstance(value, SharedVariable) else value.eval())
-        )
+        if isinstance(value, SharedVariable):
+            return np.asarray(convert_observed_data(value.get_value()))
+        return np.asarray(value.data if isinstance(value, Constant) else _interpret([], [value])()[0])
 
     def simulator(self, rng: np.random.Generator) -> Callable[[], tuple[Values, Values]]:
         """A function that draws the parameters from the prior, and the observations given them."""
         if self.model.potentials or not self.model.observed_RVs:
-            raise InputError("calibration needs a model that can simulate data: observed variables, and no Potential")
+            raise InputError(
+                "calibration needs a model that can simulate data: observed variables, and no Potential. A script can"
+                " define simulate(data, rng) instead"
+            )
         if improper := [v.name for v in self.model.free_RVs if isinstance(v.owner.op, pm.Flat | pm.HalfFlat)]:
             raise InputError(f"calibration draws from the prior, and that of {listing(improper)} is flat")
         variables = [*self.variables, *self.model.observed_RVs]

@@ -1,6 +1,5 @@
 """The PyMC side: compile a model, and sample it with nutpie."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,18 +7,13 @@ from typing import Any
 
 import nutpie
 import pymc as pm
-from pytensor.compile import SharedVariable
-from pytensor.graph.basic import Constant
-from pytensor.graph.traversal import ancestors
 
+from bayes_gallery.compiling import for_nutpie
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.graphs import Graphs, quietly
 from bayes_gallery.inference.sampling import Estimate, Sampling
-from bayes_gallery.progress import stage
 
 STATISTICS = ("diverging", "n_steps", "step_size", "energy", "logp")
-
-_compiled: dict[str, Any] = {}
 
 
 class Reference(Graphs):
@@ -27,23 +21,7 @@ class Reference(Graphs):
 
     @cached_property
     def compiled(self) -> Any:
-        """Compiled once for all models that differ only in their observations."""
-        with quietly():
-            nodes = list(ancestors([self.model.logp(), *self.model.replace_rvs_by_values(self.variables)]))
-            number, digest = {node: i for i, node in enumerate(nodes)}, hashlib.sha256()
-            for node in nodes:
-                made = node.owner and (str(node.owner.op), [number[part] for part in node.owner.inputs])
-                digest.update(repr((node.name, node.type, made)).encode())
-                if isinstance(node, Constant):
-                    digest.update(node.data.tobytes() if hasattr(node.data, "tobytes") else repr(node.data).encode())
-            key = repr((digest.hexdigest(), self.shapes, self.model.coords, self.model.rvs_to_initial_values.values()))
-            if key not in _compiled:
-                while len(_compiled) >= 4:
-                    del _compiled[next(iter(_compiled))]
-                with stage("compiling the PyMC model"):
-                    _compiled[key] = nutpie.compile_pymc_model(self.model)
-        shared = {node.name: node.get_value() for node in nodes if isinstance(node, SharedVariable) and node.name}
-        return _compiled[key].with_data(**shared)
+        return for_nutpie(self)
 
     def sample(self, sampling: Sampling, **options: Any) -> Estimate:
         """NUTS by nutpie; or, for a model with discrete variables, the steps that PyMC chooses."""
@@ -103,6 +81,8 @@ class Reference(Graphs):
                     sampling.report(done[0])
         except RuntimeError as error:
             raise InputError(f"PyMC could not sample this model: {' '.join(str(error).split())[:300]}") from None
-        except BaseException:
+        except BaseException as error:
+            if type(error).__name__ == "PanicException":  # from Rust: it is no Exception, and cannot be imported
+                raise RuntimeError(f"nutpie crashed: {error}") from error
             running.cancel()
             raise

@@ -13,6 +13,7 @@ import xarray as xr
 from bayes_gallery import __version__
 from bayes_gallery.agreement.verdict import Status, Verdict, overall
 from bayes_gallery.calls import public
+from bayes_gallery.data.wording import listing
 from bayes_gallery.drawing import Fit
 from bayes_gallery.storage import GENERATOR, RESULT_FORMAT
 from bayes_gallery.topic import Topic
@@ -64,7 +65,13 @@ class Result:
 
     @property
     def status(self) -> Status:
-        return overall(verdict.status for verdict in self.verdicts.values())
+        """A healthy reference is not a comparison, so by itself it earns no agreement."""
+        return overall(
+            verdict.status
+            for study in (self.study, *self.study.examples.values())
+            for name, verdict in study.verdicts.items()
+            if name != study.reference or not verdict
+        )
 
     @property
     def unchecked(self) -> tuple[str, ...]:
@@ -73,12 +80,16 @@ class Result:
 
     @property
     def reason(self) -> str:
-        culprits = [
-            f"{name}: {verdict.reason}" for name, verdict in self.verdicts.items() if verdict.status == self.status
-        ]
-        return (
-            "Every method kept its promise." if self.status == "agree" else next(iter(culprits), "No method applied.")
-        )
+        reason, named = "Every method kept its promise.", tuple[str, ...]()
+        if self.status != "agree":
+            culprits = [
+                (f"{name}: {verdict.reason}", verdict.unchecked)
+                for name, verdict in self.verdicts.items()
+                if verdict.status == self.status
+            ]
+            reason, named = next(iter(culprits), ("No method applied.", ()))
+        rest = [name for name in self.unchecked if name not in named]
+        return f"{reason} Not compared: {listing(rest)}." if rest else reason
 
     @public
     def to_dict(self) -> dict[str, Any]:

@@ -88,7 +88,7 @@ class Job:
             methods: Mapping[str, Method] = {name: each for name, each in topic.methods.items() if not each.on_request}
             methods = methods_named(topic, self.method) if self.method else methods
             study = Trial(topic, self.problem, settings).study(methods)
-            if not study.verdicts:
+            if not study.verdicts.keys() & methods.keys():
                 raise InputError("; ".join(f"{name} does not apply here: {why}" for name, why in study.skipped.items()))
             if topic.notices and (study.default.method.promise.kind != "optimum" or not topic.labels):
                 study.notices += topic.notices(self.problem, study.default.aligned)

@@ -66,6 +66,15 @@ class Listing(NamedTuple):
     source: str
 
 
+class Omission(NamedTuple):
+    """Something that a comparison left out."""
+
+    names: Sequence[str]
+    why: str
+    """It completes 'because ...'. In it, {it} stands for 'it' or 'them'."""
+    bars_agreement: bool = False
+
+
 @dataclass(frozen=True)
 class Length:
     """How long to run where the user has not said."""
@@ -124,6 +133,10 @@ class Topic:
     """For a model that can trap NUTS: from where a short run of PyMC ended, its free variables for the real starts."""
     closed_form: Callable[[Any, Sampling], Estimate] | None = None
     """Independent draws from a formula or an enumeration. Where it applies, PyMC is held against it too."""
+    reference: Method | None = None
+    """Draws to use in place of PyMC's, which are then not made."""
+    simulator: Callable[[Any, np.random.Generator], Callable[[], tuple[Values, Values]]] | None = None
+    """For calibration: it makes a function that draws (parameters, observations). The default asks the model."""
     steps: Sequence[Callable[..., Any] | Listing] = ()
     """The hand-written functions that the page shows beside the model."""
     target: Callable[[Any], Target] | None = None
@@ -134,6 +147,11 @@ class Topic:
     labels: "Labels | None" = None
     compared: Callable[[Any, Values], Values] | None = None
     """The variables that the verdict is on, from the model's own. The default is all, in the user's units."""
+    omissions: Callable[[Any, Estimate, Values], Sequence[Omission]] | None = None
+    """If a method may return any of the model's variables: what goes unchecked between its draws and the other side's.
+
+    Both are then cut down to the variables that they share before anything is computed from them.
+    """
     tolerance: float = 0.1
     length: Callable[[Any], Length] = usual_length
     too_large: Callable[[Any], str] | None = None

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayes_gallery import unchecked
 from bayes_gallery.agreement import advice, densities, posteriors
 from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.errors import NotApplicableError
+from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.wording import listing
 from bayes_gallery.drawing import Effort, Fit, compared, draw, draw_until_healthy
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.progress import log, stage
@@ -32,9 +34,16 @@ class PyMCSampler:
     """A topic's model, in the form of a method."""
 
     def __init__(
-        self, model: Callable[[Any], Any], reusable: bool = False, restart: Any = None, **options: Any
+        self,
+        model: Callable[[Any], Any],
+        reusable: bool = False,
+        restart: Any = None,
+        own_steps: bool = False,
+        **options: Any,
     ) -> None:
+        """With `own_steps`, a model with discrete variables is sampled by our compiled updates of its density."""
         self.model, self.reusable, self.restart, self.options = model, reusable, restart, options
+        self.own_steps = own_steps
         self.latest: tuple[Problem, Reference] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -48,26 +57,35 @@ class PyMCSampler:
         return self.latest[1]
 
     def prepare(self, problem: Problem) -> None:
+        from bayes_gallery import discrete
+
         if not self.reference(problem).model.discrete_value_vars:
             _ = self.reference(problem).compiled
+        elif self.own_steps:
+            discrete.compiled(self.reference(problem))
 
     def __call__(self, problem: Problem, sampling: Sampling) -> Estimate:
+        from bayes_gallery import discrete
+
         careful = replace(sampling, thin=1, target_acceptance=max(sampling.target_acceptance, PYMC_ACCEPTANCE))
         reference, options = self.reference(problem), self.options
+        if self.own_steps and reference.model.discrete_value_vars:
+            return discrete.sample(reference, careful)
         if self.restart:
             pilot = reference.sample(replace(careful, draws=1, tune=PILOT_STEPS), maxdepth=6).values
             options = options | {"starts": reference.positions(self.restart(problem, pilot, sampling.rng))}
         return reference.sample(careful, **options)
 
 
-def pymc_method(topic: Topic) -> Method:
+def pymc_method(topic: Topic, reusable: bool = False) -> Method:
+    """Our own steps are only for a plain script, whose sampler shares no code with them."""
     if topic.model is None:
         raise NotApplicableError(f"{topic.name} has no PyMC model")
-    return Method(PyMCSampler(topic.model, restart=topic.restart), "the PyMC model")
+    return Method(PyMCSampler(topic.model, reusable, topic.restart, not topic.own_likelihood), "the PyMC model")
 
 
 class Trial:
-    """The reference is the closed form where there is one, and otherwise PyMC."""
+    """The reference is the closed form where there is one, or else the topic's own reference, or else PyMC."""
 
     def __init__(self, topic: Topic, problem: Any, settings: Settings, key: str = "") -> None:
         self.topic, self.problem, self.settings, self.key = topic, problem, settings, key
@@ -92,7 +110,8 @@ class Trial:
             settings = replace(self.settings, chains=max(self.settings.chains or 4, 2))
             fit, effort = draw(self.topic, self.problem, "exact", method, settings, key=self.key), Effort()
         except NotApplicableError:
-            fit, effort, _ = draw_until_healthy(self.topic, self.problem, "pymc", self.pymc, self.settings, self.key)
+            name, method = ("reference", self.topic.reference) if self.topic.reference else ("pymc", self.pymc)
+            fit, effort, _ = draw_until_healthy(self.topic, self.problem, name, method, self.settings, self.key)
         self.references[effort] = fit
         return fit, effort
 
@@ -123,13 +142,17 @@ class Trial:
     def quantities(self, *runs: Values) -> list[Quantities]:
         """Runs in the model's variables, relabelled together, as the quantities that they share."""
         topic, problem = self.topic, self.problem
+        if topic.omissions:
+            runs = tuple({name: run[name] for name in run if all(name in other for other in runs)} for run in runs)
         aligned = topic.labels.align(runs, problem.dims) if topic.labels else runs
         reported = [dict(compared(topic, problem, run)) for run in aligned]
-        for run, values in zip(aligned, reported, strict=True):
+        for run, values in zip(runs, reported, strict=True):
             finite = all(np.isfinite(array).all() for array in run.values())
             if topic.log_likelihood and finite and (log_likelihood := topic.log_likelihood(problem, run)) is not None:
                 values["log likelihood"] = log_likelihood
         shared = [name for name in reported[-1] if all(name in values for values in reported)]
+        if not shared:
+            raise InputError(f"the two sides share no variable: {' against '.join(map(listing, reported))}")
         return [
             flatten({name: values[name] for name in shared}, "", problem.dims, problem.coords) for values in reported
         ]
@@ -150,7 +173,7 @@ class Trial:
         topic, problem = self.topic, self.problem
         if (
             topic.model is None
-            or not (topic.target or topic.log_likelihood)
+            or not (topic.target or (topic.log_likelihood and topic.own_likelihood))
             or self.reference.model.discrete_value_vars
         ):
             return None
@@ -161,8 +184,7 @@ class Trial:
             target = topic.target(problem)
             names = self.reference.coordinates
             return densities.compare_densities(target, self.reference.log_density, points, names, target.has_gradient)
-        if not topic.log_likelihood or not topic.own_likelihood:
-            return None
+        assert topic.log_likelihood
         ours = topic.log_likelihood(problem, self.reference.values(points[None]))[0]
         theirs = np.array([self.reference.log_likelihood(point)[0] for point in points])
         return densities.compare_values(
@@ -218,17 +240,22 @@ class Trial:
                 if (verdict := method.promise.judge(fit, self)) is not None:
                     return fit, verdict
         fit, verdict = self.judge_exact(name, method)
+        left_out = unchecked.between(self.topic, self.problem, fit.estimate, self.reference_fit.estimate.values)
+        verdict = unchecked.named_in(self._with_densities(name, verdict), left_out)
+        return fit, verdict.noting(fit.estimate.remark) if self.topic.omissions and fit.estimate.remark else verdict
+
+    def _with_densities(self, name: str, verdict: Verdict) -> Verdict:
         if name == "pymc" or (same := self.same_model) is None:
-            return fit, verdict
+            return verdict
         if same.status == "disagree":
-            return fit, replace(same, table=verdict.table, tolerance=verdict.tolerance).noting(
+            return replace(same, table=verdict.table, tolerance=verdict.tolerance).noting(
                 f"The draws alone: {verdict.status}. {verdict.reason}"
             )
         if same.status == "agree" and verdict.status == "disagree":
             clue = f"The two sides have the same density, so suspect the sampler. {verdict.advice}"
             lent = name in advice.OUR_SAMPLERS and not self.topic.own_likelihood  # to a script's log_density
             verdict = replace(verdict, advice=advice.to_report(clue) if lent else clue)
-        return fit, verdict.noting(same.reason)
+        return verdict.noting(same.reason)
 
     def study(self, methods: Mapping[str, Method]) -> Study:
         study = Study(self.problem)
@@ -240,8 +267,8 @@ class Trial:
         if self.references:
             reference = max(self.references.items(), key=lambda item: (item[0].doublings, item[0].repeat))[1]
             study.fits[reference.name], study.reference = reference, reference.name
-            if reference.name == "pymc":
-                study.verdicts["pymc"] = _as_reference(reference)
+            if reference.name != "exact":
+                study.verdicts[reference.name] = _as_reference(reference)
             elif self.topic.without_pymc and (why := self.topic.without_pymc(self.problem)):
                 study.skipped["pymc"] = why
             elif self.topic.model:
@@ -262,4 +289,4 @@ def _as_reference(fit: Fit) -> Verdict:
         f"Fit to be the reference: R-hat at most {health.rhat.max():.3f}, {health.ess:,.0f} effective draws, no"
         " divergences."
     )
-    return Verdict("agree", reason)
+    return Verdict("agree", reason).noting(*filter(None, [fit.estimate.remark]))

@@ -18,7 +18,7 @@ from bayes_gallery.settings import one_blas_thread
 from bayes_gallery.topic import Topic
 
 if TYPE_CHECKING:
-    from bayes_gallery.calibrating import Calibration
+    from bayes_gallery.calibration import Calibration
 
 PAGE_FILES = ("index.html", "result.json")
 
