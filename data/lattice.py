@@ -30,6 +30,11 @@ class Lattice(Problem):
         return self.size**2
 
     @property
+    def solved(self) -> bool:
+        """Whether Kaufman's exact solution applies. It loses its precision as the coupling vanishes."""
+        return not self.field and not self.frustrated and abs(self.coupling) > 1e-3 * self.temperature
+
+    @property
     def frustrated(self) -> bool:
         """Neighbours would rather differ, but round a row of odd length they cannot all do so."""
         return self.coupling < 0 and self.size % 2 == 1

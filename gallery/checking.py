@@ -8,12 +8,13 @@ from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.wording import plural
+from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, exhibit
 
 MOST_ROWS = 2_000
 MOST_DRAWS = 1_000
 """Together, the budget for any array of draws by rows: 16 MB."""
-PARETO_LIMIT = 0.7
 
 
 def some_draws(values: Values, most: int = MOST_DRAWS) -> Values:
@@ -28,13 +29,17 @@ def some_rows(rows: int, most: int = MOST_ROWS) -> np.ndarray:
 
 
 def leave_one_out(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's PSIS-LOO log predictive density and Pareto k, by ArviZ, from log likelihoods shaped (draw, row)."""
+    """Each row's PSIS-LOO log predictive density and Pareto k, by ArviZ, from log likelihoods shaped (draw, row).
+
+    Where no tail can be fitted the weights are left unsmoothed, and k is NaN. That is so with too few draws, or if the
+    largest weights are all equal, as when a chain sticks.
+    """
     elpd, pareto_k = np.empty((2, log_likelihood.shape[1]))
     for row, terms in enumerate(log_likelihood.T):
         try:
             log_weights, pareto_k[row] = array_stats.psislw(terms.copy())  # it negates its argument, as LOO needs
-        except ValueError:  # the largest weights are all equal, so there is no tail to smooth
-            log_weights, pareto_k[row] = -terms - logsumexp(-terms), 0.0
+        except (ValueError, IndexError):
+            log_weights, pareto_k[row] = -terms - logsumexp(-terms), np.nan
         elpd[row] = logsumexp(log_weights + terms)
     return elpd, pareto_k
 
@@ -42,20 +47,26 @@ def leave_one_out(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def loo_exhibit(log_likelihood: np.ndarray, rows: int, unit: str = "row") -> Exhibit:
     elpd, pareto_k = leave_one_out(log_likelihood)
     in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
-    influential = int((pareto_k > PARETO_LIMIT).sum())
+    varies = np.ptp(log_likelihood, axis=0) > 0  # equal weights need no tail, unless nothing moved at all
+    unknown = int((np.isnan(pareto_k) & (varies | ~varies.any())).sum())
+    influential, fitted = int((pareto_k > MOST_PARETO_K).sum()), not np.isnan(pareto_k).all()
     table = {
         "elpd_loo": round(elpd.mean() * rows, 1),
         "standard error": round(elpd.std() * rows / np.sqrt(elpd.size), 1),
         "effective parameters": round((in_sample - elpd).mean() * rows, 1),
-        "largest Pareto k": round(pareto_k.max(), 2),
-        f"{unit}s with k above {PARETO_LIMIT}": influential,
+        "largest Pareto k": round(np.nanmax(pareto_k), 2) if fitted else "unknown",
+        f"{unit}s with k above {MOST_PARETO_K}": influential if fitted else "unknown",
     }
-    caption = f"elpd_loo is the log probability of each {unit} given all the others, summed; higher is better. "
-    caption += (
-        f"Some {unit}s move the fit so much that this estimate is unreliable."
-        if influential
-        else f"No {unit} moves the fit enough to make it unreliable."
-    )
+    caption = f"elpd_loo is the log probability of each {unit} given all the others, summed; higher is better."
+    if influential:
+        caption += f" Some {unit}s move the fit so much that this estimate is unreliable."
+    if unknown:
+        caption += (
+            f" There are too few distinct draws to find the Pareto k of {plural(unknown, unit)}, so this estimate may"
+            " be unreliable; ask for more draws."
+        )
+    if not influential and not unknown:
+        caption += f" No {unit} moves the fit enough to make it unreliable."
     if elpd.size < rows:
         caption += f" It is scaled up from {elpd.size:,} {unit}s chosen at random."
     return exhibit("Leave-one-out prediction (PSIS-LOO)", pd.DataFrame([table]), caption)

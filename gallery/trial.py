@@ -211,12 +211,33 @@ class Trial:
             else verdict
         )
 
+    def judge_promise(self, name: str, method: Method) -> tuple[Fit, Verdict | None]:
+        """A verdict with a resolution rests on noise. It gets more draws if in doubt, and must disagree twice."""
+        assert method.promise.judge
+        effort, accused, fixed = Effort(), "", self.settings.draws
+        while True:
+            fit = draw(self.topic, self.problem, name, method, self.settings, effort, self.key)
+            with stage(f"{self.topic.name}: checking {name}"):
+                verdict = method.promise.judge(fit, self)
+            if verdict is None or verdict.resolution is None:
+                return fit, verdict
+            if verdict.status == "disagree":
+                if accused:
+                    return fit, verdict.noting("The disagreement appeared twice, the second time on fresh draws.")
+                accused, effort = verdict.reason, replace(effort.more(1 if fixed else 2), repeat=1)
+            elif verdict.growth and not fixed and (harder := effort.more(verdict.growth[0])) != effort:
+                effort = harder
+            elif accused:
+                return fit, verdict.noting(f"A first disagreement did not recur on fresh draws: {accused}")
+            else:
+                return fit, verdict
+            log.info("  %s: the verdict on %s so far is '%s'; drawing afresh", self.topic.name, name, verdict.status)
+
     def judge(self, name: str, method: Method) -> tuple[Fit, Verdict]:
         if method.promise.judge:
-            fit = draw(self.topic, self.problem, name, method, self.settings, key=self.key)
-            with stage(f"{self.topic.name}: checking {name}"):
-                if (verdict := method.promise.judge(fit, self)) is not None:
-                    return fit, verdict
+            fit, promised = self.judge_promise(name, method)
+            if promised is not None:
+                return fit, promised
         fit, verdict = self.judge_exact(name, method)
         if name == "pymc" or (same := self.same_model) is None:
             return fit, verdict

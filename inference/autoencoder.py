@@ -19,7 +19,8 @@ from bayes_gallery.inference.sampling import Estimate, Sampling
 
 BATCH = 100
 RATE = 0.02
-SCORING_DRAWS = 40
+LEAST_SCORINGS = 40
+DRAWS_PER_SCORING = 20  # a scoring draws a code for every held-out image, so few are needed
 
 
 class Layers(NamedTuple):
@@ -96,8 +97,9 @@ def train(problem: Images, sampling: Sampling) -> Estimate:
             weight += rate * momentum / (np.sqrt(power) + 1e-8)
         sampling.report((epoch + 1) / problem.epochs)
 
-    noise = rng.standard_normal((SCORING_DRAWS, len(problem.held_out), problem.latent))
-    scores = bounds(encoder, decoder, problem.held_out, noise).mean(axis=1)
+    scorings = range(max(LEAST_SCORINGS, sampling.draws // DRAWS_PER_SCORING))
+    noises = (rng.standard_normal((len(problem.held_out), problem.latent)) for _ in scorings)
+    scores = np.array([bounds(encoder, decoder, problem.held_out, noise).mean() for noise in noises])
     mean, log_sd = np.hsplit(encoder.forward(problem.held_out)[1], 2)
     values = {"bound": scores.mean(), "code_mean": mean, "code_sd": np.exp(log_sd)}
-    return Estimate.point(values, error=scores.std(ddof=1) / np.sqrt(SCORING_DRAWS), **decoder._asdict())
+    return Estimate.point(values, scores=scores, **decoder._asdict())

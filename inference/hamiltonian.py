@@ -29,7 +29,8 @@ LEAPFROG_STEPS = 19
 STEP = 0.055 * math.sqrt(500)  # in widths of the ridge: 0.055 on the one in figure 30.2
 STABLE_STEP = 2.0  # in widths; beyond it leapfrog's oscillation across the ridge grows without bound
 START = (-1.3, -1.3)
-UPDATES = 500  # in each chain that shows a failure
+LEAST_UPDATES = 500  # in each chain that shows a failure
+DRAWS_PER_UPDATE = 12  # a failure shows in a far shorter run than the other methods need
 
 
 @kernel
@@ -135,12 +136,16 @@ def trajectory(
 def fixed_length(step: float, problem: Ridge, sampling: Sampling) -> Estimate:
     """What becomes of HMC whose trajectories are all alike. `step` and the typical move across are in widths."""
     sampler = Sampler(fixed_length_step, step * problem.width)
-    chains = sampling.each_chain(lambda rng: path(problem, sampler, UPDATES, rng))
+    updates = max(LEAST_UPDATES, sampling.draws // DRAWS_PER_UPDATE)
+    chains = sampling.each_chain(lambda rng: path(problem, sampler, updates, rng))
     moves = np.diff(problem.across(chains["position"])) / problem.width
     return Estimate.point(
         {
             "acceptance_rate": chains["acceptance"].mean(),
             "divergent_share": chains["diverged"].mean(),
             "move_across": np.sqrt(np.mean(moves**2)),
-        }
+        },
+        acceptance=chains["acceptance"],
+        diverged=chains["diverged"],
+        moves=moves,
     )

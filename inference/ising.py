@@ -17,7 +17,8 @@ from bayes_gallery.inference.ising_moves import Rule, advance, heat_bath_rule, m
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 COOLING_STAGES = 10
-SNAPSHOTS = 32  # lattices kept from each chain
+SNAPSHOTS = 32  # the fewest lattices kept from each chain
+MOST_SPINS = 2**24  # in the lattices kept from each chain
 
 
 def ground_state(problem: Lattice) -> np.ndarray:
@@ -25,6 +26,12 @@ def ground_state(problem: Lattice) -> np.ndarray:
     diagonal = np.indices((problem.size, problem.size)).sum(axis=0) % problem.size
     against = (diagonal % 2 == 1) & (problem.coupling < 0)
     return np.where(against == (problem.field < 0), 1, -1).astype(np.int8)
+
+
+def snapshots_for(problem: Lattice, draws: int) -> int:
+    """Where no formula gives the energy, the lattices themselves may be all that can be checked, so more are kept."""
+    many = 0 if problem.solved or problem.size <= 5 else min(draws // 4, MOST_SPINS // problem.sites)
+    return min(max(SNAPSHOTS, many), draws)
 
 
 def sample(
@@ -60,7 +67,7 @@ def sample(
             if clusters and length:
                 count = min(round(2 * problem.sites * count * thin * length / warm[:, 2].sum()), 2 * problem.size)
         kept, snapshots = np.empty((sampling.draws, 3), np.int64), []
-        for part in np.array_split(kept, min(SNAPSHOTS, sampling.draws)):
+        for part in np.array_split(kept, snapshots_for(problem, sampling.draws)):
             run(problem.temperature, part)
             snapshots.append(spins.copy())
         updates = thin * problem.sites + kept[:, 2]

@@ -18,7 +18,7 @@ from bayes_gallery.inference.mixture_starts import best_start, responsibilities,
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 STARTS = 5
-IMPUTATIONS = tuple(2 ** (iteration // 3) for iteration in range(36))
+IMPUTATIONS = tuple(2 ** (iteration // 3) for iteration in range(42))
 
 
 def jensen_bound(x: np.ndarray, mixture: Mixture, responsibility: np.ndarray) -> float:

@@ -21,6 +21,12 @@ SDS = 1e-3  # how far the parameters of two solutions of one approximation may d
 NO_PEAK = Verdict("inconclusive", "SciPy's optimiser found no peak to compare with.")
 
 
+def reproduces(what: str, ours: Any, theirs: Any, source: str, allowed: Any) -> Verdict:
+    """`matches`, for a method that computes its answer directly, and so has no iteration to blame."""
+    verdict = matches(what, ours, theirs, source, allowed)
+    return verdict if verdict else replace(verdict, advice="Check its formula, its constants and the data it uses.")
+
+
 def climb(density: Density, start: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, bool]:
     """SciPy's optimiser, in coordinates whitened by `scale`. Returns where it stopped, and whether that is a peak."""
     origin = density(start)[0]

@@ -87,7 +87,7 @@ def made_up(points: Callable[[], pd.DataFrame], question: str) -> Clusters:
 
 def promising(misses: list[str], recovers: list[str]) -> dict[str, Method]:
     """Methods judged on whether they find the groups that a made-up set was drawn from."""
-    promises = dict.fromkeys(misses, Promise("cautionary", judges.judge_misses))
+    promises = {name: judges.misses(METHODS[name].promise) for name in misses}
     promises |= dict.fromkeys(recovers, Promise("known", judges.judge_recovers))
     return {name: replace(METHODS[name], promise=promise) for name, promise in promises.items()}
 

@@ -26,10 +26,11 @@ from bayes_gallery.topics.judges.mixture import judge_mixture
 from bayes_gallery.topics.pages import variational as page
 from bayes_gallery.topics.shared.outcomes import BINARY
 
-ADVI_STEPS = 4_000
+LEAST_ADVI_STEPS = 4_000
+STEPS_PER_ADVI_STEP = 32  # ADVI reads every row at each step
 
 
-def load(batch: int = 128, steps: int = 80_000) -> Batched:
+def load(batch: int = 128, steps: int = 320_000) -> Batched:
     """
     batch: the rows in each minibatch, from 8 to all 3,020 of the Bangladesh wells
     steps: how many minibatches to climb on, from 40,000 to 2,000,000
@@ -41,10 +42,9 @@ def advi(problem: Batched, sampling: Sampling) -> Estimate:
     """PyMC's iterates jitter as ours do, so they are averaged in the same way."""
     from bayes_gallery.graphs import quietly
 
+    steps = max(LEAST_ADVI_STEPS, problem.steps // STEPS_PER_ADVI_STEP)
     with quietly():
-        path = from_models("variational", "advi")(
-            problem, ADVI_STEPS, int(sampling.rng.integers(2**30)), sampling.report
-        )
+        path = from_models("variational", "advi")(problem, steps, int(sampling.rng.integers(2**30)), sampling.report)
     return variational.as_estimate(mean_field.MeanField(*path), sampling)
 
 

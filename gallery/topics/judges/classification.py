@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import softmax
 
 from bayes_gallery import checking
-from bayes_gallery.agreement.verdict import Verdict, matches
+from bayes_gallery.agreement.promises import reproduces
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.classes import Labelled
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import classification
@@ -16,7 +17,7 @@ JUDGED_ROWS = 500
 
 
 def _matches(fit: Fit, problem: Labelled, rows: np.ndarray, theirs: np.ndarray, source: str) -> Verdict:
-    return matches("Its probabilities", probabilities(fit.values, problem.features[rows]), theirs, source, 1e-6)
+    return reproduces("Its probabilities", probabilities(fit.values, problem.features[rows]), theirs, source, 1e-6)
 
 
 def judge_discriminant(fit: Fit, trial: Trial) -> Verdict:

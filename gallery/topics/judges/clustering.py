@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
 from scipy.linalg import eigh
-from scipy.special import digamma, gammaincc, gammaln, log_softmax, logsumexp, softmax
+from scipy.special import digamma, gammaincc, gammaln, log_softmax, logsumexp, polygamma, softmax
 
-from bayes_gallery.agreement.averages import has_mean, unhealthy
-from bayes_gallery.agreement.promises import at_a_peak
+from bayes_gallery.agreement.averages import moment_gaps, unhealthy, within_error
+from bayes_gallery.agreement.promises import at_a_peak, reproduces
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.clusters import Clusters
 from bayes_gallery.data.mixture_prior import MixturePrior
@@ -23,6 +23,13 @@ def _squares(points: np.ndarray, means: np.ndarray) -> float:
     return float(np.sum(vq(points, means)[1] ** 2))
 
 
+def _labels_fit(fit: Fit, scores: np.ndarray) -> Verdict:
+    """Each point is labelled with a cluster that scores highest for it, by `scores` shaped (point, cluster)."""
+    best, own = scores.max(axis=1), scores[np.arange(len(scores)), fit.estimate.values["cluster"][0, 0]]
+    wrong = int(np.sum(~(own >= best - 1e-9 * (1 + np.abs(best)))))
+    return holds(not wrong, f"{len(best) - wrong:,} of {len(best):,} points are labelled with their best cluster.")
+
+
 def judge_k_means(fit: Fit, trial: Trial) -> Verdict:
     """No method can promise the best partition, so it is held to a local one, and SciPy's best is only reported."""
     points, means = trial.problem.points, fit.estimate.values["mean"][0, 0]
@@ -30,7 +37,13 @@ def judge_k_means(fit: Fit, trial: Trial) -> Verdict:
     best = _squares(points, kmeans(points, len(means), iter=10, rng=trial.settings.entropy("k-means"))[0])
     source = "where SciPy's k-means stops from its means"
     verdict = matches("Its sum of squares", [ours, _squares(points, means)], settled, source, 1e-9 * len(points))
+    verdict = all_of(verdict, _labels_fit(fit, -((points[:, None] - means) ** 2).sum(axis=2)))
     return verdict.noting(f"It is {(ours + 1e-12) / (best + 1e-12):.4f} times the best of ten starts by SciPy.")
+
+
+def _log_joint(z: np.ndarray, logit: np.ndarray, log_sd: np.ndarray) -> np.ndarray:
+    """Of each point and cluster, from the points' distances in sds, shaped (point, cluster, feature)."""
+    return np.asarray(log_softmax(logit) - (0.5 * z**2 + log_sd + 0.5 * np.log(2 * np.pi)).sum(axis=2))
 
 
 def _log_likelihood(
@@ -38,7 +51,7 @@ def _log_likelihood(
 ) -> tuple[float, np.ndarray]:
     """Of a mixture of axis-aligned Gaussians, with its gradient in the three arrays, end to end."""
     z = (points[:, None] - mean) * np.exp(-log_sd)
-    joint = log_softmax(logit) - (0.5 * z**2 + log_sd + 0.5 * np.log(2 * np.pi)).sum(axis=2)
+    joint = _log_joint(z, logit, log_sd)
     total = logsumexp(joint, axis=1, keepdims=True)
     share = np.exp(joint - total)
     slopes = [
@@ -75,7 +88,10 @@ def soft_optimum(version: int) -> Promise:
 
         start = np.linalg.lstsq(free, ours - fixed)[0]
         claims = [fit.estimate.details["objective"][-1], log_likelihood(ours)[0]]
-        return at_a_peak("Its log likelihood", restricted, start, np.eye(start.size), claims, fit.seed)
+        return all_of(
+            at_a_peak("Its log likelihood", restricted, start, np.eye(start.size), claims, fit.seed),
+            _labels_fit(fit, _log_joint((problem.points[:, None] - mean) / sd, np.log(weight), np.log(sd))),
+        )
 
     return Promise("optimum", judge)
 
@@ -93,7 +109,7 @@ def judge_spectral(fit: Fit, trial: Trial) -> Verdict:
     np.fill_diagonal(affinity, 0.0)
     matrix, degrees = laplacian(affinity, return_diag=True)
     values, vectors = eigh(matrix, np.diag(degrees), subset_by_index=(0, ours.size - 1))
-    spectrum = matches("Its eigenvalues", 1 - ours, values, "those of SciPy's graph Laplacian", 1e-5)
+    spectrum = reproduces("Its eigenvalues", 1 - ours, values, "those of SciPy's graph Laplacian", 1e-5)
     if spectrum and ours.size > components and values[-1] - values[-2] < 1e-9:
         reason = "The graph falls into more pieces than there are components, so which of them to join is arbitrary."
         return Verdict("inconclusive", reason, advice="Ask for more components, or more neighbours.")
@@ -101,7 +117,12 @@ def judge_spectral(fit: Fit, trial: Trial) -> Verdict:
     centres = np.array([directions[labels == label].mean(axis=0) for label in np.unique(labels)])
     moved = int(np.sum(np.unique(labels)[vq(directions, centres)[0]] != labels))
     finding = f"A step of k-means in SciPy's embedding must move no point, and moves {moved}."
-    return all_of(spectrum, holds(moved == 0, finding))
+    apart, nearest = KDTree(points).query(problem.points, 2)
+    clear = np.diff(apart**2)[:, 0] > 1e-12 * (problem.points**2).sum(axis=1)  # a tie may go either way
+    pairs = np.unique([labels[nearest[clear, 0]], fit.estimate.values["cluster"][0, 0, clear]], axis=1)
+    joined = all(np.unique(each).size == each.size for each in pairs)
+    joining = f"Each row must share the cluster of its nearest embedded point, and {'all' if joined else 'not all'} do."
+    return all_of(spectrum, holds(moved == 0, finding), holds(joined, joining))
 
 
 def accuracy(fit: Fit) -> float:
@@ -118,9 +139,17 @@ def judge_recovers(fit: Fit, trial: Trial) -> Verdict:
     )
 
 
-def judge_misses(fit: Fit, trial: Trial) -> Verdict:
-    share = accuracy(fit)
-    return holds(share < MISSED, f"It puts {share:.0%} of points in their true group, and promises under {MISSED:.0%}.")
+def misses(own: Promise) -> Promise:
+    """It misses the true groups though it keeps its `own` promise. Any broken method would miss them too."""
+
+    def judge(fit: Fit, trial: Trial) -> Verdict:
+        share = accuracy(fit)
+        finding = f"It puts {share:.0%} of points in their true group, and promises under {MISSED:.0%}."
+        missed = holds(share < MISSED, finding)
+        kept = own.judge(fit, trial) if missed and own.judge else None
+        return missed if kept is None else all_of(missed, kept)
+
+    return Promise("cautionary", judge)
 
 
 def judge_collapses(fit: Fit, trial: Trial) -> Verdict:
@@ -149,7 +178,7 @@ def _covariances(prior: MixturePrior) -> tuple[np.ndarray, np.ndarray]:
 
 
 def enumerated_mixture(problem: Clusters) -> np.ndarray:
-    """The posterior means of Σ log det cov and Σ log weight, by summing over every assignment of the points.
+    """The posterior mean and variance of Σ log det cov, and of Σ log weight, summed over every assignment.
 
     It is for two components in two dimensions. For each subset of the points, a component's mean is integrated out in
     closed form, and its covariance on a grid.
@@ -159,7 +188,7 @@ def enumerated_mixture(problem: Clusters) -> np.ndarray:
     precision, log_det, count = np.linalg.inv(cov), np.linalg.slogdet(cov)[1], member.sum(axis=1)
     total, squares = member @ x, np.einsum("sn,na,nb->sab", member, x, x)
     statistics = np.hstack([squares, total[:, :, None] * total[:, None]]).reshape(-1, 8)
-    evidence, volume = np.empty((2, len(member)))
+    evidence, volume, square = np.empty((3, len(member)))
     for n in range(len(x) + 1):
         mean_precision = n * precision + np.diag(prior.mean_sd**-2)
         slopes = np.hstack([-precision, precision @ np.linalg.solve(mean_precision, precision)]).reshape(-1, 8)
@@ -169,10 +198,17 @@ def enumerated_mixture(problem: Clusters) -> np.ndarray:
         mass = np.exp(terms - largest[:, None], dtype=np.float32)
         evidence[count == n] = largest + np.log(mass.sum(axis=1))
         volume[count == n] = mass @ log_det.astype(np.float32) / mass.sum(axis=1)
+        square[count == n] = mass @ (log_det**2).astype(np.float32) / mass.sum(axis=1)
     concentration = count + prior.concentration
-    log_weight = digamma(concentration) - digamma(len(x) + 2 * prior.concentration)
+    whole = len(x) + 2 * prior.concentration
     evidence += gammaln(concentration)
-    return np.asarray(2 * np.array([volume, log_weight]) @ softmax(evidence + evidence[::-1]))  # with its complement
+    means = np.array([volume, digamma(concentration) - digamma(whole)])
+    variances = np.array([square - volume**2, polygamma(1, concentration) - 2 * polygamma(1, whole)])
+    evidence, means, variances = (
+        each + each[..., ::-1] for each in (evidence, means, variances)
+    )  # with its complement
+    mean = means @ softmax(evidence)
+    return np.column_stack([mean, (variances + (means - mean[:, None]) ** 2) @ softmax(evidence)])
 
 
 def label_free(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -183,8 +219,9 @@ def label_free(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def judge_bayesian(fit: Fit, trial: Trial) -> Verdict:
-    if (verdict := unhealthy(fit)) is not None:
+    if (verdict := unhealthy(fit, trial.tolerance)) is not None:
         return verdict
     pairs = zip(label_free(fit.estimate.values).items(), enumerated_mixture(trial.problem), strict=True)
-    source = "its exact value, summed over every assignment,"
-    return all_of(*(has_mean(f"The mean of {name}", draws, exact, source, 1.0) for (name, draws), exact in pairs))
+    rows = [moment_gaps(name, draws, mean, variance, 1.0) for (name, draws), (mean, variance) in pairs]
+    clue = "Check each conditional against the prior's constants."
+    return within_error(rows, "the sum over every assignment", trial.tolerance, clue)

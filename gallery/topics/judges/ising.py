@@ -1,14 +1,16 @@
 """Exact answers for the Ising model, which share no code with its samplers, and the judges that use them."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import ellipkm1, logsumexp, softmax, xlogy
 
-from bayes_gallery.agreement.averages import has_mean, unhealthy
+from bayes_gallery.agreement.averages import above, average, clears, mean_gap, moment_gaps, unhealthy, within_error
 from bayes_gallery.agreement.closed_forms import reference_shape
-from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
+from bayes_gallery.agreement.verdict import Verdict, all_of, matches
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.lattice import Lattice
 from bayes_gallery.drawing import Fit
@@ -17,6 +19,7 @@ from bayes_gallery.trial import Trial
 
 MOST_ENUMERATED = 5
 MOST_TRANSFERRED = 10
+CLUE = "Check the temperature, the coupling and the field in each move, and the neighbours of the spins at the edges."
 
 
 def _rows(size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -69,6 +72,14 @@ def transfer_means(problem: Lattice) -> tuple[float, float]:
     return float((pair * energy).sum()), float(pair.sum(axis=1) @ total)
 
 
+def transfer_moments(problem: Lattice) -> tuple[np.ndarray, np.ndarray]:
+    """Those means, and the variances from their slopes: var(E) = T² dE/dT, and var(M) = T dM/dh."""
+    means, temperature, step = np.array(transfer_means(problem)), problem.temperature, 1e-6 * problem.temperature
+    warmer = transfer_means(replace(problem, temperature=temperature + step))[0]
+    pulled = transfer_means(replace(problem, field=problem.field + step))[1]
+    return means, ([warmer, pulled] - means) / step * [temperature**2, temperature] / problem.sites
+
+
 def _kaufman_log_partition(size: int, strength: float) -> float:
     """log Z at strength = coupling / temperature (Kaufman, 1949).
 
@@ -111,15 +122,15 @@ def is_frozen(fit: Fit) -> bool:
     return min(fit.shape) > 1 and bool(np.ptp(fit.values["energy"]) == 0)
 
 
-def _local_equilibrium(problem: Lattice, spins: np.ndarray) -> list[Verdict]:
+def _local_equilibrium(problem: Lattice, snapshots: np.ndarray) -> list[pd.DataFrame]:
     """Callen's identity: a spin less its conditional mean is uncorrelated with any function of its neighbours."""
-    around = sum(np.roll(spins, step, axis) for step in (-1, 1) for axis in (2, 3))
-    surprise = spins - np.tanh((problem.coupling * around + problem.field) / problem.temperature)
-    terms = {"The mean spin": surprise, "The mean bond": surprise * around / 4}
-    return [
-        has_mean(what, term.mean(axis=(2, 3)), 0.0, "what its neighbours imply (Callen's identity)", 2 / problem.sites)
-        for what, term in terms.items()
-    ]
+    means = []
+    for spins in snapshots:
+        around = sum(np.roll(spins, step, axis) for step in (-1, 1) for axis in (1, 2))
+        surprise = spins - np.tanh((problem.coupling * around + problem.field) / problem.temperature)
+        means.append([surprise.mean(axis=(1, 2)), (surprise * around).mean(axis=(1, 2)) / 4])
+    terms = zip(("the mean spin", "the mean bond"), np.swapaxes(means, 0, 1), strict=True)
+    return [mean_gap(name, term, 0.0, None, 2 / problem.sites) for name, term in terms]
 
 
 def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
@@ -127,42 +138,43 @@ def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
     problem, frozen = trial.problem, is_frozen(fit)
     if problem.size <= MOST_ENUMERATED and not frozen:
         return None
-    if not frozen and (verdict := unhealthy(fit)) is not None:
+    if not frozen and (verdict := unhealthy(fit, trial.tolerance)) is not None:
         return verdict
-    energy, magnetisation = fit.values["energy"], fit.values["magnetisation"]
-    jump = (8 * abs(problem.coupling) + 2 * abs(problem.field)) / problem.sites
-    if not problem.field and not problem.frustrated and abs(problem.coupling) > 1e-3 * problem.temperature:
+    jump = {
+        "energy": (8 * abs(problem.coupling) + 2 * abs(problem.field) or 1.0) / problem.sites,
+        "magnetisation": 2 / problem.sites,
+    }
+    if problem.solved:
         mean, variance = kaufman(problem.size, problem.temperature, problem.coupling)
-        squares, source = problem.sites * (energy - mean) ** 2, "Kaufman's exact value"
-        return all_of(
-            has_mean("The mean energy", energy, mean, source, jump),
-            has_mean("The variance of the energy", squares, variance, source, problem.sites * jump**2),
-            has_mean("The mean magnetisation", magnetisation, 0.0, "zero", 2 / problem.sites),
-        )
+        rows = [
+            moment_gaps("energy", fit.values["energy"], mean, variance / problem.sites, jump["energy"]),
+            mean_gap("magnetisation", fit.values["magnetisation"], 0.0, None, jump["magnetisation"]),
+        ]
+        return within_error(rows, "Kaufman's exact solution", trial.tolerance, CLUE)
     if problem.size <= MOST_ENUMERATED:
         *values, probability = enumeration(problem)
-        exact, source = np.array(values) @ probability, "the enumeration's"
-    elif problem.size <= MOST_TRANSFERRED and jump * problem.size**3 < 600 * problem.temperature:  # else it underflows
-        exact, source = np.array(transfer_means(problem)), "the transfer matrix's"
+        means, source = np.array(values) @ probability, "the enumeration"
+        variances = (values - means[:, None]) ** 2 @ probability
+    elif problem.size <= MOST_TRANSFERRED and jump["energy"] * problem.size**3 < 600 * problem.temperature:
+        (means, variances), source = transfer_moments(problem), "the transfer matrix"  # any colder, it underflows
     else:
-        return all_of(*_local_equilibrium(problem, fit.estimate.details["spins"])).noting(
+        rows = _local_equilibrium(problem, fit.estimate.details["spins"])
+        return within_error(rows, "what the neighbours imply (Callen's identity)", trial.tolerance, CLUE).noting(
             "No exact answer is known for this lattice. The identity tests each spin against its neighbours, and only"
             " R-hat tests the lattice as a whole."
         )
-    return all_of(
-        has_mean("The mean energy", energy, exact[0], source, jump),
-        has_mean("The mean magnetisation", magnetisation, exact[1], source, 2 / problem.sites),
-    )
+    rows = [mean_gap(name, fit.values[name], means[i], variances[i], jump[name]) for i, name in enumerate(jump)]
+    return within_error(rows, source, trial.tolerance, CLUE)
 
 
 def judge_stuck(fit: Fit, trial: Trial) -> Verdict:
     _, magnetisation, probability = enumeration(trial.problem)
-    ours, exact = fit.values["magnetisation"].mean(), magnetisation @ probability
+    ours, exact = average(fit.values["magnetisation"], 2.0), magnetisation @ probability
     finding = (
-        f"It promises to stick in one mode, and its mean magnetisation is {ours:.3f} where the exact one is"
+        f"It promises to stick in one mode, and its mean magnetisation is {ours.value:.3f} where the exact one is"
         f" {exact:z.3f}. R-hat, at {fit.health.rhat.max():.3f}, can only compare the chains with each other."
     )
-    return holds(abs(ours - exact) > 0.5, finding)
+    return clears([above("its error", ours._replace(value=abs(ours.value - exact)), 0.5)], finding)
 
 
 def judge_mean_field(fit: Fit, trial: Trial) -> Verdict:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayes_gallery.agreement.averages import Average, above, clears
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import lda
@@ -16,13 +17,16 @@ def _judge_prediction(fit: Fit, trial: Trial) -> Verdict:
     problem = fit.problem
     held_out, uses = problem.held_out, problem.counts.sum(axis=0) + problem.eta
     chains = [{name: array[c] for name, array in fit.estimate.values.items()} for c in range(fit.shape[0])]
-    scores = np.array([np.average(lda.held_out_likelihood(held_out, chain), weights=held_out.data) for chain in chains])
-    baseline = np.average(np.log(uses / uses.sum())[held_out.indices], weights=held_out.data)
+    cells = np.array([lda.held_out_likelihood(held_out, chain) for chain in chains])
+    plain, share = np.log(uses / uses.sum())[held_out.indices], held_out.data / held_out.sum()
+    scores, baseline = cells @ share, plain @ share
+    errors = np.sqrt((cells - plain - (scores - baseline)[:, None]) ** 2 @ share**2)  # from which tokens were held out
     finding = (
         f"On {held_out.sum():,} held-out tokens its perplexity is {np.exp(-scores.mean()):,.0f}, against"
         f" {np.exp(-baseline):,.0f} with no topics."
     )
-    verdict = holds(scores.min() > baseline + 5 * SAME_SCORE, finding)
+    margins = above("its gain", Average(scores - baseline, errors), 5 * SAME_SCORE)
+    verdict = clears([margins], finding, remedy="Too few tokens are held out to tell; use a larger corpus.")
     if "climb" not in fit.estimate.details:  # an optimiser's draws all come from one solution
         return verdict
     recurring = int((stability(fit.aligned["topic_word"]) >= SAME_TOPIC).sum())

@@ -3,9 +3,10 @@
 from collections import Counter
 
 import numpy as np
+from scipy.special import ndtri
 
-from bayes_gallery.agreement.averages import within_error
-from bayes_gallery.agreement.verdict import Verdict, holds
+from bayes_gallery.agreement.averages import Average, above, clears, gaps, needs_draws, within_error
+from bayes_gallery.agreement.verdict import Verdict, all_of, holds
 from bayes_gallery.data.toy_densities import TwoHumps
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import monte_carlo
@@ -14,60 +15,64 @@ from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
 from bayes_gallery.trial import Trial
 
-FALSE_ALARM = 1e-4
-
 
 def judge_rejection(fit: Fit, trial: Trial) -> Verdict | None:
     """The proposals for each draw are geometric with mean c / Z. If that holds, the draws are compared as usual."""
     waits, chance = fit.estimate.stats["n_steps"], toy_answers.tight_acceptance(trial.problem)
-    error = np.sqrt((1 - chance) / waits.size) / chance
-    verdict = within_error("Its proposals for each draw", waits.mean(), 1 / chance, "c / Z", error, 0.1 / chance)
-    return verdict if verdict.status == "disagree" else None
+    sd = np.sqrt(1 - chance) / chance
+    row = gaps("the proposals for each draw", Average(waits.mean(), sd / np.sqrt(waits.size)), 1 / chance, sd)
+    verdict = within_error([row], "c / Z", trial.tolerance, "Check the envelope, and the density under it.")
+    return None if verdict else verdict
 
 
 def judge_discrete(fit: Fit, trial: Trial) -> Verdict:
-    """Each point's count is binomial. Exact tails, unlike χ², hold for the points that are almost never drawn."""
+    """Each point's count is binomial. Its gap is the normal score of its exact tail, over √N.
+
+    That is the gap in sds for a common point, and unlike χ² it holds for the points that are almost never drawn.
+    """
     from scipy import stats
 
     points, draws = fit.estimate.details["points"], fit.pooled("point")
     heights = toy_answers.two_humps(trial.problem, points)
     exact = stats.binom(draws.size, heights / heights.sum())
-    tally, share = Counter(draws.tolist()), FALSE_ALARM / 2 / points.size
+    tally = Counter(draws.tolist())
     counts = np.array([tally[point] for point in points])
-    inside = (exact.ppf(share) <= counts) & (counts <= exact.isf(share))
-    if inside.all() and -stats.norm.ppf(share) > trial.tolerance * np.sqrt(draws.size):
-        return Verdict("inconclusive", "There are too few draws to judge.", advice="Ask for more draws.")
-    return holds(
-        inside.all() and counts.sum() == draws.size,
-        f"The counts of {inside.sum()} of the {points.size} points, in {draws.size:,} draws, are within the binomial"
-        " limits of their exact probabilities. All must be.",
-    )
+    if stray := draws.size - counts.sum():
+        return holds(False, f"{stray:,} of its {draws.size:,} draws are not among the {points.size} points.")
+    score = ndtri(exact.cdf(counts).clip(1e-300, 0.5)) - ndtri(exact.sf(counts - 1).clip(1e-300, 0.5))
+    rows = gaps([f"the count at {point:.3g}" for point in points], Average(score, 1.0), 0.0, np.sqrt(draws.size))
+    clue = "Check the weights, and how a uniform number is turned into a point."
+    return within_error([rows], "the exact probabilities", trial.tolerance, clue)
 
 
 def judge_importance(fit: Fit, trial: Trial) -> Verdict:
     """The errors come from quadrature too, since a failing importance sampler understates its own."""
     problem: TwoHumps = trial.problem
     found, exact = estimated(fit), toy_answers.moments(problem)
+    if np.isnan(found["pareto_k"]):
+        return needs_draws(f"{found['proposals']:,} weights are too few to have a Pareto k.")
     if found["pareto_k"] > MOST_PARETO_K:
         reason = f"Pareto k is {found['pareto_k']:.2f}, above {MOST_PARETO_K}, so the weights cannot be trusted."
-        return Verdict("inconclusive", reason, advice="Raise width, for a wider proposal.")
+        return Verdict("inconclusive", reason, advice="Raise width, for a wider proposal.", resolution=np.inf)
     width = problem.width or monte_carlo.WIDTH
     errors = np.array([*toy_answers.importance_errors(problem, width)]) / np.sqrt(found["proposals"])
-    tolerance = trial.tolerance * np.array([exact.normaliser, np.sqrt(exact.variance), exact.variance])
-    ours = [found[name] for name in exact._fields]
-    return within_error("Its Z, mean and variance", ours, exact, "quadrature", errors, tolerance)
+    unit = np.array([exact.normaliser, np.sqrt(exact.variance), exact.variance])
+    rows = gaps(exact._fields, Average([found[name] for name in exact._fields], errors), exact, unit)
+    clue = "Check the weights: the target's density over the proposal's, with the proposal's normalising constant."
+    return within_error([rows], "quadrature", trial.tolerance, clue)
 
 
 def _failure(found: dict[str, float], symptom: bool, finding: str, least: int) -> Verdict:
     """The promise that an importance sampler fails, and that Pareto k notices.
 
-    k has an error of about (1 + k) / √(3 √N). With the `least` N, the k expected is some 4 errors above the limit.
+    k has an error of about (1 + k) / √(3 √N). Below the `least` N it is biased too, because the tail is yet to appear.
     """
-    if found["proposals"] < least:
-        reason = f"{found['proposals']:,} weights are too few to fix their Pareto k."
-        return Verdict("inconclusive", reason, advice="Ask for more draws.")
-    warning = f"Pareto k is {found['pareto_k']:.2f}; it was promised to give warning by passing {MOST_PARETO_K}."
-    return holds(symptom and found["pareto_k"] > MOST_PARETO_K, f"{finding} {warning}")
+    count, k = found["proposals"], found["pareto_k"]
+    if count < least:
+        return needs_draws(f"{count:,} weights are too few to fix their Pareto k.", least / count)
+    margin = above("Pareto k", Average(k, (1 + max(k, 0.0)) / np.sqrt(3 * np.sqrt(count))), MOST_PARETO_K)
+    warning = f"Pareto k is {k:.2f}; it was promised to give warning by passing {MOST_PARETO_K}."
+    return all_of(clears([margin], warning), holds(symptom, finding))
 
 
 def judge_narrow(fit: Fit, trial: Trial) -> Verdict:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayes_gallery.agreement.verdict import Verdict, matches
+from bayes_gallery.agreement.promises import reproduces
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.messages import Messages
 from bayes_gallery.drawing import Fit
 from bayes_gallery.trial import Trial
@@ -17,4 +18,4 @@ def judge_counts(fit: Fit, trial: Trial) -> Verdict:
     shares = np.log([np.mean(problem.label == k) for k in range(len(totals))])
     ours = np.append(fit.estimate.details["log_word"], fit.estimate.details["log_share"])
     what = f"Its log probabilities of all {len(problem.words):,} words"
-    return matches(what, ours, np.append(theirs, shares), "those of the mean of SciPy's Dirichlet", 1e-9)
+    return reproduces(what, ours, np.append(theirs, shares), "those of the mean of SciPy's Dirichlet", 1e-9)

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.linalg
 from scipy.special import softmax
 
-from bayes_gallery.agreement.verdict import Verdict, matches
+from bayes_gallery.agreement.promises import reproduces
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.curve import Curve
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import polynomial
@@ -21,7 +22,9 @@ def judge_least_squares(fit: Fit, trial: Trial) -> Verdict:
     theirs = scipy.linalg.lstsq(rows, wanted, cond=len(design) * np.finfo(float).eps, lapack_driver="gelsy")[0]
     ours = fit.estimate.values["weight"][0, 0]
     allowed = 1e-8 + 1e-13 * np.linalg.norm(theirs)  # rounding grows with the weights, where they cancel
-    return matches("Its fitted values (in sds)", design @ ours, design @ theirs, "those of SciPy's QR solver", allowed)
+    return reproduces(
+        "Its fitted values (in sds)", design @ ours, design @ theirs, "those of SciPy's QR solver", allowed
+    )
 
 
 def judge_smoother(fit: Fit, trial: Trial) -> Verdict:
@@ -38,4 +41,4 @@ def judge_smoother(fit: Fit, trial: Trial) -> Verdict:
         )
         theirs = np.array([y[near].mean() for near in nearby(x[:, None], grid[:, None], count, width)])
         source = "the average of the rows that SciPy's k-d tree finds"
-    return matches("Its curve", polynomial.smoothed(values, grid), theirs, source, 1e-8 * np.abs(y).max())
+    return reproduces("Its curve", polynomial.smoothed(values, grid), theirs, source, 1e-8 * np.abs(y).max())

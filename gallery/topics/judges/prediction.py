@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln
 
-from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
+from bayes_gallery.agreement.promises import reproduces
+from bayes_gallery.agreement.verdict import Verdict, all_of, holds
 from bayes_gallery.data.characters import Characters
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import mixing
@@ -14,8 +15,6 @@ from bayes_gallery.progress import stage
 from bayes_gallery.trial import Trial
 
 QUESTION = "How many bits does it take to write down Pride and Prejudice?"
-PPMD = 1.851
-"""The mark to beat on that text: bits per character from pyppmd, at the best of orders 5, 6 and 8."""
 
 
 def context_evidences(problem: Characters) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -53,7 +52,7 @@ def judge_evidence(fit: Fit, trial: Trial) -> Verdict:
     else:
         nats, source = [tree_evidence(problem)], "the evidence summed over all trees"
     theirs = -np.array(nats) / np.log(2) / len(problem.text)
-    return matches("Its bits per character", ours, theirs, f"{source}, from the whole text's counts,", 1e-7)
+    return reproduces("Its bits per character", ours, theirs, f"{source}, from the whole text's counts,", 1e-7)
 
 
 def judge_round_trip(fit: Fit, trial: Trial) -> Verdict:
@@ -70,6 +69,8 @@ def judge_round_trip(fit: Fit, trial: Trial) -> Verdict:
             " the length and for rounding.",
         ),
     ]
-    if problem.question == QUESTION:
-        verdicts.append(holds(rate < PPMD, f"That is {rate:.3f} bits a character; it must beat PPMd's {PPMD}."))
-    return all_of(*verdicts)
+    if problem.question != QUESTION:
+        return all_of(*verdicts).leaving_out(["the file's size"], "no baseline can be beaten on every text")
+    baseline = -tree_evidence(problem) / np.log(2) / len(problem.text)
+    finding = f"That is {rate:.3f} bits a character; it must beat the Bayesian average over trees, at {baseline:.3f}."
+    return all_of(*verdicts, holds(rate < baseline, finding))

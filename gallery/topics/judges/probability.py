@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.agreement.closed_forms import reference_shape
-from bayes_gallery.agreement.verdict import Verdict, matches
+from bayes_gallery.agreement.promises import reproduces
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.probability import Barrels, Distribution, Heights, Tally
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference.sampling import Estimate, Sampling
@@ -62,12 +63,12 @@ def beta_chance(problem: Tally, sampling: Sampling) -> Estimate:
 def judge_rules(fit: Fit, trial: Trial) -> Verdict:
     posterior, evidence = count_cases(fit.problem)
     ours = np.append(fit.values["chosen"], fit.values["evidence"])
-    return matches("Its probabilities", ours, [*posterior, evidence], "a count of equally likely cases", ROUNDING)
+    return reproduces("Its probabilities", ours, [*posterior, evidence], "a count of equally likely cases", ROUNDING)
 
 
 def judge_expectations(fit: Fit, trial: Trial) -> Verdict:
     table = _table(fit.problem)
     ours = [fit.values[name].item() for name in ("mean", "variance", "entropy")]
-    return matches(
+    return reproduces(
         "Its mean, variance and entropy", ours, [table.mean(), table.var(), table.entropy()], "SciPy's", ROUNDING
     )

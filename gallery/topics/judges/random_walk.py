@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayes_gallery.agreement.averages import within_error
-from bayes_gallery.agreement.verdict import Verdict, matches
+from bayes_gallery.agreement.averages import moment_gaps, within_error
+from bayes_gallery.agreement.promises import reproduces
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.toy_densities import Line
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import random_walk
@@ -23,12 +24,11 @@ def exact_values(problem: Line) -> dict[str, float]:
 def judge_matrix(fit: Fit, trial: Trial) -> Verdict:
     found, exact = estimated(fit), exact_values(trial.problem)
     ours, theirs = [found[name] for name in exact], np.array(list(exact.values()))
-    return matches("Its waits, eigenvalue and distances", ours, theirs, "the closed forms", 1e-9 * (1 + theirs))
+    return reproduces("Its waits, eigenvalue and distances", ours, theirs, "the closed forms", 1e-9 * (1 + theirs))
 
 
 def judge_timed_walks(fit: Fit, trial: Trial) -> Verdict:
-    exact = toy_answers.journey_means(trial.problem)
-    steps, means = np.array([fit.pooled(name) for name in exact]), np.array(list(exact.values()))
-    sd = steps.std(axis=1)
-    error = sd / np.sqrt(steps.shape[1]) if sd.all() else np.inf
-    return within_error("Its mean waits", steps.mean(axis=1), means, "the closed forms", error, trial.tolerance * sd)
+    means, variances = toy_answers.journey_means(trial.problem), toy_answers.journey_variances(trial.problem)
+    rows = [moment_gaps(name, fit.values[name], means[name], variances[name], 1.0) for name in means]
+    clue = "Check the number of states, what happens at the ends, and how steps are counted."
+    return within_error(rows, "the closed forms", trial.tolerance, clue)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import roots_legendre, softmax
 
-from bayes_gallery.agreement.averages import has_mean, unhealthy
-from bayes_gallery.agreement.verdict import Verdict, all_of
+from bayes_gallery.agreement.averages import mean_gap, unhealthy, within_error
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.measurements import Measurements
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import seven_scientists as scientists
@@ -15,7 +15,7 @@ LEAST_FOR_NUTS = 5  # with fewer readings, the mean's tails are too heavy
 
 
 def integrals(problem: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cuts between the readings, the chance that the mean is below each, and the expectation of each log sigma.
+    """Cuts between the readings, the chance that the mean is below each, and each log sigma's mean and variance.
 
     Each noise level is summed out on one fine grid, whichever the prior. The mean is then integrated by
     Gauss-Legendre on each side of each reading, in u = distance^shape, where a spike is flat.
@@ -30,7 +30,8 @@ def integrals(problem: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray
     joint = prior + stats.norm.logpdf(np.exp(log_distance)[:, None], scale=sigma)
     top = joint.max(axis=1)
     weight = np.exp(joint - top[:, None])
-    summed = np.column_stack([top + np.log(weight.sum(axis=1)), weight @ log_sigma / weight.sum(axis=1)])
+    moments = [weight @ log_sigma**power / weight.sum(axis=1) for power in (1, 2)]
+    summed = np.column_stack([top + np.log(weight.sum(axis=1)), *moments])
     spline = interpolate.CubicSpline(log_distance, summed)
 
     anchors, (nodes, weights) = np.unique(problem.readings), roots_legendre(NODES)
@@ -38,21 +39,25 @@ def integrals(problem: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray
     reach = np.column_stack([np.append(-1e12, -halves), np.append(halves, 1e12)])[..., None]
     offset = reach * ((nodes + 1) / 2) ** (1 / problem.shape)
     distance = np.abs(np.subtract.outer(problem.readings, anchors)[..., None, None] - offset)
-    log_likelihood, expected = np.moveaxis(spline(np.log(distance)), -1, 0)
+    log_likelihood, *expected = np.moveaxis(spline(np.log(distance)), -1, 0)
     mass = softmax(log_likelihood.sum(axis=0) + np.log(weights * np.abs(offset) / (nodes + 1)))
-    return anchors[1:] - halves, mass.sum(axis=(1, 2)).cumsum()[:-1], (expected * mass).sum(axis=(1, 2, 3))
+    mean, square = ((each * mass).sum(axis=(1, 2, 3)) for each in expected)
+    return anchors[1:] - halves, mass.sum(axis=(1, 2)).cumsum()[:-1], np.array([mean, square - mean**2])
 
 
-def _against_quadrature(fit: Fit) -> Verdict:
-    if (verdict := unhealthy(fit)) is not None:
+def _against_quadrature(fit: Fit, tolerance: float) -> Verdict:
+    if (verdict := unhealthy(fit, tolerance)) is not None:
         return verdict
-    cuts, below, log_sigma = integrals(fit.problem)
-    mean, sigma = fit.estimate.values["mean"], fit.estimate.values["sigma"]
-    source = "SciPy's quadrature"
-    return all_of(
-        has_mean("The share of the mean below each gap between readings", mean[..., None] < cuts, below, source, 1.0),
-        has_mean("The mean of each log noise level", np.log(sigma), log_sigma, source, 5.0),
-    )
+    cuts, below, moments = integrals(fit.problem)
+    mean, log_sigma = fit.estimate.values["mean"], np.log(fit.estimate.values["sigma"])
+    rows = [
+        mean_gap(f"the chance that the mean is below gap {i + 1} between readings", mean < cut, p, p * (1 - p), 1.0)
+        for i, (cut, p) in enumerate(zip(cuts, below, strict=True))
+    ]
+    for i, label in enumerate(fit.problem.coords["reading"]):
+        rows.append(mean_gap(f"log sigma[{label}]", log_sigma[..., i], moments[0, i], moments[1, i], 5.0))
+    clue = "Check the prior's shape and scale, and whether it is on the sd or on the precision."
+    return within_error(rows, "SciPy's quadrature", tolerance, clue)
 
 
 def suits_nuts(problem: Measurements) -> bool:
@@ -67,4 +72,4 @@ def suits_nuts(problem: Measurements) -> bool:
 
 def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
     """None leaves it to the comparison with PyMC."""
-    return None if suits_nuts(trial.problem) else _against_quadrature(fit)
+    return None if suits_nuts(trial.problem) else _against_quadrature(fit, trial.tolerance)

@@ -2,8 +2,10 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import chdtri, expit, log_expit, logsumexp, roots_hermitenorm, stdtrit
+from scipy.special import chdtri, expit, log_expit, logsumexp, ndtri, roots_hermitenorm
 
+from bayes_gallery.agreement.averages import Average, gaps, within_error
+from bayes_gallery.agreement.decision import FALSE_ALARM
 from bayes_gallery.agreement.densities import Density
 from bayes_gallery.agreement.promises import NO_PEAK, SDS, distance_from_posterior
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
@@ -11,14 +13,7 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.data.variational import Images
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference.approximations.stochastic import BATCHES
-from bayes_gallery.inference.autoencoder import SCORING_DRAWS
 from bayes_gallery.trial import Trial
-
-FALSE_ALARM = 2e-4
-
-
-def _errors_allowed(batches: int, comparisons: int) -> float:
-    return float(-stdtrit(batches - 1, FALSE_ALARM / 2 / comparisons))
 
 
 def gauss_hermite(order: int, dimension: int) -> tuple[np.ndarray, np.ndarray]:
@@ -49,13 +44,19 @@ def judge_stochastic(fit: Fit, trial: Trial) -> Verdict:
     best = best_mean_field(trial.reference.log_density, points.mean(axis=0), np.cov(points.T))
     if best is None:
         return NO_PEAK
-    unit = np.array([points.std(axis=0), best[1]])
-    allowed = _errors_allowed(BATCHES, best.size) * details["errors"] / unit + SDS / 10  # the quadrature's own accuracy
-    ours, source = np.array([details["mean"], details["sd"]]), "the bound's peak by quadrature on PyMC's graph"
-    verdict = matches("Its means and sds (in sds)", ours / unit, best / unit, source, allowed)
-    if verdict and allowed.max() > 3 * trial.tolerance:
-        reason = f"No gap is beyond chance, but its path is too noisy to rule out one of {allowed.max():.2g} sd."
-        return Verdict("inconclusive", reason, advice="Take more steps, or larger batches.")
+    units, rows = (points.std(axis=0), best[1]), []
+    for part, aspect, peak, error, unit in zip(
+        ("mean", "sd"), ("location", "spread"), best, details["errors"], units, strict=True
+    ):
+        ours = Average(details[part], error + unit * SDS / 50, BATCHES - 1)  # with the quadrature's own error
+        rows.append(gaps(trial.problem.terms, ours, peak, unit, aspect))
+    verdict = within_error(
+        rows,
+        "the bound's peak by quadrature on PyMC's graph",
+        trial.tolerance,
+        clue="Check the bound's gradient, and that the steps were enough to reach the peak.",
+        remedy="Set steps to about {times:,} times as many.",
+    )
     return distance_from_posterior(verdict, fit, trial)
 
 
@@ -76,7 +77,7 @@ def judge_monte_carlo_em(fit: Fit, trial: Trial) -> Verdict:
     """It falls short of the maximum likelihood by no more than its last step's noise allows.
 
     If the assignments hold under half of the information, then with M imputations twice the shortfall is at most a
-    χ² / M, with a degree of freedom for each parameter.
+    χ² / M, with a degree of freedom for each parameter. Its root is the distance from the peak in standard errors.
     """
     problem = fit.problem
     weight, mean, cov = (fit.estimate.values[name][0, 0] for name in ("weight", "mean", "cov"))
@@ -92,8 +93,15 @@ def judge_monte_carlo_em(fit: Fit, trial: Trial) -> Verdict:
 
     ours = np.concatenate([np.log(weight), mean, np.linalg.cholesky(np.linalg.inv(cov))[:, *lower]], axis=None)
     peak = minimize(loss, ours + 0.05 * np.random.default_rng(fit.seed).standard_normal(ours.size)).fun
-    allowed = chdtri(ours.size - 1, FALSE_ALARM) / (2 * fit.estimate.details["imputations"][-1])
-    return matches("Its log likelihood", loss(ours), peak, "the maximum that SciPy finds", allowed)
+    by_chance = np.sqrt(chdtri(ours.size - 1, FALSE_ALARM) / fit.estimate.details["imputations"][-1])
+    distance = Average(np.sqrt(2 * abs(loss(ours) - peak)), by_chance / -ndtri(FALSE_ALARM / 2))
+    return within_error(
+        [gaps("its parameters", distance, 0.0, 1.0)],
+        "the maximum that SciPy finds",
+        trial.tolerance,
+        clue="Check the update equations, and that they ran to convergence.",
+        remedy="Its number of imputations is fixed, so set a larger tolerance.",
+    )
 
 
 def judge_race(fit: Fit, trial: Trial) -> Verdict:
@@ -140,13 +148,17 @@ def autoencoder_scores(problem: Images, values: Values, decoder: Values) -> dict
 
 
 def judge_autoencoder(fit: Fit, trial: Trial) -> Verdict:
+    """The tolerance is in nats an image."""
     scores = autoencoder_scores(fit.problem, fit.values, fit.estimate.details)
-    allowed = _errors_allowed(SCORING_DRAWS, 1) * fit.estimate.details["error"]
+    estimates = fit.estimate.details["scores"]
+    ours = Average(fit.values["bound"], estimates.std(ddof=1) / np.sqrt(estimates.size), estimates.size - 1)
+    row = gaps("its bound on held-out images", ours, scores["bound"], 1.0)
+    clue = "Check the bound's two terms, and how a code is drawn."
     order = (
         f"At {scores['bound']:.2f} nats an image, it should lie above independent pixels ({scores['independent']:.2f})"
         f" and below the decoder's exact log probability ({scores['evidence']:.2f})."
     )
     return all_of(
-        matches("Its bound on held-out images", fit.values["bound"], scores["bound"], "quadrature", allowed),
+        within_error([row], "quadrature", trial.tolerance, clue, unit="nats"),
         holds(scores["independent"] < scores["bound"] < scores["evidence"], order),
     )

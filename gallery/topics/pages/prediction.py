@@ -12,9 +12,11 @@ from bayes_gallery.data.characters import Characters, shown
 from bayes_gallery.drawing import Fit
 from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.topics.judges.prediction import PPMD, QUESTION
+from bayes_gallery.topics.judges.prediction import QUESTION
 
 LINE, LINES, TURNS = 44, 3, 24
+PPMD = 1.851
+"""Bits per character on the bundled text from pyppmd, at the best of orders 5, 6 and 8. It decides no verdict."""
 
 
 def _rate(fit: Fit) -> float:

@@ -101,6 +101,16 @@ def journey_means(problem: Line) -> dict[str, float]:
     }
 
 
+def journey_variances(problem: Line) -> dict[str, float]:
+    """A gambler's ruin between barriers a and b steps away lasts for a time with variance a b (a² + b² − 2) / 3.
+
+    A refusal at state 0 is a step into the line's mirror image, so the journey from end to end is such a ruin too.
+    """
+    last = problem.states - 1
+    barriers = {"to_an_end": (problem.start, last - problem.start), "end_to_end": (last + 1, last)}
+    return {name: a * b * (a**2 + b**2 - 2) / 3 for name, (a, b) in barriers.items()}
+
+
 def walk_eigenvalues(problem: Line) -> np.ndarray:
     return np.cos(np.pi * np.arange(problem.states) / problem.states)
 
