@@ -15,8 +15,8 @@ from bayes_gallery.agreement.posteriors import judge
 from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.agreement.repeats import without_weights
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.distributions import distributions_in, draw_from, is_joint
 from bayes_gallery.data.draws import Draws, read_draws
+from bayes_gallery.data.draws.distributions import draw_like
 from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.tables import Reading, is_workbook
 from bayes_gallery.data.wording import listing, plural
@@ -68,6 +68,9 @@ def compare(
         verdict = judge(first, second, tolerance, approximate=bool(approximate))
     for side, names in zip(sides, alone, strict=True):
         verdict = verdict.leaving_out(names, f"only {side.name} has {'it' if len(names) == 1 else 'them'}")
+    if not approximate and verdict.status == "disagree" and any(side.approximate for side in sides):
+        hint = "An approximation is expected to differ: set `approximate` to ask whether it is near enough."
+        verdict = replace(verdict, advice=hint)
     verdict = replace(verdict, notes=(*notes, *verdict.notes), unmatched=(*alone[0], *alone[1]))
     if out is not None:
         from bayes_gallery.report.pages import comparison_page
@@ -108,14 +111,12 @@ def _read(sources: tuple[Any, Any], reading: Reading, rename: Mapping[str, str])
         Path(each).name if isinstance(each, str | Path) else side for each, side in zip(sources, "AB", strict=True)
     ]
     names = names if names[0] != names[1] else [f"{side} ({name})" for side, name in zip("AB", names, strict=True)]
-    given = {name: distributions_in(source, name) for source, name in zip(sources, names, strict=True)}
-    read = {name: read_draws(each, name, reading) for each, name in zip(sources, names, strict=True) if not given[name]}
-    theirs = {rename.get(name, name): array for side in read.values() for name, array in side.values.items()}
-    for name in given.keys() - read.keys():
-        like = {old: theirs[rename.get(old, old)] for old in given[name] if rename.get(old, old) in theirs}
-        read[name] = draw_from(given[name], name, like)
-    joint = {rename.get(old, old): is_joint(each) for side in given.values() for old, each in side.items()}
-    return [read[name] for name in names], joint
+    sides = [read_draws(source, name, reading) for source, name in zip(sources, names, strict=True)]
+    theirs = {rename.get(name, name): x for side in sides if not side.exact for name, x in side.values.items()}
+    for side in sides:
+        if side.exact:
+            draw_like(side, {old: theirs[rename.get(old, old)] for old in side.exact if rename.get(old, old) in theirs})
+    return sides, {rename.get(old, old): old not in side.margins for side in sides for old in side.exact}
 
 
 def _describe(side: Draws) -> str:
@@ -131,14 +132,14 @@ def _describe(side: Draws) -> str:
 def _flatten(sides: list[Draws], chosen: list[str], joint: Mapping[str, bool]) -> tuple[Quantities, Quantities]:
     a, groups = sides[0], None
     if joint:
-        starts = [not (i and joint[name]) for name, array in a.values.items() for i in range(array[0, 0].size)]
+        starts = [not (i and joint.get(name)) for name, array in a.values.items() for i in range(array[0, 0].size)]
         groups = np.cumsum(starts)
     runs = [flatten(side.values, side.name, a.dims, a.coords, side.divergences) for side in sides]
     keep = matching.chosen_entries(runs[0].names, chosen, a)
     if (count := np.count_nonzero(keep)) > MOST_QUANTITIES:
         raise InputError(f"{count:,} quantities is past the limit of {MOST_QUANTITIES:,}; select those that matter")
     first, second = (
-        replace(run, log_weight=side.log_weight, exact=side.exact, groups=groups).select(keep)
+        replace(run, log_weight=side.log_weight, exact=bool(side.exact), groups=groups).select(keep)
         for run, side in zip(runs, sides, strict=True)
     )
     return first, second

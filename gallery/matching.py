@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.agreement.relabel import Labels, distance_on_own_scale, sorted_if_clear
-from bayes_gallery.data.draws import Draws
+from bayes_gallery.data.draws import Draws, Position
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
@@ -88,6 +88,8 @@ def match_axes(a: Draws, b: Draws) -> list[str]:
 
 
 def _only_counts(labels: list[Any]) -> bool:
+    if all(isinstance(label, Position) for label in labels):
+        return True
     return labels in (list(range(len(labels))), list(range(1, len(labels) + 1)))
 
 
