@@ -1,6 +1,9 @@
 """`compare` on other programs' files."""
 
 import json
+import os
+import subprocess
+import sys
 
 import arviz as az
 import numpy as np
@@ -8,7 +11,7 @@ import pandas as pd
 import pytest
 
 import bayes_gallery as bg
-from bayes_gallery.comparing import _relabel
+from bayes_gallery import matching
 from bayes_gallery.data.draws import read_draws
 
 MEANS = np.arange(6.0).reshape(2, 3)
@@ -64,9 +67,24 @@ def test_the_command_says_what_it_understood_and_writes_a_report(rng, command, t
     done = command("compare", "stan", "mine.npz", "--out", "report")
     assert done.status == 0
     assert "stan: 4 chains of 2,500 draws of mu, theta[2, 3]" in done.err
-    assert "Only mine.npz has 'extra'" in done.err
-    assert json.loads((tmp_path / "report/result.json").read_text())["status"] == "agree"
-    assert "Every gap against its error" in (tmp_path / "report/index.html").read_text()
+    assert "Not compared: 'extra', because only mine.npz has it" in done.out
+    record, page = (json.loads((tmp_path / "report/result.json").read_text()), tmp_path / "report/index.html")
+    assert (record["status"], record["unchecked"]) == ("agree", ["extra"])
+    assert 0 < record["resolution"] < 0.1
+    assert "Every gap against its error" in page.read_text()
+    assert "only mine.npz has it" in page.read_text()
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_the_exit_status_survives_a_closed_pipe(unbuffered, rng, tmp_path):
+    np.savez(tmp_path / "a.npz", x=rng.standard_normal((4, 500)))
+    np.savez(tmp_path / "b.npz", x=rng.standard_normal((4, 500)) + 1)
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [sys.executable, "-m", "bayes_gallery", "compare", "a.npz", "b.npz"]
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    assert subprocess.run(words, stdout=writing, stderr=writing, cwd=tmp_path, env=environment).returncode == 1
+    os.close(writing)
 
 
 def test_exit_status_renaming_and_selection(rng, command, tmp_path):
@@ -127,7 +145,7 @@ def test_relabelling_is_blurred_neither_by_a_remote_component_nor_by_idle_variab
         return read_draws({"mean": drawn, "idle": rng.standard_normal((2, 200, 4, idle))}, "A")
 
     sides = [switching(), switching()]
-    _relabel(sides, ["mean", "idle"])
+    matching.relabel(sides, ["mean", "idle"])
     assert all(np.abs((side.values["mean"] - mean) / errors).max() < 5 for side in sides)
 
 
@@ -135,6 +153,33 @@ def test_assert_agree(rng):
     assert bg.assert_agree(draws(rng), draws(rng)).status == "agree"
     with pytest.raises(AssertionError, match="inconclusive"):
         bg.assert_agree(draws(rng, 100), draws(rng))
+
+
+def test_assert_agree_fails_on_unmatched_names_unless_variables_are_chosen(rng):
+    a, b = (dict(zip(["mu", name], rng.standard_normal((2, 4, 2_500)), strict=True)) for name in ("sigma", "sd"))
+    with pytest.raises(AssertionError, match="'sigma' and 'sd'"):
+        bg.assert_agree(a, b)
+    assert bg.assert_agree(a, b, variables="mu").unchecked == ()
+    assert bg.assert_agree(a, b, rename={"sd": "sigma"}).unchecked == ()
+
+
+def test_single_entries_can_be_chosen(rng):
+    a, b = draws(rng), draws(rng)
+    a["theta"][..., 1, 2] += 1
+    assert bg.compare(a, b, variables="mu, theta[0,1]").summary["quantity"].sort_values().tolist() == [
+        "mu",
+        "theta[0, 1]",
+    ]
+    assert bg.compare(a, b, variables="theta[1, 2]").status == "disagree"
+    with pytest.raises(bg.InputError, match="no entry"):
+        bg.compare(a, b, variables="theta[2,0]")
+
+
+def test_stans_counting_from_one_reorders_nothing(rng, tmp_path):
+    values = draws(rng)
+    labelled = az.from_dict({"posterior": draws(rng)}, dims={"theta": ["row", "k"]}, coords={"k": [3, 1, 2]})
+    stan = write_cmdstan(tmp_path / "stan", values)
+    assert bg.compare(stan, labelled).status == bg.compare(labelled, stan).status == "agree"
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 """The verdict on simulated pairs. benchmarks/error_rates.py measures the rates; these check each kind once."""
 
+import re
+
 import numpy as np
 import pytest
 import xarray as xr
 from arviz_stats.base import array_stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pairs import CORRECT, FAULTY, run
+from pairs import AWKWARD, CORRECT, FAULTY, JOINT, correlated, named, run
 from scipy import stats
 
 import bayes_gallery as bg
@@ -15,7 +17,7 @@ from bayes_gallery.agreement.quantities import doubled_ranks
 
 
 def compare(a, b, **options):
-    return bg.compare({"x": a}, {"x": b}, **options)
+    return bg.compare(named(a), named(b), **options)
 
 
 @pytest.mark.parametrize("name", [name for name in CORRECT if "tail ESS less" not in name])
@@ -32,6 +34,34 @@ def test_faults_disagree_and_are_named(name, rng):
         assert verdict.table["aspect"][0] == (
             "dependence" if "correlation" in name else "spread" if name.startswith("sd") else "location"
         )
+
+
+@pytest.mark.parametrize("name", JOINT)
+def test_faults_that_no_margin_shows_disagree(name, rng):
+    verdict = compare(*JOINT[name](rng, 6))
+    assert (verdict.status, verdict.resolution) == ("disagree", np.inf)
+    assert ("axis" in verdict.worst) == ("ridge" in name or "skewed" in name or "sums" in name)
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_resampled_and_drifting_draws_are_not_accused(name, rng):
+    assert [compare(*AWKWARD[name](rng, 8)).status for _ in range(3)].count("disagree") == 0
+
+
+def test_a_year_off_by_one_shows_along_the_narrow_axis(rng):
+    def posterior(year):
+        design = np.c_[np.ones(31), year]
+        root = np.linalg.cholesky(0.25 * np.linalg.inv(design.T @ design))
+        return np.linalg.lstsq(design, np.arange(31) / 2)[0] + run(rng, 2, effective=4_000) @ root.T
+
+    verdict = compare(posterior(np.arange(1990, 2021)), posterior(np.arange(1991, 2022)))
+    assert "principal axis 2 of 2" in verdict.worst
+    assert abs(verdict.table["gap"][0]) > 4  # the fitted line moves by √31 sds
+
+
+def test_one_direction_of_a_hundred_is_pinned(rng):
+    a, b = run(rng, 100, effective=4_000), run(rng, 100, effective=4_000)
+    assert compare(a, b - b.mean(axis=2, keepdims=True)).status == "disagree"
 
 
 def test_the_errors_are_calibrated(rng):
@@ -74,10 +104,9 @@ def changed(x, place, value):
 BROKEN = {
     "NaN": (lambda x: changed(x, (0, 5, 0), np.nan), "NaN or infinite"),
     "infinity": (lambda x: changed(x, (1, 5, 1), np.inf), "NaN or infinite"),
-    "constant": (lambda x: changed(x, (..., 0), 0.0), "never moves"),
+    "nothing moves": (np.zeros_like, "never moves"),
     "each chain at its own value": (lambda x: np.broadcast_to(x[:, :1], x.shape), "never moves"),
     "one chain stuck": (lambda x: changed(x, (2, ..., 1), 0.0), "stuck in chain 2"),
-    "one chain": (lambda x: x.reshape(1, -1, 2), "one chain"),
     "three draws": (lambda x: x[:, :3], "only 3 draws"),
     "one seed for two chains": (lambda x: changed(x, 1, x[0]), "same draws"),
     "a drift below 1e-15": (lambda x: 1e-17 * np.sort(x, axis=1), "not mixed"),
@@ -95,6 +124,74 @@ def test_broken_draws_never_agree(name, rng):
     assert message in verdict.reason
     if message != "times as far out":
         assert compare(spoil(run(rng, 2)), spoil(run(rng, 2))).status == "inconclusive"
+
+
+def test_a_quantity_that_only_one_side_holds_still_never_agrees(rng):
+    verdict = compare(changed(run(rng, 2), (..., 0), 0.0), run(rng, 2))
+    assert (verdict.status, verdict.unchecked) == ("inconclusive", ("x[0]",))
+    assert "x[0] never moves in A" in verdict.reason
+
+
+def test_a_single_chain_needs_several_on_the_other_side(rng):
+    assert "one chain" in compare(run(rng, 2, chains=1), run(rng, 2, chains=1)).reason
+    assert compare(run(rng, 2, chains=1), run(rng, 2)).status == "agree"
+    assert compare(run(rng, 2, chains=1), {"x": stats.norm()}).status == "agree"
+    assert compare(np.sort(run(rng, 2, chains=1), axis=1), run(rng, 2)).status == "inconclusive"
+
+
+def test_an_inconclusive_verdict_says_what_was_shown(rng):
+    a, b = run(rng, 3, effective=2_000), run(rng, 3, effective=2_000)
+    verdict = compare(a, b)
+    said = float(re.search(r"No difference found; they agree to within ([\d.]+) sd", verdict.reason)[1])
+    assert verdict.resolution <= said < verdict.resolution + 0.01
+    assert compare(a, b, tolerance=1.001 * verdict.resolution).status == "agree"
+    assert compare(a, b, tolerance=0.999 * verdict.resolution).status == "inconclusive"
+
+
+@pytest.mark.parametrize("shift", [0.3, 3, 50])
+def test_a_gap_reads_in_sds_and_the_table_in_the_users_units(shift, rng):
+    a, b = 7 + 2 * (run(rng, 1) + shift), 7 + 2 * run(rng, 1)
+    row = compare(a, b).table.iloc[0]
+    assert (row["aspect"], row["gap"]) == ("location", pytest.approx(shift, rel=0.03, abs=0.05))
+    expected = {"mean_a": a.mean(), "sd_b": b.std(), "q5_a": np.quantile(a, 0.05), "median_b": np.median(b)}
+    assert row[list(expected)].to_dict() == pytest.approx(expected)
+
+
+def test_a_distribution_is_a_side(rng):
+    x = rng.gamma(3, size=(4, 2_500))
+    assert compare(x, {"x": stats.gamma(3)}).status == bg.compare(stats.gamma(3), x).status == "agree"
+    assert compare(x, {"x": stats.gamma(3.2)}).status == "disagree"
+    assert compare(rng.poisson(3, (4, 2_500)), {"x": stats.poisson(3)}).status == "agree"
+
+
+def test_only_a_joint_distribution_speaks_of_dependence(rng):
+    x = correlated(run(rng, 2), 0.5)
+    margins = compare(x, {"x": stats.norm([0, 0])})
+    assert (margins.status, margins.unchecked) == ("agree", ("dependence",))
+    joint = compare(x, {"x": stats.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]])})
+    assert (joint.status, joint.unchecked) == ("agree", ())
+    assert compare(x, {"x": stats.multivariate_normal([0, 0])}).status == "disagree"
+
+
+def test_weights_are_gated(rng):
+    x = run(rng, 1)[..., 0]
+    heavy = compare({"x": x, "log_weight": -1.2 * np.log(rng.random(x.shape))}, {"x": stats.norm()})
+    few = compare({"x": x, "log_weight": np.where(rng.random(x.shape) < 0.02, 0, -np.inf)}, {"x": stats.norm()})
+    assert heavy.status == few.status == "inconclusive"
+    assert "Pareto k" in heavy.reason
+    assert "effective draws" in few.reason
+
+
+def test_an_approximation_answers_only_to_the_tolerance(rng):
+    a, b = 0.9 * run(rng, 2) + [0.15, 0], run(rng, 2)
+    assert compare(a, b, tolerance=0.25).status == "disagree"
+    verdict = compare(a, b, approximate=True, tolerance=0.25)
+    assert verdict.status == "agree"
+    np.testing.assert_allclose(verdict.summary[["shift", "sd_ratio"]], [[0.15, 0.9], [0, 0.9]], atol=0.04)
+    assert compare(a, b, approximate=True, tolerance=0.05).status == "disagree"
+    mean_field = compare(run(rng, 2), correlated(b, 0.8), approximate=True, tolerance=0.25)
+    assert mean_field.status == "disagree"
+    assert "stale" not in mean_field.advice
 
 
 def test_divergences_bar_agreement_but_not_disagreement(rng):

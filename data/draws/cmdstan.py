@@ -33,7 +33,7 @@ class File(NamedTuple):
         method = self.settings.get("method", "")
         return method if method in METHODS else "sample" * ("lp__" in self.header)
 
-    def count(self, setting: str, default: int) -> int:
+    def number(self, setting: str, default: int) -> int:
         value = self.settings.get(setting, "")
         return int(value) if re.fullmatch("[1-9][0-9]{0,9}", value) else default
 
@@ -90,7 +90,7 @@ def _kept_rows(file: File) -> list[tuple[int, str]]:
     fixed = file.settings.get("algorithm") == "fixed_param" or statistics == ["lp__", "accept_stat__"]
     if file.method != "sample" or fixed or file.settings.get("save_warmup") not in ("1", "true"):
         return file.rows
-    return file.rows[-(-file.count("num_warmup", 0) // file.count("thin", 1)) :]
+    return file.rows[-(-file.number("num_warmup", 0) // file.number("thin", 1)) :]
 
 
 def _numbers(file: File) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Directions in which two posteriors can differ greatly while every margin and correlation nearly agrees.
 
 They are the pooled principal axes, the narrowest above all, and those along which the two sides differ most. They are
-chosen on the first fifth of each chain and tested on the rest, so the choice cannot make chance look like a gap.
+chosen on a fifth of the chains and tested on the rest, so the choice cannot make chance, or a drift, look like a gap.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from bayes_gallery.agreement.quantities import Quantities
 
 CHOOSING = 0.2
+LEAST_CHAINS = 4  # with fewer, none can be spared, and the start of each is used to choose
 NARROWEST, WIDEST = 8, 3
 THINNEST_SCORES, THINNEST_VALUES = 2e-3, 1e-6  # in sds of the margins; below these, ties and arithmetic blur an axis
 OUTLYING = 10.0  # sds, as the quartiles give them
@@ -18,9 +20,12 @@ OUTLYING = 10.0  # sds, as the quartiles give them
 
 def _split(sides: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """The draws to choose on, shaped (quantity, draw); and those to test on, still in chains."""
-    cuts = [int(CHOOSING * side.shape[2]) for side in sides]
-    choosing = [side[..., :cut].reshape(len(side), -1) for side, cut in zip(sides, cuts, strict=True)]
-    return choosing, [side[..., cut:] for side, cut in zip(sides, cuts, strict=True)]
+    parts = [
+        np.split(side, [math.ceil(CHOOSING * side.shape[axis])], axis=axis)
+        for side in sides
+        for axis in [1 if side.shape[1] >= LEAST_CHAINS else 2]
+    ]
+    return [first.reshape(len(first), -1) for first, _ in parts], [rest for _, rest in parts]
 
 
 def _moments(choosing: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,14 +1,16 @@
 """Monte Carlo errors from batch means, and a test for the slow drift that short batches miss."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtri, fdtrc
 
 from bayes_gallery.agreement.quantities import Quantities
 
 STRETCHES = 8  # the long batches, of which each chain has at least one
-DRIFT_ALARM = 0.002
+DRIFT_ALARM = 0.0005
+MOST_POOLED = 8.0  # the most that one quantity's ratio of variances adds to the average, so that it taints no others
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Batches:
         return kept.reshape(len(series), self.count, self.length)
 
 
+def _typical(ratios: np.ndarray, degrees: int) -> float:
+    """What most of these ratios of variances estimate."""
+    return float(max(ratios.clip(max=MOST_POOLED).mean(), np.median(ratios) * degrees / chdtri(degrees, 0.5)))
+
+
 def drift(means: np.ndarray, batches: Batches, independent: float) -> tuple[np.ndarray, np.ndarray]:
     """For each quantity, how many times larger its squared errors are than the batches say, and that figure's degrees.
 
@@ -62,10 +69,12 @@ def drift(means: np.ndarray, batches: Batches, independent: float) -> tuple[np.n
     ratio, spare = length * stretches.mean(axis=3).var(axis=2, ddof=1) / within, count * (length - 1)
     of_chains = by_chain.shape[3] * by_chain.mean(axis=3).var(axis=2, ddof=batches.chains > 1) / within
 
-    worth = (count - 1) * independent
-    for usual, between in zip(np.median(ratio, axis=0), np.median(of_chains, axis=0), strict=True):
-        if fdtrc(worth / 2, spare * independent, usual) < DRIFT_ALARM:  # a median is worth about half of a mean
-            factor, degrees = np.maximum(factor, max(1.5 * usual, between)), np.minimum(degrees, worth)
+    levels = [(ratio, count - 1), (of_chains, batches.chains - 1)][: 1 + (batches.chains > 1)]
+    for (seen, apart), functions in itertools.product(levels, (1, 2)):  # the location alone, and with the spread
+        worth = apart * independent * functions
+        if fdtrc(worth, spare * independent, seen[:, :functions].clip(max=MOST_POOLED).mean()) < DRIFT_ALARM:
+            factor = np.maximum(factor, max(_typical(each[:, :functions], free) for each, free in levels))
+            degrees = np.minimum(degrees, worth)
     drifts = (fdtrc(count - 1, spare, ratio) < DRIFT_ALARM / len(means)).any(axis=1)
     factor[drifts] = np.maximum(factor, np.maximum(ratio, of_chains).max(axis=1))[drifts]
     degrees[drifts] = count - 1

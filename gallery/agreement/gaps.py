@@ -217,7 +217,7 @@ def _margins_and_pairs(
 def _axes(a: Quantities, b: Quantities, scores: list[np.ndarray], steps: np.ndarray) -> Iterator[pd.DataFrame]:
     if len(a.names) > 1 and (runs := along_axes(a, b, scores, steps)) is not None:
         first, second = (float(np.min(array_stats.ess(_rank_scores(run), method="mean"))) for run in runs)
-        table = _margins(runs[0], runs[1], _ranked(runs[0], runs[1], (first, second)), 1.0)
+        table = _margins_and_pairs(runs[0], runs[1], (first, second), paired=False)[0][0]
         yield table[table["kind"] == "moments"].assign(kind="axes")
 
 
