@@ -75,6 +75,12 @@ def test_the_command_says_what_it_understood_and_writes_a_report(rng, command, t
     assert "only mine.npz has it" in page.read_text()
 
 
+def test_a_page_plots_the_pair_that_differs(rng, tmp_path):
+    x, y, z, w = rng.standard_normal((4, 4, 500))
+    bg.compare({"this and that": x, "y": 0.6 * x + 0.8 * y}, {"this and that": z, "y": w}, out=tmp_path)
+    assert "The pair that differs most" in (tmp_path / "index.html").read_text()
+
+
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_the_exit_status_survives_a_closed_pipe(unbuffered, rng, tmp_path):
     np.savez(tmp_path / "a.npz", x=rng.standard_normal((4, 500)))

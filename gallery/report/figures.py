@@ -83,6 +83,27 @@ def overlay(runs: Sequence[Quantities], names: Sequence[str], colours: Mapping[s
     yield exhibit("The posteriors, overlaid", figure, caption)
 
 
+def pair_plot(verdict: Verdict, runs: Sequence[Quantities], colours: Mapping[str, str]) -> Iterator[Exhibit]:
+    """Where two quantities differ together, which no histogram of either shows."""
+    names, worst = runs[0].names, verdict.worst or ""
+    pairs = [(name, worst.removeprefix(f"{name} and ")) for name in names if worst.startswith(f"{name} and ")]
+    pair = next((pair for pair in pairs if all(name in run.names for run in runs for name in pair)), None)
+    if verdict.status != "disagree" or pair is None:
+        return
+    figure, grid = canvas(1, len(runs), height=3.2, sharex=True, sharey=True)
+    points = [run.draws[[run.names.index(name) for name in pair]].reshape(2, -1) for run in runs]
+    for axes, run, (x, y) in zip(grid, runs, points, strict=True):
+        every = max(1, x.size // 1_500)
+        axes.scatter(x[::every], y[::every], 5, colours[run.side], alpha=0.4, linewidths=0, rasterized=True)
+        axes.set(title=run.side, xlabel=_short(pair[0]))
+    low, high = np.quantile(np.hstack(points), [0.002, 0.998], axis=1)
+    low, high = low - 0.05 * (high - low), high + 0.05 * (high - low)
+    if (high > low).all():
+        grid[0].set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    grid[0].set_ylabel(_short(pair[1]))
+    yield exhibit("The pair that differs most", figure, "Each mark is a draw. The two clouds should have one shape.")
+
+
 def arviz_plots(run: Quantities, names: Sequence[str]) -> Iterator[Exhibit]:
     """ArviZ's rank and trace plots, on at most 500 draws of each of 4 chains."""
     import arviz_plots as azp

@@ -121,6 +121,9 @@ def _comparison(study: Study) -> tuple[list[Exhibit], list[Exhibit]]:
     first = runs.get(study.default.name) or next(iter(runs.values()))
     names = figures.shown_quantities(first, list(study.verdicts.values()), 6)
     shown = [*figures.gap_plot(study.verdicts, colours), *figures.overlay(list(runs.values()), names, colours)]
+    for name, verdict in study.verdicts.items():
+        if name in runs and study.reference in runs:
+            shown += figures.pair_plot(verdict, [runs[name], runs[study.reference]], colours)
     failing = [name for name, verdict in study.verdicts.items() if not verdict and drawn.get(name)]
     sides = [runs[name] for name in dict.fromkeys([*failing[:1], first.side, "pymc"]) if name in runs]
     return shown, [plot for run in sides for plot in figures.arviz_plots(run, [n for n in names if n in run.names][:3])]
@@ -164,7 +167,8 @@ def comparison_page(verdict: Verdict, a: Quantities, b: Quantities) -> bytes:
     colours = {a.side: PALETTE[0], b.side: INK}
     names = figures.shown_quantities(a, [verdict], 6)
     with house_style():
-        comparison = [*figures.gap_plot({a.side: verdict}, colours), *figures.overlay([a, b], names, colours)]
+        comparison = [*figures.gap_plot({a.side: verdict}, colours), *figures.pair_plot(verdict, [a, b], colours)]
+        comparison += figures.overlay([a, b], names, colours)
         diagnostics = [plot for run in (a, b) for plot in figures.arviz_plots(run, names[:3])]
     return render("comparison.html", verdict=verdict, a=a, b=b, comparison=comparison, diagnostics=diagnostics)
 
