@@ -10,8 +10,9 @@ from bayes_gallery.inference.cache import KernelCache
 from bayes_gallery.inference.turns import turn_to_compile
 
 
-def _compile[F: Callable[..., Any]](function: F, flags: set[str]) -> F:
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=flags)
+def _compile[F: Callable[..., Any]](function: F, flags: set[str], allocates: bool = True) -> F:
+    options: dict[str, Any] = {"_nrt": allocates, "forceinline": not allocates}
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=flags, **options)
     if dispatcher is function:  # NUMBA_DISABLE_JIT=1
         return function
     if function.__module__.startswith(__package__ or ""):
@@ -34,6 +35,15 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 def vector_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose sums may be reordered, which lets the compiler add several rows in one instruction."""
     return _compile(function, {"contract", "reassoc", "nsz"})
+
+
+def in_place_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A vector kernel that makes no arrays, calls nothing that returns one, and returns none itself.
+
+    Numba then need not count references, which for short vectors costs more than the arithmetic. So rows and named
+    fields are free, and it is compiled into its callers.
+    """
+    return _compile(function, {"contract", "reassoc", "nsz"}, allocates=False)
 
 
 def as_argument(function: Any, *examples: Any) -> Any:

@@ -14,14 +14,15 @@ from numpy.random import Generator
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.toy_densities import Ridge
 from bayes_gallery.inference.compiled import as_argument, kernel
-from bayes_gallery.inference.numerics import dot
-from bayes_gallery.inference.samplers.chain import advance, run_chains
-from bayes_gallery.inference.samplers.hmc import POSITION, energy, hamiltonian_move, hmc_step, launch, leapfrog
+from bayes_gallery.inference.kernels.vectors import dot
+from bayes_gallery.inference.samplers.chain import Trace, advance, run_chains
+from bayes_gallery.inference.samplers.hmc import energy, hamiltonian_move, hmc_step, launch, leapfrog
 from bayes_gallery.inference.samplers.langevin import langevin_step
+from bayes_gallery.inference.samplers.metric import Metric
 from bayes_gallery.inference.samplers.metropolis import metropolis_step
 from bayes_gallery.inference.samplers.nuts import nuts_step
 from bayes_gallery.inference.samplers.state import Report, State
-from bayes_gallery.inference.samplers.warm_up import start_averaging
+from bayes_gallery.inference.samplers.warm_up import DualAveraging
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
@@ -54,7 +55,7 @@ def conditional(precision: np.ndarray, position: np.ndarray, i: int) -> tuple[fl
 
 @kernel
 def overrelaxation_step(
-    log_density: Any, precision: np.ndarray, state: State, scale: np.ndarray, step_size: float, rng: Generator
+    log_density: Any, precision: np.ndarray, state: State, metric: Metric, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
     """Adler's sweep: xᵢ ← mean + α (xᵢ − mean) + √(1 − α²) sd Normal(0, 1), which preserves each conditional.
 
@@ -71,9 +72,9 @@ def overrelaxation_step(
 
 @kernel
 def fixed_length_step(
-    log_density: Any, data: Any, state: State, scale: np.ndarray, step_size: float, rng: Generator
+    log_density: Any, data: Any, state: State, metric: Metric, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
-    return hamiltonian_move(log_density, data, state, scale, step_size, LEAPFROG_STEPS, rng)
+    return hamiltonian_move(log_density, data, state, metric, step_size, LEAPFROG_STEPS, rng)
 
 
 class Sampler(NamedTuple):
@@ -110,26 +111,29 @@ def state_at(problem: Ridge, start: Any) -> State:
 
 def path(problem: Ridge, sampler: Sampler, updates: int, rng: Generator, start: Any = START) -> Values:
     """Every `position` of one chain, the start included, and each update's statistics."""
-    precision, state, scale = problem.precision, state_at(problem, start), np.eye(2)
+    precision, state, metric = problem.precision, state_at(problem, start), Metric.of(np.ones(2))
     density = as_argument(log_density, state.position, precision)
-    step = as_argument(sampler.step, density, precision, state, scale, sampler.step_size, rng)
-    positions, stats = np.tile(state.position, (updates + 1, 1)), np.zeros((updates, 3))
-    advance(
-        step, density, precision, state, scale, start_averaging(sampler.step_size), 0.0, 1, rng, positions[1:], stats
-    )
-    return {"position": positions, "acceptance": stats[:, 0], "evaluations": stats[:, 1], "diverged": stats[:, 2]}
+    step = as_argument(sampler.step, density, precision, state, metric, sampler.step_size, rng)
+    trace = Trace.blank(updates, 2)
+    advance(step, density, precision, state, metric, DualAveraging.starting_at(sampler.step_size), 0.0, 1, rng, trace)
+    return {
+        "position": np.vstack([state.position, trace.position]),
+        "acceptance": trace.acceptance,
+        "evaluations": trace.evaluations,
+        "diverged": trace.divergences,
+    }
 
 
 def trajectory(
     problem: Ridge, start: Any, momentum: np.ndarray, step_size: float, steps: int = LEAPFROG_STEPS
 ) -> tuple[np.ndarray, np.ndarray]:
     """The position and the error in the energy, at the start and after each leapfrog step."""
-    precision, state, scale = problem.precision, state_at(problem, start), np.eye(2)
-    density, point = as_argument(log_density, momentum, precision), launch(state, momentum, scale)
+    precision, state, metric = problem.precision, state_at(problem, start), Metric.of(np.ones(2))
+    density, point = as_argument(log_density, momentum, precision), launch(state, momentum, metric)
     positions, energies = [state.position], [energy(state.logp, point)]
     for _ in range(steps):
-        energies.append(energy(leapfrog(density, precision, point, scale, step_size, step_size), point))
-        positions.append(point[POSITION].copy())
+        energies.append(energy(leapfrog(density, precision, point, metric, step_size, step_size), point))
+        positions.append(point.position.copy())
     return np.array(positions), np.array(energies) - energies[0]
 
 

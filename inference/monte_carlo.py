@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_gallery.data.toy_densities import Ball, TwoHumps
 from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.numerics import dot
+from bayes_gallery.inference.kernels.vectors import dot
 from bayes_gallery.inference.samplers.importance import Weighted, importance, pareto_k
 from bayes_gallery.inference.samplers.proposals import Gaussian, Uniform, log_densities
 from bayes_gallery.inference.samplers.rejection import rejection
@@ -120,5 +120,5 @@ def ball_log_density(position: np.ndarray, log_normaliser: float) -> tuple[float
 def ball_importance(problem: Ball, sampling: Sampling) -> Estimate:
     """The target is normalised, so the true Z is 1."""
     size = problem.dimension
-    ball = Target(ball_log_density, 0.5 * size * np.log(2 * np.pi), np.zeros(size), np.eye(size), lambda x: {"x": x})
+    ball = Target(ball_log_density, 0.5 * size * np.log(2 * np.pi), np.zeros(size), np.ones(size), lambda x: {"x": x})
     return Estimate.point(estimates(weighted_draws(ball, problem.width, sampling)))

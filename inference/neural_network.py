@@ -113,7 +113,7 @@ def target(problem: Network) -> Target:
         return replace(BERNOULLI.target(problem.regression), unpack=partial(as_values, problem))
     precision = problem.prior_precision
     data = Data(np.ascontiguousarray(problem.design.T), problem.outcome, precision)
-    return Target(log_density, data, np.zeros(precision.size), np.diag(precision**-0.5), partial(as_values, problem))
+    return Target(log_density, data, np.zeros(precision.size), precision**-0.5, partial(as_values, problem))
 
 
 def best_fit(problem: Network, sampling: Sampling) -> Estimate:

@@ -43,15 +43,6 @@ def exp(x: float) -> float:
 
 
 @kernel
-def dot(a: np.ndarray, b: np.ndarray) -> float:
-    """a · b for short vectors, where a call to BLAS costs more than the arithmetic."""
-    total = 0.0
-    for i in range(a.size):
-        total += a[i] * b[i]
-    return total
-
-
-@kernel
 def draw_normals(size: int, rng: Generator) -> np.ndarray:
     normals = np.empty(size)
     for i in range(size):

@@ -19,7 +19,7 @@ class Target:
     """An array, a number, a tuple of them, or a NamedTuple that is defined in inference/."""
     centre: np.ndarray
     scale: np.ndarray
-    """A first guess that position ≈ centre + scale @ Normal(0, I). Warm-up improves it."""
+    """A first guess that position ≈ centre + scale @ Normal(0, I). Warm-up improves it. A vector is a diagonal."""
     unpack: Callable[[np.ndarray], Values]
     """The model's variables from positions shaped (..., dimension)."""
     has_gradient: bool = True
@@ -73,4 +73,4 @@ def python_target(
             raise errors[0]
 
     data = ctypes.CFUNCTYPE(ctypes.c_double)(evaluate), position, gradient
-    return Target(_call_back, data, np.zeros(size), np.eye(size), unpack, has_gradient, check)
+    return Target(_call_back, data, np.zeros(size), np.ones(size), unpack, has_gradient, check)

@@ -116,7 +116,7 @@ def test_a_missing_hastings_term():
 
 
 def test_a_lost_leapfrog_half_step():
-    faulty = planted(hmc, "point[MOMENTUM, j] += 0.5 * step_size * point[FORCE, j]", "pass")
+    faulty = planted(hmc, "add_scaled(particle.momentum, step_size / 2, particle.force)  # kick again", "pass")
 
     def sample(target, sampling):
         return faulty.run_chains(faulty.hmc_step, target, sampling, acceptance=0.0, step_size=0.7)

@@ -13,14 +13,16 @@ from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.inference import numerics
 from bayes_gallery.inference.approximations.laplace import laplace
 from bayes_gallery.inference.compiled import as_argument
-from bayes_gallery.inference.samplers.hmc import MOMENTUM, POSITION, energy, hmc, launch, leapfrog
+from bayes_gallery.inference.kernels import vectors
+from bayes_gallery.inference.samplers.hmc import energy, hmc, launch, leapfrog
 from bayes_gallery.inference.samplers.independence import Density, fit_proposal, independence
 from bayes_gallery.inference.samplers.langevin import langevin
+from bayes_gallery.inference.samplers.metric import Metric, move, whiten_gradient, whitened_axis
 from bayes_gallery.inference.samplers.metropolis import metropolis
 from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.samplers.slice import slice_sampling
 from bayes_gallery.inference.samplers.state import State
-from bayes_gallery.inference.samplers.warm_up import rescale, windows
+from bayes_gallery.inference.samplers.warm_up import DualAveraging, adapt_step, low_rank, rescale, windows
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.inference.target import python_target
 
@@ -60,14 +62,76 @@ def test_dirichlet_draws_have_the_right_moments(concentration, rng):
     assert_mean((draws[..., 1] - exact.mean()[1]) ** 2, exact.var()[1])
 
 
+@given(st.integers(0, 40))
+def test_the_vector_primitives_match_numpy(size):
+    x, y = original = np.random.default_rng(size).standard_normal((2, size))
+    a, b = original.copy()
+    assert vectors.dot(a, b) == pytest.approx(x @ y)
+    vectors.swap(a, b)
+    vectors.add_scaled(a, 3.0, b)
+    np.testing.assert_allclose([a, b], [y + 3 * x, x])
+    vectors.assign(a, y)
+    np.testing.assert_array_equal(a, y)
+
+
+@pytest.mark.parametrize("rank", [None, 0, 2])
+def test_each_kind_of_metric_multiplies_as_its_matrix_does(rank, rng):
+    sd, z = rng.gamma(2, size=(2, 5))
+    if rank is None:
+        metric = Metric.of(matrix := rng.standard_normal((5, 5)))
+    else:
+        axes, stretches = np.linalg.qr(rng.standard_normal((5, 5))).Q[:rank].copy(), np.array([0.1, 7.0])[:rank]
+        metric = Metric.of(sd)._replace(directions=axes, stretches=stretches)
+        matrix = np.diag(sd) @ (np.eye(5) + axes.T * (stretches - 1) @ axes)
+    position, force = np.ones((2, 5))
+    move(position, metric, 0.3, z)
+    whiten_gradient(force, metric, z)
+    expected = [1 + 0.3 * matrix @ z, matrix.T @ z, 2 * matrix[:, 3]]
+    np.testing.assert_allclose([position, force, whitened_axis(metric, 3, 2.0)], expected)
+
+
+def spiked(size, rng):
+    """A Gaussian's square root and its inverse: unequal sds, with two long directions and two narrow ones."""
+    sd, axes = np.exp(rng.uniform(-1, 1, size)), np.linalg.qr(rng.standard_normal((size, 4))).Q
+    stretches = np.array([20, 10, 0.1, 0.05])
+    root, inverse = (np.eye(size) + axes * (stretches**power - 1) @ axes.T for power in (1, -1))
+    return sd[:, None] * root, inverse / sd
+
+
+def test_a_low_rank_metric_finds_narrow_directions_from_fewer_draws_than_dimensions(rng):
+    (root, inverse), z = spiked(600, rng), rng.standard_normal((200, 600))
+    metric = low_rank(z @ root.T, -z @ inverse)
+    found = np.transpose([whitened_axis(metric, axis, 1.0) for axis in range(600)])
+    best_diagonal = np.linalg.norm(root, axis=1)
+    assert np.linalg.cond(inverse @ found) < 0.1 * np.linalg.cond(inverse * best_diagonal)
+
+
+def test_nuts_is_practical_in_many_dimensions(rng):
+    root, inverse = spiked(150, rng)
+    precision = inverse.T @ inverse
+    target = target_of(lambda x: (0.5 * x @ (gradient := -precision @ x), gradient), 150)
+    estimate = nuts(target, Sampling.seeded(1, chains=2, draws=400, tune=300))
+    assert estimate.stats["n_steps"].mean() < 35
+    assert_mean(((estimate.values["x"] @ inverse.T) ** 2).mean(axis=-1), 1)
+    longest = np.linalg.svd(root)[2][0]
+    assert_mean((estimate.values["x"] @ inverse.T @ longest) ** 2, 1)
+
+
+def test_dual_averaging_finds_the_step_that_gives_the_acceptance():
+    averaging = DualAveraging.starting_at(1.0)
+    for _ in range(3_000):
+        averaging = adapt_step(averaging, 0.8 - np.exp(-np.exp(averaging.step)))
+    assert np.exp(averaging.average) == pytest.approx(-np.log(0.8), rel=0.05)
+
+
 def travel(target, start, momentum, step_size, steps):
-    density, scale = as_argument(target.log_density, start, target.data), np.array([[0.5, 0], [50, 20.0]])
+    density, metric = as_argument(target.log_density, start, target.data), Metric.of(np.array([[0.5, 0], [50, 20.0]]))
     state = State(start, *target(start))
-    point = launch(state, momentum, scale)
+    point = launch(state, momentum, metric)
     before = energy(state.logp, point)
     for _ in range(steps):
-        logp = leapfrog(density, target.data, point, scale, step_size, step_size)
-    return point[POSITION], point[MOMENTUM], energy(logp, point) - before
+        logp = leapfrog(density, target.data, point, metric, step_size, step_size)
+    return point.position, point.momentum, energy(logp, point) - before
 
 
 def test_leapfrog_reverses_and_its_energy_error_is_second_order():

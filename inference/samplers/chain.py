@@ -1,7 +1,7 @@
 """The one driver of the general samplers: start each chain, warm it up, and record its draws."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -9,10 +9,29 @@ from numpy.random import Generator
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.compiled import as_argument, kernel
+from bayes_gallery.inference.kernels.vectors import assign
+from bayes_gallery.inference.samplers.metric import Metric
 from bayes_gallery.inference.samplers.state import State
-from bayes_gallery.inference.samplers.warm_up import dual_averaging, rescale, start_averaging, windows
+from bayes_gallery.inference.samplers.warm_up import DualAveraging, adapt_metric, adapt_step, windows
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
+
+MOST_DENSE = 100  # dimensions in which a diagonal first guess is adapted as a dense metric, and not a low-rank one
+
+
+class Trace(NamedTuple):
+    """A row for each draw."""
+
+    position: np.ndarray
+    gradient: np.ndarray
+    acceptance: np.ndarray
+    evaluations: np.ndarray
+    divergences: np.ndarray
+
+    @classmethod
+    def blank(cls, draws: int, size: int, with_gradients: bool = False) -> Self:
+        counts = np.zeros((2, draws), dtype=int)
+        return cls(np.empty((draws, size)), np.empty((draws, size * with_gradients)), np.zeros(draws), *counts)
 
 
 @kernel
@@ -21,27 +40,27 @@ def advance(
     log_density: Any,
     data: Any,
     state: State,
-    scale: np.ndarray,
-    averaging: np.ndarray,
+    metric: Metric,
+    averaging: DualAveraging,
     acceptance: float,
     thin: int,
     rng: Generator,
-    positions: np.ndarray,
-    stats: np.ndarray,
-) -> State:
-    """Fill `positions` and `stats`, `thin` steps a row. An `acceptance` above zero adapts the step size to it."""
-    step_size = math.exp(averaging[3] if acceptance > 0.0 else averaging[4])
-    for draw in range(len(positions)):
+    trace: Trace,
+) -> tuple[State, DualAveraging]:
+    """Fill the trace, `thin` steps a row. An `acceptance` above zero adapts the step size to it."""
+    step_size = math.exp(averaging.step if acceptance > 0.0 else averaging.average)
+    for draw in range(len(trace.position)):
         for _ in range(thin):
-            state, report = step(log_density, data, state, scale, step_size, rng)
-            stats[draw, 0] += report.acceptance / thin
-            stats[draw, 1] += report.evaluations
-            stats[draw, 2] += report.diverged
+            state, report = step(log_density, data, state, metric, step_size, rng)
+            trace.acceptance[draw] += report.acceptance / thin
+            trace.evaluations[draw] += report.evaluations
+            trace.divergences[draw] += report.diverged
             if acceptance > 0.0:
-                step_size = dual_averaging(averaging, acceptance - report.acceptance)
-        for i in range(state.position.size):
-            positions[draw, i] = state.position[i]
-    return state
+                averaging = adapt_step(averaging, acceptance - report.acceptance)
+                step_size = math.exp(averaging.step)
+        assign(trace.position[draw], state.position)
+        assign(trace.gradient[draw], state.gradient)
+    return state, averaging
 
 
 def starting_state(target: Target, rng: Generator) -> State:
@@ -50,7 +69,8 @@ def starting_state(target: Target, rng: Generator) -> State:
         position = rng.choice(target.starts)
         return State(position, *target(position))
     for attempt in range(100):
-        position = target.centre + 0.9**attempt * target.scale @ rng.uniform(-2, 2, target.centre.size)
+        z = 0.9**attempt * rng.uniform(-2, 2, target.centre.size)
+        position = target.centre + (target.scale @ z if target.scale.ndim == 2 else target.scale * z)
         logp, gradient = target(position)
         if np.isfinite(logp) and np.isfinite(gradient).all():
             return State(position, logp, gradient)
@@ -69,34 +89,40 @@ def run_chains(
     """Run any step on any target. Warm-up aims at `acceptance`; zero keeps `step_size` and the target's scale."""
     thin = sampling.thin or thin
     tune = sampling.tune_or(min(max(sampling.draws // 5, 120), 600) if target.fitted else 600)
-    size, first_scale = target.centre.size, np.ascontiguousarray(target.scale, dtype=float)
+    size = target.centre.size
+    first_metric = Metric.of(np.diag(target.scale) if target.scale.ndim == 1 and size <= MOST_DENSE else target.scale)
+    first_averaging = DualAveraging.starting_at(step_size, longest)
     log_density = as_argument(target.log_density, np.zeros(size), target.data)
     example = State(np.zeros(size), 0.0, np.zeros(size))
-    step = as_argument(step, log_density, target.data, example, first_scale, step_size, sampling.rng)
+    step = as_argument(step, log_density, target.data, example, first_metric, step_size, sampling.rng)
 
     def chain(rng: Generator) -> Values:
-        state, scale, averaging = starting_state(target, rng), first_scale, start_averaging(step_size, longest)
+        state, metric, averaging = starting_state(target, rng), first_metric, first_averaging
 
-        def run(length: int, aim: float) -> tuple[np.ndarray, np.ndarray]:
-            nonlocal state
-            positions, stats = np.empty((length, size)), np.zeros((length, 3))
+        def run(length: int, aim: float, with_gradients: bool = False) -> Trace:
+            nonlocal state, averaging
+            trace = Trace.blank(length, size, with_gradients)
             for rows in sampling.batches(length):
-                kept = positions[rows], stats[rows]
-                state = advance(step, log_density, target.data, state, scale, averaging, aim, thin, rng, *kept)
+                part = Trace(*(column[rows] for column in trace))
+                state, averaging = advance(
+                    step, log_density, target.data, state, metric, averaging, aim, thin, rng, part
+                )
                 target.check()
-            return positions, stats
+            return trace
 
-        for length, ends_with_scale in windows(tune):
-            positions, _ = run(length, acceptance)
-            if ends_with_scale and acceptance > 0 and (better := rescale(scale, positions)) is not scale:
-                scale, averaging = better, start_averaging(step_size, longest)  # the old step was in the old units
-        positions, stats = run(sampling.draws, 0.0)
+        for length, ends_with_metric in windows(tune):
+            window = run(length, acceptance, target.has_gradient)
+            if ends_with_metric and acceptance > 0:
+                better = adapt_metric(metric, window.position, window.gradient)
+                if better is not metric:
+                    metric, averaging = better, first_averaging  # the old step was in the old units
+        trace = run(sampling.draws, 0.0)
         return {
-            "position": positions,
-            "acceptance_rate": stats[:, 0],
-            "n_steps": stats[:, 1].astype(int),
-            "diverging": stats[:, 2] > 0,
-            "step_size": np.full(sampling.draws, math.exp(averaging[4])),
+            "position": trace.position,
+            "acceptance_rate": trace.acceptance,
+            "n_steps": trace.evaluations,
+            "diverging": trace.divergences > 0,
+            "step_size": np.full(sampling.draws, math.exp(averaging.average)),
         }
 
     stats = sampling.each_chain(chain)

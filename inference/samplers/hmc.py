@@ -1,95 +1,100 @@
-"""Hamiltonian Monte Carlo (MacKay, section 30.1; Neal, "MCMC using Hamiltonian dynamics", 2011)."""
+"""Hamiltonian Monte Carlo (MacKay, section 30.1; Neal, "MCMC using Hamiltonian dynamics", 2011).
 
-from typing import Any
+Give the position a momentum ~ Normal(0, I). The pair then has density exp(−H), with H = −log p + ½ |momentum|², and
+Hamilton's equations carry it a long way at constant H. The momentum is in the metric's whitened coordinates.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from bayes_gallery.inference.compiled import kernel, vector_kernel
+from bayes_gallery.inference.compiled import in_place_kernel, kernel
+from bayes_gallery.inference.kernels.vectors import add_scaled, assign, dot
 from bayes_gallery.inference.numerics import accept, acceptance_probability, draw_normals
 from bayes_gallery.inference.samplers.chain import run_chains
+from bayes_gallery.inference.samplers.metric import Metric, move, whiten_gradient
 from bayes_gallery.inference.samplers.state import Report, State
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
 DIVERGENCE = 1_000.0  # an energy error beyond which the integrator has left the trajectory for good
 MOST_STEPS = 1_024
-POSITION, GRADIENT, MOMENTUM, FORCE = range(4)
-"""The rows of a point in phase space. The force is scaleᵀ gradient: the gradient in whitened coordinates."""
+
+
+class Particle(NamedTuple):
+    """A point in phase space, which leapfrog moves in place."""
+
+    position: np.ndarray
+    momentum: np.ndarray
+    gradient: np.ndarray
+    force: np.ndarray
+    """The gradient of log p in whitened coordinates."""
 
 
 @kernel
-def launch(state: State, momentum: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """A point in phase space, as one array that leapfrog can update in place."""
-    point = np.zeros((4, momentum.size))
-    for i in range(momentum.size):
-        point[POSITION, i], point[GRADIENT, i], point[MOMENTUM, i] = state.position[i], state.gradient[i], momentum[i]
-        for j in range(momentum.size):
-            point[FORCE, j] += scale[i, j] * state.gradient[i]
-    return point
+def launch(state: State, momentum: np.ndarray, metric: Metric) -> Particle:
+    vectors = np.empty((4, momentum.size))
+    particle = Particle(vectors[0], vectors[1], vectors[2], vectors[3])
+    assign(particle.position, state.position)
+    assign(particle.momentum, momentum)
+    assign(particle.gradient, state.gradient)
+    whiten_gradient(particle.force, metric, state.gradient)
+    return particle
 
 
-@kernel
-def energy(logp: float, point: np.ndarray) -> float:
+@in_place_kernel
+def energy(logp: float, particle: Particle) -> float:
     """H = −log p(position) + ½ |momentum|²."""
-    total = -logp
-    for i in range(point.shape[1]):
-        total += 0.5 * point[MOMENTUM, i] ** 2
-    return total
+    return -logp + 0.5 * dot(particle.momentum, particle.momentum)
 
 
-@vector_kernel
-def leapfrog(
-    log_density: Any, data: Any, point: np.ndarray, scale: np.ndarray, step_size: float, drift: float
-) -> float:
+@kernel
+def evaluate(log_density: Any, data: Any, position: np.ndarray, gradient: np.ndarray) -> float:
+    logp, found = log_density(position, data)
+    assign(gradient, found)
+    return float(logp)
+
+
+@in_place_kernel
+def leapfrog(log_density: Any, data: Any, particle: Particle, metric: Metric, step_size: float, drift: float) -> float:
     """Half a kick, a drift, half a kick; returns the new log p. It preserves volume, and negative times undo it.
 
     In the textbook's form, the `drift` lasts as long as the step.
     """
-    size = len(scale)
-    for i in range(size):
-        point[MOMENTUM, i] += 0.5 * step_size * point[FORCE, i]
-        point[FORCE, i] = 0.0
-    for i in range(size):
-        velocity = 0.0
-        for j in range(size):
-            velocity += scale[i, j] * point[MOMENTUM, j]
-        point[POSITION, i] += drift * velocity
-    logp, gradient = log_density(point[POSITION], data)
-    for i in range(size):
-        slope = point[GRADIENT, i] = gradient[i]
-        for j in range(size):
-            point[FORCE, j] += scale[i, j] * slope
-    for j in range(size):
-        point[MOMENTUM, j] += 0.5 * step_size * point[FORCE, j]
-    return float(logp)
+    add_scaled(particle.momentum, step_size / 2, particle.force)  # kick
+    move(particle.position, metric, drift, particle.momentum)  # drift
+    logp = evaluate(log_density, data, particle.position, particle.gradient)
+    whiten_gradient(particle.force, metric, particle.gradient)
+    add_scaled(particle.momentum, step_size / 2, particle.force)  # kick again
+    return logp
 
 
 @kernel
 def hamiltonian_move(
-    log_density: Any, data: Any, state: State, scale: np.ndarray, step_size: float, steps: int, rng: Generator
+    log_density: Any, data: Any, state: State, metric: Metric, step_size: float, steps: int, rng: Generator
 ) -> tuple[State, Report]:
     """Draw a momentum, take `steps` leapfrog steps, and accept with probability min(1, exp(−ΔH)).
 
     Leapfrog followed by a flip of the momentum is its own inverse and preserves volume, so this preserves exp(−H),
     whose marginal is the target.
     """
-    point, logp = launch(state, draw_normals(state.position.size, rng), scale), state.logp
-    initial_energy = energy(logp, point)
+    particle, logp = launch(state, draw_normals(state.position.size, rng), metric), state.logp
+    initial_energy = energy(logp, particle)
     for _ in range(steps):
-        logp = leapfrog(log_density, data, point, scale, step_size, step_size)
-    error = energy(logp, point) - initial_energy
+        logp = leapfrog(log_density, data, particle, metric, step_size, step_size)
+    error = energy(logp, particle) - initial_energy
     report = Report(acceptance_probability(-error), steps, not error < DIVERGENCE)
-    return (State(point[POSITION], logp, point[GRADIENT]) if accept(-error, rng) else state), report
+    return (State(particle.position, logp, particle.gradient) if accept(-error, rng) else state), report
 
 
 @kernel
 def hmc_step(
-    log_density: Any, data: Any, state: State, scale: np.ndarray, step_size: float, rng: Generator
+    log_density: Any, data: Any, state: State, metric: Metric, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
     """Travel for a random time up to π, half an orbit of a whitened Gaussian. A fixed time could resonate."""
     steps = 1 + int(rng.random() * min(np.pi / step_size, MOST_STEPS))
-    return hamiltonian_move(log_density, data, state, scale, step_size, steps, rng)
+    return hamiltonian_move(log_density, data, state, metric, step_size, steps, rng)
 
 
 def hmc(target: Target, sampling: Sampling) -> Estimate:

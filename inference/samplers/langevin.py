@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.samplers.chain import run_chains
 from bayes_gallery.inference.samplers.hmc import hamiltonian_move
+from bayes_gallery.inference.samplers.metric import Metric
 from bayes_gallery.inference.samplers.state import Report, State
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
@@ -16,10 +16,10 @@ from bayes_gallery.inference.target import Target
 
 @kernel
 def langevin_step(
-    log_density: Any, data: Any, state: State, scale: np.ndarray, step_size: float, rng: Generator
+    log_density: Any, data: Any, state: State, metric: Metric, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
     """Propose position + ½ ε² gradient + ε Normal(0, I). The change in energy is that proposal's Hastings ratio."""
-    return hamiltonian_move(log_density, data, state, scale, step_size, 1, rng)
+    return hamiltonian_move(log_density, data, state, metric, step_size, 1, rng)
 
 
 def langevin(target: Target, sampling: Sampling) -> Estimate:

@@ -8,103 +8,148 @@ step is an exact rotation by 2 atan(h / 2) on a standard Gaussian. Warm-up makes
 the energy errs only for what is not Gaussian, and the steps need not shrink as the dimension grows.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from bayes_gallery.inference.compiled import kernel, vector_kernel
+from bayes_gallery.inference.compiled import in_place_kernel, kernel
+from bayes_gallery.inference.kernels.vectors import add_scaled, assign, swap
 from bayes_gallery.inference.numerics import acceptance_probability, draw_normals
 from bayes_gallery.inference.samplers.chain import run_chains
-from bayes_gallery.inference.samplers.hmc import DIVERGENCE, GRADIENT, MOMENTUM, POSITION, energy, launch, leapfrog
+from bayes_gallery.inference.samplers.hmc import DIVERGENCE, Particle, energy, launch, leapfrog
+from bayes_gallery.inference.samplers.metric import Metric
 from bayes_gallery.inference.samplers.state import Report, State
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
 MOST_DOUBLINGS = 10
 LONGEST_STEP = 1.25  # three of these make just over half an orbit; a longer one could come full circle
-FIRST, LAST, TOTAL = 2, 3, 4
-"""A stretch of consecutive points is held as five rows: the POSITION and GRADIENT of the one chosen from it, and its
-first, last and summed momenta, in the order of building. A stack holds the trajectory so far, and above it the new
-half's unjoined pieces, whose lengths are like the binary digits of its count."""
-LOGP, LOG_WEIGHT = 0, 1
-"""And two numbers: log p at the chosen point, and the log of the stretch's summed weights."""
+WHOLE, HALF = 0, 1
+GROWING, TURNED, DIVERGED = range(3)
 
 
-@kernel
-def push(stack: np.ndarray, numbers: np.ndarray, top: int, point: np.ndarray, logp: float, log_weight: float) -> None:
-    """Put a stretch of one point on the stack."""
-    numbers[top, LOGP], numbers[top, LOG_WEIGHT] = logp, log_weight
-    for i in range(point.shape[1]):
-        stack[top, POSITION, i], stack[top, GRADIENT, i] = point[POSITION, i], point[GRADIENT, i]
-        stack[top, FIRST, i] = stack[top, LAST, i] = stack[top, TOTAL, i] = point[MOMENTUM, i]
+class Trajectories(NamedTuple):
+    """A stack of runs of consecutive leapfrog points, each known by these few facts.
 
-
-@vector_kernel
-def turns(stack: np.ndarray, old: int, old_end: int, old_sum: int, new_end: int, new_sum: int) -> bool:
-    """True if the momentum at either end opposes the sum of the momenta, over rows of `old` and the stretch above."""
-    at_old = at_new = 0.0
-    for i in range(stack.shape[2]):
-        total = stack[old, old_sum, i] + stack[old + 1, new_sum, i]
-        at_old += stack[old, old_end, i] * total
-        at_new += stack[old + 1, new_end, i] * total
-    return at_old <= 0.0 or at_new <= 0.0
-
-
-@kernel
-def join(stack: np.ndarray, numbers: np.ndarray, old: int, uniform: float) -> bool:
-    """Add the stretch above to `old`, choose between their points by weight, and say whether the result has turned.
-
-    The whole trajectory, at the bottom, favours the new half by min(1, new / old), which is valid there and moves
-    further. The two extra checks across the seam catch an orbit that closes exactly there.
+    Row WHOLE is the trajectory so far. Above it lie the pieces of the new HALF that have yet to be merged.
     """
-    new = old + 1
+
+    first: np.ndarray
+    last: np.ndarray
+    total: np.ndarray
+    """The momentum at each end, in the order of building, and the sum of all the momenta."""
+    position: np.ndarray
+    gradient: np.ndarray
+    logp: np.ndarray
+    """One of the points, chosen in proportion to its weight, exp(−ΔH)."""
+    log_weight: np.ndarray
+    """The log of all the points' weights together."""
+
+
+@kernel
+def empty_stack(size: int) -> Trajectories:
+    vectors, numbers = np.empty((5, MOST_DOUBLINGS + 1, size)), np.empty((2, MOST_DOUBLINGS + 1))
+    return Trajectories(vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], numbers[0], numbers[1])
+
+
+@in_place_kernel
+def begin(stack: Trajectories, new: int, particle: Particle, logp: float, log_weight: float) -> None:
+    """A trajectory of one point."""
+    for i in range(particle.position.size):
+        stack.first[new, i] = stack.last[new, i] = stack.total[new, i] = particle.momentum[i]
+        stack.position[new, i], stack.gradient[new, i] = particle.position[i], particle.gradient[i]
+    stack.logp[new], stack.log_weight[new] = logp, log_weight
+
+
+@in_place_kernel
+def turns(start: np.ndarray, end: np.ndarray, some: np.ndarray, rest: np.ndarray) -> bool:
+    """The U-turn criterion: the momentum at either end opposes the sum of all the momenta, `some` + `rest`."""
+    at_start = at_end = 0.0
+    for i in range(start.size):
+        at_start += start[i] * (some[i] + rest[i])
+        at_end += end[i] * (some[i] + rest[i])
+    return at_start <= 0.0 or at_end <= 0.0
+
+
+@in_place_kernel
+def merge(stack: Trajectories, old: int, new: int, uniform: float) -> bool:
+    """Add `new` to the end of `old`, choose between their points by weight, and say whether the result has turned.
+
+    The whole trajectory takes its new half's point with probability min(1, odds), which is valid and moves further.
+    """
+    first, last, total, position, gradient, logp, log_weight = stack
     turned = (
-        turns(stack, old, FIRST, TOTAL, LAST, TOTAL)
-        or turns(stack, old, FIRST, TOTAL, FIRST, FIRST)
-        or turns(stack, old, LAST, LAST, LAST, TOTAL)
+        turns(first[old], last[new], total[old], total[new])
+        or turns(first[old], first[new], total[old], first[new])  # these two catch an orbit that closes at the seam
+        or turns(last[old], last[new], last[old], total[new])
     )
-    odds = np.exp(min(numbers[new, LOG_WEIGHT] - numbers[old, LOG_WEIGHT], 700.0))
-    numbers[old, LOG_WEIGHT] = max(numbers[old, LOG_WEIGHT] + np.log(1.0 + odds), numbers[new, LOG_WEIGHT])
-    chosen = new if uniform < (odds if old == 0 else odds / (1.0 + odds)) else old
-    numbers[old, LOGP] = numbers[chosen, LOGP]
-    for i in range(stack.shape[2]):
-        stack[old, POSITION, i], stack[old, GRADIENT, i] = stack[chosen, POSITION, i], stack[chosen, GRADIENT, i]
-        stack[old, LAST, i] = stack[new, LAST, i]
-        stack[old, TOTAL, i] += stack[new, TOTAL, i]
+    odds = np.exp(min(log_weight[new] - log_weight[old], 700.0))
+    if uniform < (odds if old == WHOLE else odds / (1.0 + odds)):
+        assign(position[old], position[new])
+        assign(gradient[old], gradient[new])
+        logp[old] = logp[new]
+    log_weight[old] = max(log_weight[old] + np.log(1.0 + odds), log_weight[new])
+    assign(last[old], last[new])
+    add_scaled(total[old], 1.0, total[new])
     return turned
+
+
+@in_place_kernel
+def extend(
+    log_density: Any,
+    data: Any,
+    metric: Metric,
+    stack: Trajectories,
+    tip: Particle,
+    step_size: float,
+    steps: int,
+    initial_energy: float,
+    rng: Generator,
+) -> tuple[int, int, float]:
+    """Build a new half of so many steps from the tip. Returns the outcome, the steps taken and their summed acceptance.
+
+    Pieces of equal length merge as soon as they meet, like the carries of a binary counter. That visits the book's
+    balanced tree from left to right. If any piece turns or diverges, the whole half is discarded.
+    """
+    top, acceptance = WHOLE, 0.0
+    for count in range(1, steps + 1):
+        logp = leapfrog(log_density, data, tip, metric, step_size, step_size / (1 + step_size**2 / 4))
+        error = energy(logp, tip) - initial_energy
+        acceptance += acceptance_probability(-error)
+        if not error < DIVERGENCE:
+            return DIVERGED, count, acceptance
+        top, length = top + 1, 1
+        begin(stack, top, tip, logp, -error)
+        while count & length == 0:  # the piece below is as long as this one
+            top, length = top - 1, 2 * length
+            if merge(stack, top, top + 1, rng.random()):
+                return TURNED, count, acceptance
+    return GROWING, steps, acceptance
 
 
 @kernel
 def nuts_step(
-    log_density: Any, data: Any, state: State, scale: np.ndarray, step_size: float, rng: Generator
+    log_density: Any, data: Any, state: State, metric: Metric, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
-    size = state.position.size
-    tip = launch(state, draw_normals(size, rng), scale)
-    other_tip, initial_energy = tip.copy(), energy(state.logp, tip)
-    stack, numbers = np.empty((MOST_DOUBLINGS + 1, 5, size)), np.empty((MOST_DOUBLINGS + 1, 2))
-    push(stack, numbers, 0, tip, state.logp, 0.0)
-    steps, acceptance, turned, diverged = 0, 0.0, False, False
-
+    """Draw a momentum, and double the trajectory until it turns. The next state is the point chosen from it."""
+    momentum, stack = draw_normals(state.position.size, rng), empty_stack(state.position.size)
+    tip, other_tip = launch(state, momentum, metric), launch(state, momentum, metric)
+    initial_energy = energy(state.logp, tip)
+    begin(stack, WHOLE, tip, state.logp, 0.0)
+    outcome, steps, acceptance = GROWING, 0, 0.0
     for depth in range(MOST_DOUBLINGS):
         if rng.random() < 0.5:  # grow from the other end
             step_size, tip, other_tip = -step_size, other_tip, tip
-            for i in range(size):
-                stack[0, FIRST, i], stack[0, LAST, i] = stack[0, LAST, i], stack[0, FIRST, i]
-        top, count = 0, 0
-        while count < 2**depth and not (turned or diverged):
-            logp = leapfrog(log_density, data, tip, scale, step_size, step_size / (1 + step_size**2 / 4))
-            error = energy(logp, tip) - initial_energy
-            top, count, diverged = top + 1, count + 1, not error < DIVERGENCE
-            steps, acceptance = steps + 1, acceptance + acceptance_probability(-error)
-            push(stack, numbers, top, tip, logp, -error)
-            carry = count
-            while carry % 2 == 0 and not (turned or diverged):
-                top, carry = top - 1, carry // 2
-                turned = join(stack, numbers, top, rng.random())
-        if turned or diverged or join(stack, numbers, 0, rng.random()):  # a new half that failed is discarded whole
+            swap(stack.first[WHOLE], stack.last[WHOLE])
+        outcome, taken, accepted = extend(
+            log_density, data, metric, stack, tip, step_size, 2**depth, initial_energy, rng
+        )
+        steps, acceptance = steps + taken, acceptance + accepted
+        if outcome != GROWING or merge(stack, WHOLE, HALF, rng.random()):
             break
-    return State(stack[0, POSITION], numbers[0, LOGP], stack[0, GRADIENT]), Report(acceptance / steps, steps, diverged)
+    chosen = State(stack.position[WHOLE], stack.logp[WHOLE], stack.gradient[WHOLE])
+    return chosen, Report(acceptance / steps, steps, outcome == DIVERGED)
 
 
 def nuts(target: Target, sampling: Sampling) -> Estimate:

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.samplers.chain import run_chains
+from bayes_gallery.inference.samplers.metric import Metric, whitened_axis
 from bayes_gallery.inference.samplers.state import Report, State
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
@@ -66,7 +67,7 @@ def shrink(
 
 @kernel
 def slice_step(
-    log_density: Any, data: Any, state: State, scale: np.ndarray, step_size: float, rng: Generator
+    log_density: Any, data: Any, state: State, metric: Metric, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
     """One update along each whitened axis, with a width of `step_size`.
 
@@ -75,7 +76,7 @@ def slice_step(
     """
     size, steps, misses = state.position.size, 0, 0
     for axis in range(size):
-        stride = step_size * scale[:, axis]
+        stride = whitened_axis(metric, axis, step_size)
         level = state.logp - rng.standard_exponential()  # the log of Uniform(0, p)
         left, right = step_out(log_density, data, state, stride, level, rng)
         state, missed = shrink(log_density, data, state, stride, level, left, right, rng)

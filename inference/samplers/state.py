@@ -1,8 +1,6 @@
 """What one step of a general sampler takes and returns.
 
-Every step has the signature (log_density, data, state, scale, step_size, rng) -> (State, Report), and moves in the
-whitened coordinates z of position = scale @ z. So scale @ scale.T is the proposal covariance of Metropolis, and the
-inverse mass matrix of HMC.
+Every step has the signature (log_density, data, state, metric, step_size, rng) -> (State, Report).
 """
 
 from typing import NamedTuple

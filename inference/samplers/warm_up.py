@@ -1,33 +1,51 @@
-"""Adapt a sampler's step size and its scale (the mass matrix), in the windowed manner of Stan."""
+"""Adapt a sampler's step size and its metric (the mass matrix), in the windowed manner of Stan."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.samplers.metric import Metric
+
+GAMMA, T0, KAPPA = 0.2, 10.0, 0.75
+"""Hoffman and Gelman's constants, but for γ: at their 0.05 the step swings so widely in a short window that its average
+is too small, and trajectories too long."""
+MOST_RANK = 50
+LEAST_STRETCH = 1.5  # in sds, either way; a direction that needs less is not worth its cost
+RIDGE = 1e-5
 
 
-def start_averaging(step_size: float, longest: float = math.inf) -> np.ndarray:
-    """The state of dual averaging: count, mean shortfall, anchor, log step size, its average and its limit."""
-    return np.array([0.0, 0.0, *np.log([2 * step_size, step_size, step_size, longest])])
+class DualAveraging(NamedTuple):
+    """The search for a step size (Hoffman and Gelman, 2014, section 3.2). Steps are in logs."""
+
+    step: float
+    """The one to try next."""
+    average: float
+    """The one to keep in the end."""
+    anchor: float
+    """μ, towards which the step is shrunk."""
+    limit: float
+    shortfall: float = 0.0
+    """H̄, the running mean of the target acceptance less the observed."""
+    count: int = 0
+
+    @classmethod
+    def starting_at(cls, step_size: float, longest: float = math.inf) -> Self:
+        return cls(math.log(step_size), math.log(step_size), math.log(2 * step_size), math.log(longest))
 
 
 @kernel
-def dual_averaging(state: np.ndarray, shortfall: float) -> float:
-    """Update the state in place with (target − observed acceptance), and return the step size to try next.
-
-    The step size to keep in the end is exp(state[4]). The constants are Hoffman and Gelman's, but for γ: at their
-    0.05 the step swings so widely in a short window that its average is too small, and trajectories too long.
-    """
-    state[0] += 1.0
-    state[1] += (shortfall - state[1]) / (state[0] + 10.0)
-    state[3] = min(state[2] - math.sqrt(state[0]) / 0.2 * state[1], state[5])
-    state[4] += (state[3] - state[4]) * state[0] ** -0.75
-    return math.exp(state[3])
+def adapt_step(old: DualAveraging, shortfall: float) -> DualAveraging:
+    count = old.count + 1
+    mean_shortfall = old.shortfall + (shortfall - old.shortfall) / (count + T0)
+    step = min(old.anchor - math.sqrt(count) / GAMMA * mean_shortfall, old.limit)
+    average = old.average + (step - old.average) * count**-KAPPA
+    return DualAveraging(step, average, old.anchor, old.limit, mean_shortfall, count)
 
 
 def windows(tune: int) -> list[tuple[int, bool]]:
-    """Lengths of the warm-up's windows, and whether each ends with a new scale.
+    """Lengths of the warm-up's windows, and whether each ends with a new metric.
 
     The first finds the typical set, the middle ones double in length, and the last settles the step size alone.
     """
@@ -37,6 +55,41 @@ def windows(tune: int) -> list[tuple[int, bool]]:
     middle = tune - first - last
     lengths = [middle // 7, 2 * middle // 7]
     return [(first, False), *((length, True) for length in [*lengths, middle - sum(lengths)]), (last, False)]
+
+
+def adapt_metric(metric: Metric, positions: np.ndarray, gradients: np.ndarray) -> Metric:
+    """A better metric from a window's draws, or else the same one. `gradients` may have no columns."""
+    if len(metric.dense):
+        scale = rescale(metric.dense, positions)
+        return metric if scale is metric.dense else Metric.of(scale)
+    if len(positions) < 3 or not (np.isfinite(sd := positions.std(axis=0)).all() and sd.min() > 0):
+        return metric
+    return low_rank(positions, gradients) if gradients.size and gradients.std(axis=0).all() else Metric.of(sd)
+
+
+def low_rank(positions: np.ndarray, gradients: np.ndarray) -> Metric:
+    """The covariance Σ under which draws and gradients look most alike, as in nutpie's low-rank adaptation.
+
+    For a Gaussian, gradient = −Σ⁻¹ (position − mean), so Σ cov(gradient) Σ = cov(position), even in a few draws. That
+    is solved for the diagonal, and then within the span of the draws and gradients. Draws alone would show the wide
+    directions and miss the narrow ones, which limit the step.
+    """
+    sd = np.sqrt(positions.std(axis=0) / gradients.std(axis=0))
+    x, g = (positions - positions.mean(axis=0)) / sd, (gradients - gradients.mean(axis=0)) * sd
+    span = np.linalg.qr(np.vstack([x, g]).T).Q
+    of_x, of_g = (part.T @ part / len(x) + RIDGE * np.eye(span.shape[1]) for part in (x @ span, g @ span))
+    root, inverse_root = _power(of_g, 0.5), _power(of_g, -0.5)
+    variances, axes = np.linalg.eigh(inverse_root @ _power(root @ of_x @ root, 0.5) @ inverse_root)
+    log_stretches = 0.5 * np.log(variances.clip(1e-30))
+    kept = np.argsort(-np.abs(log_stretches))[:MOST_RANK]
+    kept = kept[np.abs(log_stretches[kept]) > math.log(LEAST_STRETCH)]
+    directions = np.ascontiguousarray((span @ axes[:, kept]).T)
+    return Metric.of(sd)._replace(directions=directions, stretches=np.exp(log_stretches[kept]))
+
+
+def _power(symmetric: np.ndarray, power: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh(symmetric)
+    return np.asarray(vectors * values.clip(RIDGE**2) ** power @ vectors.T)
 
 
 def rescale(scale: np.ndarray, positions: np.ndarray) -> np.ndarray:
