@@ -1,17 +1,11 @@
 """Latent Dirichlet allocation by collapsed Gibbs sampling (Griffiths and Steyvers, 2004).
 
-With doc_topic and topic_word integrated out, a token of word w in document d takes topic k with probability
-
-    ∝ (n_dk + alpha) / (n_k + V eta) · (n_wk + eta)  =  affinity_k · n_wk  +  affinity_k · eta,
-
-where the counts leave that token out. A word uses few topics, so the first part is a short sum over that word's own
-list. The second needs only a running total, and is seldom chosen (Yao, Mimno and McCallum, 2009). A common word uses
-many topics, and there a sum over them all is quicker, for it runs in vector instructions.
+With doc_topic and topic_word integrated out, all that is left is each token's topic. Three tables count them: n_dk is
+the tokens of document d in topic k, n_wk those of word w, and n_k all of them. V is the number of words.
 """
 
 import itertools
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -21,120 +15,31 @@ from scipy.special import gammaln
 from bayes_gallery.data.corpus import Corpus
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.compiled import kernel, vector_kernel
+from bayes_gallery.inference.kernels.topic_counts import (
+    Counts,
+    Tokens,
+    add_token,
+    blank_document,
+    count_tokens,
+    draw_topic,
+    enter_document,
+    remove_token,
+)
 from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Estimate, Sampling
-
-BLOCK = 32  # topics that are summed at once
-COMMON = 5  # tokens for each topic, at which a word's list is long enough to be better full
-
-
-class Tokens(NamedTuple):
-    """Document d holds tokens starts[d] to starts[d + 1]. Indices are unsigned, which spares Numba a sign check."""
-
-    starts: np.ndarray
-    word: np.ndarray
-    topic: np.ndarray
-
-
-class Counts(NamedTuple):
-    """n_k, and n_wk as lists: word w has counts[w, :used[w]] tokens in topics[w, :used[w]].
-
-    A common word's list is full, and stays so: it has every topic, in order, whatever their counts.
-    """
-
-    total: np.ndarray
-    used: np.ndarray
-    topics: np.ndarray
-    counts: np.ndarray
-    common: np.ndarray
-
-
-@vector_kernel
-def row_mass(affinity: np.ndarray, counts: np.ndarray, word: int, eta: float, first: int, last: int) -> float:
-    """Σ affinity_k (n_wk + eta), over a stretch of a full list."""
-    mass = 0.0
-    for k in range(np.uint64(first), np.uint64(last)):
-        mass += affinity[k] * (counts[word, k] + eta)
-    return mass
-
-
-@vector_kernel
-def locate(affinity: np.ndarray, counts: np.ndarray, word: int, eta: float, u: float) -> int:
-    """The topic at which that sum passes u. Whole blocks are stepped over at the speed of vector instructions."""
-    first = 0
-    while first + BLOCK < affinity.size:
-        mass = row_mass(affinity, counts, word, eta, first, first + BLOCK)
-        if u < mass:
-            break
-        first, u = first + BLOCK, u - mass
-    for k in range(np.uint64(first), np.uint64(affinity.size)):
-        u -= affinity[k] * (counts[word, k] + eta)
-        if u < 0.0:
-            return int(np.int64(k))
-    return affinity.size - 1  # by rounding
 
 
 @kernel
 def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Generator) -> None:
-    """Redraw every token's topic in place."""
-    (starts, words, topic_of), (total, used, listed, counts, common) = tokens, n
-    topics, smoothing, no_counts = total.size, used.size * eta, np.zeros((1, total.size), np.int32)
-    in_document, affinity, running = np.empty(topics), np.empty(topics), np.empty(topics)
+    """Redraw each token's topic from p(k | the rest) ∝ (n_dk + alpha) (n_wk + eta) / (n_k + V eta)."""
+    starts, word, topic = tokens
+    document = blank_document(n.total.size, alpha, eta)
     for d in range(starts.size - 1):
-        for k in range(topics):
-            in_document[k] = 0.0
+        enter_document(n, document, topic[starts[d] : starts[d + 1]])
         for i in range(starts[d], starts[d + 1]):
-            in_document[topic_of[i]] += 1
-        affinity_sum = 0.0
-        for k in range(topics):
-            affinity[k] = (in_document[k] + alpha) / (total[k] + smoothing)
-            affinity_sum += affinity[k]
-
-        for i in range(starts[d], starts[d + 1]):
-            word, old, u = words[i], topic_of[i], rng.random()
-            in_document[old] -= 1  # take the token out of its counts
-            total[old] -= 1
-            without = (in_document[old] + alpha) / (total[old] + smoothing)
-            affinity_sum += without - affinity[old]
-
-            if common[word]:  # its own topic comes first, since it often keeps that
-                old_slot = chosen = np.uint64(old)
-                affinity[old], own = 0.0, without * (counts[word, old] - 1 + eta)
-                u = u * (own + row_mass(affinity, counts, word, eta, 0, topics)) - own
-                if u >= 0.0:
-                    chosen = np.uint64(locate(affinity, counts, word, eta, u))
-                affinity[old] = without
-            else:
-                affinity[old] = without
-                mass, old_slot, chosen, length = 0.0, np.uint64(0), np.uint64(0), np.uint64(used[word])
-                for slot in range(length):
-                    is_old = listed[word, slot] == old
-                    old_slot = np.uint64(slot) if is_old else old_slot
-                    mass += affinity[listed[word, slot]] * (counts[word, slot] - is_old)
-                    running[slot] = mass
-                u *= mass + eta * affinity_sum
-                if u < mass:  # a topic that the word already uses
-                    for slot in range(length):
-                        chosen += np.uint64(running[slot] <= u)
-                else:  # any topic
-                    k = locate(affinity, no_counts, 0, eta, u - mass)
-                    while chosen < length and listed[word, chosen] != k:
-                        chosen += np.uint64(1)
-                    listed[word, chosen] = k
-                    used[word] += chosen == length
-
-            new = topic_of[i] = listed[word, chosen]  # put it back
-            in_document[new] += 1
-            total[new] += 1
-            restored = (in_document[new] + alpha) / (total[new] + smoothing)
-            affinity_sum += restored - affinity[new]
-            affinity[new] = restored
-            counts[word, chosen] += 1
-            counts[word, old_slot] -= 1
-            if (counts[word, old_slot] == 0) & ~common[word]:  # the list's last entry fills the gap
-                last = used[word] = used[word] - 1
-                listed[word, old_slot], counts[word, old_slot] = listed[word, last], counts[word, last]
-                counts[word, last] = 0
+            remove_token(n, document, topic[i])
+            topic[i] = draw_topic(n, document, word[i], rng.random())
+            add_token(n, document, word[i], topic[i])
 
 
 @kernel
@@ -167,17 +72,6 @@ def gibbs_sweeps(
         gibbs_sweep(tokens, n, alpha, eta, rng)
         if sweep >= 0 and (sweep + 1) % thin == 0:
             draw_parameters(tokens, n, alpha, eta, rng, topic_word[sweep // thin], doc_topic[sweep // thin])
-
-
-def count_tokens(tokens: Tokens, words: int, topics: int) -> Counts:
-    table = sparse.csr_array((np.ones(tokens.word.size, np.int32), (tokens.word, tokens.topic)), (words, topics))
-    used = np.diff(table.indptr)
-    listed, counts = np.zeros((words, topics), np.uint16), np.zeros((words, topics), np.int32)
-    filled = np.arange(topics) < used[:, None]
-    listed[filled], counts[filled] = table.indices, table.data
-    common = (table.sum(axis=1) >= COMMON * topics) & (topics > BLOCK)
-    used[common], listed[common], counts[common] = topics, np.arange(topics), table[common].toarray()
-    return Counts(table.sum(axis=0).astype(float), used.astype(np.uint16), listed, counts, common)
 
 
 def random_start(problem: Corpus, rng: Generator) -> tuple[Tokens, Counts]:

@@ -11,6 +11,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 import bayes_gallery as bg
 from bayes_gallery.inference import lda
+from bayes_gallery.inference.kernels import topic_counts
 from bayes_gallery.inference.lda_lockstep import lockstep
 from bayes_gallery.inference.lda_variational import variational_em
 from bayes_gallery.inference.sampling import Sampling
@@ -49,7 +50,7 @@ def test_collapsed_gibbs_matches_enumeration(sampler, topics, alpha, eta):
 
 def test_common_words_with_full_lists_match_enumeration(monkeypatch):
     """Topics are exchangeable, so the chance that two tokens share one is the answer that can be checked."""
-    monkeypatch.setattr(lda, "COMMON", 2 / 70)
+    monkeypatch.setattr(topic_counts, "COMMON", 2 / 70)
     problem, rng = load(np.array([[1, 0], [1, 1]]), 70, 0.02, 0.1), Sampling.seeded(1).rng
     tokens, n = lda.random_start(problem, rng)
     assert list(n.common) == [True, False]
@@ -62,6 +63,27 @@ def test_common_words_with_full_lists_match_enumeration(monkeypatch):
         assert_mean((drawn[:, a] == drawn[:, b])[None], mass @ (partitions[:, a] == partitions[:, b]))
     for first in (0, 32, 64):
         assert_mean((drawn[:, 0] == first)[None], 1 / 70)
+
+
+@pytest.mark.parametrize("topics", [3, 40])
+def test_a_topic_is_drawn_by_the_books_conditional(topics, rng):
+    """Evenly spaced uniforms map out the distribution. With 40 topics the last word has a full list."""
+    problem = load(rng.poisson([2] * 7 + [300], (2, 8)) + 1, topics, 0.5, 0.2)
+    tokens, _ = lda.random_start(problem, rng)
+    for i in (0, int(tokens.starts[1]) - 1):
+        word, old, drawn = tokens.word[i], tokens.topic[i], []
+        n, document = topic_counts.count_tokens(tokens, 8, topics), topic_counts.blank_document(topics, 0.5, 0.2)
+        topic_counts.enter_document(n, document, tokens.topic[: tokens.starts[1]])
+        topic_counts.remove_token(n, document, old)
+        for uniform in (np.arange(4_000) + 0.5) / 4_000:
+            drawn.append(topic_counts.draw_topic(topic_counts.Counts(*map(np.copy, n)), document, word, uniform))
+        rest = np.arange(tokens.word.size) != i
+        n_dk, n_wk, n_k = (
+            np.bincount(tokens.topic[rest & among], minlength=topics)
+            for among in (np.arange(rest.size) < tokens.starts[1], tokens.word == word, True)
+        )
+        weights = (n_dk + 0.5) * (n_wk + 0.2) / (n_k + 8 * 0.2)
+        np.testing.assert_allclose(np.bincount(drawn, minlength=topics) / 4_000, weights / weights.sum(), atol=6e-4)
 
 
 @given(st.integers(0, 2**32), st.integers(2, 80), st.sampled_from([1e-3, 0.1, 5.0]))

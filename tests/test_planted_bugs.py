@@ -19,6 +19,7 @@ from bayes_gallery.catalogue import find
 from bayes_gallery.inference import lda, lda_lockstep, linear, logistic, mixture_gibbs, poisson
 from bayes_gallery.inference.approximations import laplace
 from bayes_gallery.inference.glm import Posterior
+from bayes_gallery.inference.kernels import topic_counts
 from bayes_gallery.inference.samplers import hmc, independence, metropolis, nuts
 from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.reference import Reference
@@ -176,7 +177,8 @@ def test_a_token_not_removed_from_its_counts():
 
 
 def test_smoothing_by_topics_and_not_by_words():
-    faulty = planted(lda, "total.size, used.size * eta", "total.size, eta / total.size")
+    counts, faulty = planted(topic_counts, "n.used.size * document.eta", "document.eta / n.total.size"), planted(lda)
+    vars(faulty).update({name: getattr(counts, name) for name in ("enter_document", "remove_token", "add_token")})
     caught(with_method("lda", "gibbs", faulty.gibbs), "suspect the sampler", **TINY_CORPUS)
 
 
