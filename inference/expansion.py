@@ -6,7 +6,7 @@ whitened row of the design, and
     log p = log p(mode) + gradient · z − ½ Σ A″ δ² − ⅙ Σ A‴ δ³ − Σ A⁗(somewhere along the way) δ⁴ / 24.
 
 The cubic's coefficients are summed over the rows once. In both families A″ changes by at most a factor of e^|δ|, and
-−sag A″ ≤ A⁗ ≤ A″. So the last sum lies between −sag R and R, where
+least_fourth · A″ ≤ A⁗ ≤ A″. So the last sum lies between least_fourth · R and R, where
 
     R = Σ A″ (e^|δ| − its cubic Taylor polynomial) ≤ Σ A″ δ⁴ (4 + e^|δ|) / 120,
 
@@ -50,7 +50,7 @@ class Expansion(NamedTuple):
     """The largest eigenvalue of Σ A″ |x|² x xᵀ."""
     reach: float
     """The largest |x|."""
-    sag: float
+    least_fourth: float
 
     def bounds(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper bounds on the log likelihood at each row of `weights`."""
@@ -61,7 +61,7 @@ class Expansion(NamedTuple):
         taylor = self.value + self.gradient @ shift - 0.5 * second - cubic_form(self.cubic, z)
         growth = np.exp(np.minimum(self.reach * np.sqrt(square), 500.0))  # the cap is far past settling anything
         remainder = self.quartic / 120 * square * square * (4 + growth)
-        return taylor - remainder, taylor + self.sag * remainder
+        return taylor - remainder, taylor - self.least_fourth * remainder
 
 
 def expand(
@@ -69,7 +69,7 @@ def expand(
     value: float,
     gradient: np.ndarray,
     tiles: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
-    sag: float,
+    least_fourth: float,
 ) -> Expansion:
     """`value` and `gradient` are at the mode. Each tile holds some rows, transposed, with their A″ and A‴ there."""
     size = fit.mode.size
@@ -96,5 +96,5 @@ def expand(
         third / repeats,
         np.linalg.eigvalsh(fourth)[-1],
         reach,
-        sag,
+        least_fourth,
     )

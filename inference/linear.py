@@ -1,5 +1,11 @@
 """Linear regression: outcome ~ Normal(design @ weight, sigma²) (Rogers and Girolami, chapters 1 to 3).
 
+With noise precision τ = 1 / sigma², and priors weight ~ Normal(m, P⁻¹) and τ ~ Gamma(a, b), the conditionals are
+
+    weight | τ ~ Normal(Λ⁻¹ (P m + τ Xᵀy), Λ⁻¹),  where Λ = P + τ XᵀX,
+    τ | weight ~ Gamma(a + n / 2, b + RSS(weight) / 2).
+
+Along axes where both P and XᵀX are diagonal, the first is the same formula for each axis alone, and needs no solve.
 The data enters only through the least-squares fit. With its residual sum of squares RSS₀,
 
     RSS(weight) = RSS₀ + (weight − fit)ᵀ XᵀX (weight − fit),
@@ -16,7 +22,7 @@ from numpy.random import Generator
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.regression import Regression
-from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.compiled import in_place_kernel, kernel
 from bayes_gallery.inference.numerics import accept
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
@@ -65,7 +71,10 @@ def least_squares(problem: Regression, sampling: Sampling) -> Estimate:
 
 @kernel
 def weight_conditional(gram: float, prior_mean: float, prior_precision: float, noise: float) -> tuple[float, float]:
-    """The mean and precision of u along one axis, given the noise precision. The data's own estimate is u = 0."""
+    """weight | τ has precision Λ = P + τ XᵀX and mean Λ⁻¹ (P m + τ Xᵀy).
+
+    This is that for one axis u. It is measured from the least-squares fit, so Xᵀy is 0.
+    """
     precision = prior_precision + noise * gram
     return prior_precision * prior_mean / precision, precision
 
@@ -93,20 +102,26 @@ def collapsed_step(s: Statistics, noise: float, rng: Generator) -> float:
     return proposal if accept(log_marginal(s, proposal) - log_marginal(s, noise), rng) else noise
 
 
+@in_place_kernel
+def gibbs_sweep(s: Statistics, noise: float, u: np.ndarray, rng: Generator) -> float:
+    """Draw the weights given the noise precision, into `u`; and return a draw of the noise precision given them."""
+    rss = s.least_rss
+    for j in range(u.size):
+        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)
+        u[j] = mean + rng.standard_normal() / np.sqrt(precision)
+        rss += s.gram[j] * u[j] ** 2
+    shape, rate = noise_conditional(rss, s.rows, s.noise_shape, s.noise_rate)
+    return rng.standard_gamma(shape) / rate
+
+
 @kernel
 def gibbs_sweeps(s: Statistics, noise: float, thin: int, rng: Generator, u: np.ndarray, sigma: np.ndarray) -> float:
-    """Fill `u` and `sigma` by drawing all the weights given the noise precision, and then it given them."""
+    """Fill `u` and `sigma`, `thin` sweeps a draw."""
     is_saturated = np.count_nonzero(s.gram) > 0.6 * s.rows
     for draw in range(sigma.size):
         for _ in range(thin):
             noise = collapsed_step(s, noise, rng) if is_saturated else noise
-            rss = s.least_rss
-            for j in range(s.gram.size):
-                mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)
-                u[draw, j] = mean + rng.standard_normal() / np.sqrt(precision)
-                rss += s.gram[j] * u[draw, j] ** 2
-            shape, rate = noise_conditional(rss, s.rows, s.noise_shape, s.noise_rate)
-            noise = rng.standard_gamma(shape) / rate
+            noise = gibbs_sweep(s, noise, u[draw], rng)
         sigma[draw] = 1 / np.sqrt(noise)
     return noise
 

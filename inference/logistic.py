@@ -1,31 +1,25 @@
-"""Logistic regression: outcome ~ Bernoulli(1 / (1 + e^−η)) (Rogers and Girolami, chapter 4). See glm.py."""
+"""Logistic regression: outcome ~ Bernoulli(p), with p = 1 / (1 + e^−η) (Rogers and Girolami, chapter 4). See glm.py."""
 
 import numpy as np
 
-from bayes_gallery.inference.compiled import vector_kernel
+from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.glm import Family
-from bayes_gallery.inference.numerics import exp
+from bayes_gallery.inference.kernels.softplus import sum_softplus
+from bayes_gallery.inference.kernels.vectors import dot
 
-BLOCK = 1_000  # factors of at most 2 each, so that their product stays below 1e308
 
-
-@vector_kernel
-def log_partition(predictor: np.ndarray) -> float:
-    """Σ log(1 + e^η) = Σ max(η, 0) + log Π (1 + e^−|η|), which cannot overflow and takes one log a block.
-
-    Each η is replaced by its probability, 1 / (1 + e^−η).
-    """
-    total = 0.0
-    for start in range(0, predictor.size, BLOCK):
-        block, product = predictor[start : start + BLOCK], 1.0
-        for i in range(block.size):
-            eta = block[i]
-            odds = exp(-abs(eta))  # of the less likely outcome
-            total += 0.5 * (eta + abs(eta))
-            product *= 1.0 + odds
-            block[i] = (1.0 if eta > 0.0 else odds) / (1.0 + odds)
-        total += np.log(product)
+@kernel
+def log_likelihood(outcome: np.ndarray, predictor: np.ndarray) -> float:
+    """Σ outcome · η − log(1 + e^η). Each η is replaced by the derivative of its term, outcome − p."""
+    total = dot(outcome, predictor) - sum_softplus(predictor)  # which leaves p in place of η
+    for i in range(outcome.size):
+        predictor[i] = outcome[i] - predictor[i]
     return total
 
 
-BERNOULLI = Family(log_partition, lambda p: p * (1 - p), lambda p: p * (1 - p) * (1 - 2 * p), sag=0.5)
+BERNOULLI = Family(
+    log_likelihood,
+    variance=lambda p: p * (1 - p),
+    third_cumulant=lambda p: p * (1 - p) * (1 - 2 * p),
+    least_fourth=-0.5,
+)

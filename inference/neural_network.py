@@ -76,10 +76,7 @@ def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
     """Σ t a − log(1 + eᵃ) − ½ Σ α w², whose slope in each activation a is the error t − y."""
     units, activation = forward(weight, data.columns)
     error = activation.copy()
-    logp = -logistic.log_partition(error)  # which leaves each y in place of its a
-    for i in range(error.size):
-        logp += data.outcome[i] * activation[i]
-        error[i] = data.outcome[i] - error[i]
+    logp = logistic.log_likelihood(data.outcome, error)  # which leaves t − y in place of each a
     gradient = backpropagate(weight, data.columns, units, error)
     for j in range(weight.size):
         logp -= 0.5 * data.prior_precision[j] * weight[j] ** 2

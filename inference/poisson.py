@@ -15,16 +15,17 @@ from bayes_gallery.inference.sampling import Estimate, Sampling
 
 
 @vector_kernel
-def log_partition(predictor: np.ndarray) -> float:
-    """Σ e^η. Each η is replaced by its mean, which is e^η too."""
+def log_likelihood(outcome: np.ndarray, predictor: np.ndarray) -> float:
+    """Σ outcome · η − e^η. Each η is replaced by the derivative of its term, outcome − e^η."""
     total = 0.0
-    for i in range(predictor.size):
-        predictor[i] = exp(predictor[i])
-        total += predictor[i]
+    for i in range(outcome.size):
+        mean = exp(predictor[i])
+        total += outcome[i] * predictor[i] - mean
+        predictor[i] = outcome[i] - mean
     return total
 
 
-POISSON = Family(log_partition, lambda mean: mean, lambda mean: mean, sag=0.0)
+POISSON = Family(log_likelihood, variance=lambda mean: mean, third_cumulant=lambda mean: mean, least_fourth=0.0)
 
 
 def rate_posterior(problem: Regression) -> tuple[float, float]:

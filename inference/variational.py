@@ -24,7 +24,6 @@ MOST_STRETCHES = 60
 class Rows(NamedTuple):
     whole: glm.Data
     design: np.ndarray
-    outcome: np.ndarray
     batch: int
 
 
@@ -36,23 +35,22 @@ def minibatch_gradients(
     data, (total, terms) = rows.whole, rows.design.shape
     share = min(rows.batch / total, 1.0)
     if share < 1.0:
-        columns, offset, score = np.empty((terms, rows.batch)), np.empty(rows.batch), np.zeros(terms)
+        columns, offset, outcome = np.empty((terms, rows.batch)), np.empty(rows.batch), np.empty(rows.batch)
         for i in range(rows.batch):
             row = int(total * rng.random())
-            offset[i] = data.offset[row]
+            offset[i], outcome[i] = data.offset[row], data.outcome[row]
             for j in range(terms):
                 columns[j, i] = rows.design[row, j]
-                score[j] += rows.design[row, j] * rows.outcome[row]
         prior = Prior(
             data.prior.mean, share * data.prior.precision, data.prior.edges, data.prior.degrees
         )  # it has no pools
-        data = glm.Data(columns, offset, score, prior, data.log_partition)
+        data = glm.Data(columns, offset, outcome, prior, data.log_likelihood)
     return glm.log_density(first, data)[1] / share, glm.log_density(second, data)[1] / share
 
 
 def rows_of(problem: Batched) -> Rows:
     data = glm.Posterior(BERNOULLI, problem).data
-    return Rows(data, np.ascontiguousarray(problem.design), np.array(problem.outcome), problem.batch)
+    return Rows(data, np.ascontiguousarray(problem.design), problem.batch)
 
 
 def cautious_start(problem: Batched) -> MeanField:

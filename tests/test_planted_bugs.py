@@ -101,9 +101,7 @@ def test_a_precision_used_for_the_inverse_sd():
 
 
 def test_a_missing_hastings_term():
-    faulty = planted(
-        independence, "density.exact(positions[some]) - log_proposal[some]", "density.exact(positions[some])"
-    )
+    faulty = planted(independence, "positions, log_proposal, log_uniform,", "positions, 0 * log_proposal, log_uniform,")
 
     def sample(problem, sampling):
         posterior = Posterior(logistic.BERNOULLI, problem)

@@ -104,6 +104,12 @@ topic = Topic(
     mathematics=[
         r"y_i \sim \mathrm{Normal}(\mathbf{x}_i^\top \mathbf{w},\ \sigma^2)",
         r"w_j \sim \mathrm{Normal}(m_j,\ s_j^2) \qquad 1/\sigma^2 \sim \mathrm{Gamma}(a,\ b)",
+        r"\Lambda = \mathrm{diag}(1/s_j^2) + X^\top X / \sigma^2",
+        (
+            r"\mathbf{w} \mid \sigma \sim \mathrm{Normal}(\Lambda^{-1} (\mathbf{m}/\mathbf{s}^2 + X^\top \mathbf{y} /"
+            r" \sigma^2),\ \Lambda^{-1})"
+        ),
+        r"1/\sigma^2 \mid \mathbf{w} \sim \mathrm{Gamma}(a + n/2,\ b + \mathrm{RSS}(\mathbf{w})/2)",
     ],
     load=load,
     model=from_models("linear"),
@@ -113,7 +119,7 @@ topic = Topic(
         "least-squares": Method(linear.least_squares, "least squares", optimum(linear.log_likelihood)),
         **general_samplers(linear.target),
     },
-    steps=[linear.weight_conditional, linear.noise_conditional, linear.gibbs_sweeps],
+    steps=[linear.weight_conditional, linear.noise_conditional, linear.gibbs_sweep],
     target=linear.target,
     log_likelihood=linear.log_likelihood,
     too_large=regression.too_large,

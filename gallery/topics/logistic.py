@@ -13,9 +13,10 @@ from typing import Any
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.data.regression import Regression, read_regression
 from bayes_gallery.data.tables import Reading
-from bayes_gallery.inference import logistic
+from bayes_gallery.inference import glm, logistic
+from bayes_gallery.inference.approximations import laplace as laplace_method
 from bayes_gallery.inference.logistic import BERNOULLI
-from bayes_gallery.inference.samplers.independence import independence_steps
+from bayes_gallery.inference.samplers.independence import accept_or_reject, independence
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import logistic as page
 from bayes_gallery.topics.pages.regression import checks
@@ -72,7 +73,7 @@ topic = Topic(
         "laplace": Method(BERNOULLI.laplace, "Laplace's approximation", laplace()),
         **general_samplers(BERNOULLI.target),
     },
-    steps=[logistic.log_partition, independence_steps],
+    steps=[logistic.log_likelihood, glm.log_density, laplace_method.laplace, independence, accept_or_reject],
     target=BERNOULLI.target,
     log_likelihood=BERNOULLI.log_likelihood,
     too_large=regression.too_large,

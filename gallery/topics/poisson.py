@@ -12,9 +12,10 @@ from bayes_gallery.agreement.closed_forms import flat_poisson_rate
 from bayes_gallery.agreement.promises import laplace
 from bayes_gallery.data.regression import Regression, read_regression
 from bayes_gallery.data.tables import Reading
-from bayes_gallery.inference import poisson
+from bayes_gallery.inference import glm, poisson
 from bayes_gallery.inference.approximations import laplace as laplace_method
 from bayes_gallery.inference.poisson import POISSON
+from bayes_gallery.inference.samplers.independence import accept_or_reject, independence
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import poisson as page
 from bayes_gallery.topics.pages.regression import checks
@@ -85,7 +86,7 @@ topic = Topic(
         ),
         **general_samplers(POISSON.target),
     },
-    steps=[poisson.log_partition, laplace_method.laplace],
+    steps=[poisson.log_likelihood, glm.log_density, laplace_method.laplace, independence, accept_or_reject],
     target=POISSON.target,
     log_likelihood=POISSON.log_likelihood,
     too_large=regression.too_large,
