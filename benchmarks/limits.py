@@ -9,6 +9,7 @@ from specialists import PRIOR, corpus
 
 from bayes_gallery.catalogue import find
 from bayes_gallery.inference import glm, lda, lda_lockstep, linear, mixture, mixture_starts
+from bayes_gallery.inference.kernels import gaussians
 from bayes_gallery.inference.poisson import POISSON
 from bayes_gallery.inference.sampling import Sampling
 
@@ -50,7 +51,7 @@ def rows() -> Iterator[Row]:
     x, start = np.ascontiguousarray(problem.points.T), mixture_starts.best_start(problem, rng)
     responsibility = np.empty((8, 20_000))
     seconds = best(
-        lambda: (mixture.expectation(x, start, responsibility), mixture.moments(x, responsibility, start.mean))
+        lambda: (mixture.expectation(x, start, responsibility), gaussians.moments(x, responsibility, start.mean))
     )
     products = 2 * (problem.work + responsibility.size * 10)
     yield row(

@@ -15,6 +15,7 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.inference import mixture, smoothing
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
 from bayes_gallery.inference.compiled import vector_kernel
+from bayes_gallery.inference.kernels import gaussians
 from bayes_gallery.inference.numerics import exp
 from bayes_gallery.inference.priors import Prior, log_prior, with_curvature
 from bayes_gallery.inference.samplers.fallback import nuts_or_slice
@@ -120,7 +121,7 @@ def discriminant(problem: Labelled, sampling: Sampling, shared: bool, padding: f
     (rows, features), classes = problem.points.shape, len(problem.classes)
     membership = (problem.label == np.arange(classes)[:, None]).astype(float)
     near = membership @ problem.points / membership.sum(axis=1, keepdims=True)
-    size, mean, scatter = mixture.moments(np.ascontiguousarray(problem.points.T), membership, near)
+    size, mean, scatter = gaussians.moments(np.ascontiguousarray(problem.points.T), membership, near)
     pooled = (scatter.sum(axis=0) + padding * np.eye(features)) / (rows + padding)
     own = (scatter + padding * features * pooled) / (size[:, None, None] + padding * features)
     return Estimate.point({"share": size / rows, "mean": mean, "cov": np.where(shared, pooled, own)})

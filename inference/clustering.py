@@ -21,7 +21,9 @@ from scipy.linalg import eigh
 from bayes_gallery.data.clusters import Clusters
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.inference import mixture, mixture_starts
-from bayes_gallery.inference.mixture import Mixture, Moments
+from bayes_gallery.inference.kernels import gaussians
+from bayes_gallery.inference.kernels.gaussians import Moments
+from bayes_gallery.inference.mixture import Mixture
 from bayes_gallery.inference.mixture_em import COLLAPSED, MOST_ITERATIONS
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
@@ -80,7 +82,7 @@ def steps(x: np.ndarray, state: Mixture, version: int, tolerance: float, most: i
         yield Step(objective, state, responsibility)
         if objective - previous <= tolerance * x.shape[1]:
             return
-        previous, state = objective, update(state, mixture.moments(x, responsibility, state.mean), version)
+        previous, state = objective, update(state, gaussians.moments(x, responsibility, state.mean), version)
 
 
 def last(path: Iterator[Step]) -> Step:
@@ -107,7 +109,7 @@ def rough_fits(problem: Clusters, version: int, rng: Generator) -> list[Step]:
             ends.append(last(steps(x, start_at(mean, variance), version, 1e-6, 60)))
     if version > 1:
         found = mixture_starts.best_start(problem, rng)
-        data = mixture.moments(x, mixture_starts.responsibilities(x, found), found.mean)
+        data = gaussians.moments(x, mixture_starts.responsibilities(x, found), found.mean)
         with suppress(NotApplicableError):
             ends.append(last(steps(x, update(found, data, version), version, 1e-6, 60)))
     return sorted(ends, key=lambda end: -end.objective)
@@ -117,7 +119,7 @@ def estimate(problem: Clusters, step: Step, hard: bool, **details: np.ndarray) -
     """Clusters in order along the first column. A hard one has no weight or width, so its members' are given."""
     (weight, mean, _), sd = step.mixture, widths(step.mixture)
     if hard:
-        data = mixture.moments(np.ascontiguousarray(problem.points.T), step.responsibility, mean)
+        data = gaussians.moments(np.ascontiguousarray(problem.points.T), step.responsibility, mean)
         weight, mean, sd = data.size / data.size.sum(), data.mean, np.sqrt(variances(data))
     order = np.argsort(mean[:, 0], kind="stable")
     responsibility = step.responsibility[order].T

@@ -13,10 +13,15 @@ from scipy.special import expit
 
 from bayes_gallery.data.lattice import Lattice
 from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.kernels.spins import (
+    CERTAIN,
+    draw_chances,
+    find_cases,
+    flip_if_below,
+    new_stream,
+    next_chance,
+)
 from bayes_gallery.inference.numerics import accept
-
-CERTAIN = 2**32  # probabilities are held as whole numbers out of this
-STRIDE = np.uint64(0x9E3779B97F4A7C15)  # from one state of a stream to the next
 
 type Rule = Callable[[np.ndarray], np.ndarray]
 """From the change in energy over the temperature, to the probability of flipping."""
@@ -62,50 +67,20 @@ def neighbours_of(size: int) -> np.ndarray:
 
 
 @kernel
-def new_stream(rng: Generator) -> np.uint64:
-    """A call to the Generator costs more than a spin's whole update, so it only starts a stream for each move."""
-    return np.uint64(rng.random() * 2.0**53) << np.uint64(11)
-
-
-@kernel
-def random_bits(stream: np.uint64) -> np.uint64:
-    """SplitMix64 (Steele, Lea and Flood, 2014): 64 bits from one state of a stream."""
-    bits = (stream ^ (stream >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
-
-
-@kernel
-def draw_chances(count: int, rng: Generator) -> np.ndarray:
-    """At least `count` whole numbers, each uniform below CERTAIN."""
-    stream, pairs = new_stream(rng), np.empty((count + 1) // 2, np.uint64)
-    for i in range(pairs.size):
-        stream += STRIDE
-        pairs[i] = random_bits(stream)
-    return pairs.view(np.uint32)
-
-
-@kernel
 def sweep(spins: np.ndarray, flip: np.ndarray, rng: Generator) -> None:
-    """Offer each spin one flip, in place.
+    """Flip each spin, in place, with the probability that the table gives for its sign and its neighbours' sum.
 
     In each row the even columns go together, then the odd, and then the last alone if the size is odd. No two spins of
-    a group are neighbours, so the cases of a whole row can be found first, in vector instructions.
+    a group are neighbours, so all their cases can be found before any flips.
     """
     size = len(spins)
-    chances, case, last = draw_chances(spins.size, rng), np.empty(size, np.uint8), size - 1
+    chances, case = draw_chances(spins.size, rng), np.empty(size, np.uint8)
     for i in range(size):
-        above, below = np.uint64(i - 1 if i else last), np.uint64(i + 1 if i < last else 0)
         for group in range(2 + size % 2):
-            for j in range(size - 2):
-                beside = spins[i, j] + spins[i, j + 2]
-                case[j + 1] = 13 + 9 * spins[i, j + 1] + spins[above, j + 1] + spins[below, j + 1] + beside
-            for j, beside in ((0, spins[i, last] + spins[i, 1]), (last, spins[i, last - 1] + spins[i, 0])):
-                case[j] = 13 + 9 * spins[i, j] + spins[above, j] + spins[below, j] + beside
+            find_cases(spins, i, case)
             for pair in range(size // 2 if group < 2 else 1):
-                column = np.uint64(2 * pair + group if group < 2 else last)
-                margin = np.int64(chances[np.uint64(i * size) + column]) - flip[case[column]]
-                spins[i, column] *= margin >> 63 | 1  # its sign, without a branch that could not be predicted
+                j = np.uint64(2 * pair + group if group < 2 else size - 1)
+                flip_if_below(spins, i, j, chances[np.uint64(i * size) + j], flip[case[j]])
 
 
 @kernel
@@ -126,10 +101,9 @@ def flip_cluster(spins: np.ndarray, neighbours: np.ndarray, moves: Moves, member
         done, total = done + 1, total + spin
         for side in range(4):
             other = neighbours[site, side]
-            stream += STRIDE
-            chance = np.int64(random_bits(stream) >> np.uint64(32))
+            stream, chance = next_chance(stream)
             joins = (spins[other] == moves.sign * spin) & (chance < moves.bond)
-            spins[other] <<= joins
+            spins[other] <<= joins  # if it joins, it is marked and queued; a branch would be mispredicted
             members[np.uint64(count)] = other
             count += joins
     direction = -1 if accept(-2 * moves.field * total, rng) else 1

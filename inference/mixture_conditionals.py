@@ -10,7 +10,7 @@ import numpy as np
 
 from bayes_gallery.data.points import Points
 from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.mixture import Moments
+from bayes_gallery.inference.kernels.gaussians import Moments
 from bayes_gallery.inference.mixture_matrices import cholesky, invert_lower
 
 JITTER = 1e-11  # as a share of each variance. It keeps a covariance invertible where its points lie on a line

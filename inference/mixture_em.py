@@ -8,7 +8,8 @@ import numpy as np
 
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.points import Points
-from bayes_gallery.inference.mixture import Mixture, Moments, as_values, expectation, moments
+from bayes_gallery.inference.kernels.gaussians import Moments, moments
+from bayes_gallery.inference.mixture import Mixture, as_values, expectation
 from bayes_gallery.inference.mixture_matrices import cholesky
 from bayes_gallery.inference.mixture_starts import best_start, other_starts
 from bayes_gallery.inference.sampling import Estimate, Sampling

@@ -11,7 +11,8 @@ from scipy.special import digamma, gammaincc, gammaln, logsumexp, roots_laguerre
 
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.variational import ConjugatePoints
-from bayes_gallery.inference.mixture import Mixture, Moments
+from bayes_gallery.inference.kernels.gaussians import Moments
+from bayes_gallery.inference.mixture import Mixture
 from bayes_gallery.inference.mixture_conditionals import (
     Prior,
     cov_conditional,

@@ -10,7 +10,8 @@ from numpy.random import Generator
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.mixture import Mixture, Moments, as_values, expectation, moments
+from bayes_gallery.inference.kernels.gaussians import Moments, moments
+from bayes_gallery.inference.mixture import Mixture, as_values, expectation
 from bayes_gallery.inference.mixture_conditionals import (
     Prior,
     cov_conditional,

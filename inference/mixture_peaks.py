@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.mixture import Mixture, Moments, expectation, moments
+from bayes_gallery.inference.kernels.gaussians import Moments, moments
+from bayes_gallery.inference.mixture import Mixture, expectation
 from bayes_gallery.inference.mixture_conditionals import Prior, cov_conditional, width_conditional
 from bayes_gallery.inference.mixture_matrices import cholesky, precision_of
 

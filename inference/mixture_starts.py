@@ -12,7 +12,8 @@ from scipy.special import chdtri
 
 from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
-from bayes_gallery.inference.mixture import Mixture, each_mixture, expectation, moments
+from bayes_gallery.inference.kernels.gaussians import moments
+from bayes_gallery.inference.mixture import Mixture, each_mixture, expectation
 from bayes_gallery.inference.mixture_conditionals import Prior, prior_of
 from bayes_gallery.inference.mixture_cuts import cuts
 from bayes_gallery.inference.mixture_matrices import invert_lower

@@ -11,7 +11,8 @@ from numpy.random import Generator
 from scipy.special import digamma, entr
 
 from bayes_gallery.data.points import Points
-from bayes_gallery.inference.mixture import Mixture, Moments, as_values, expectation, log_joint, moments
+from bayes_gallery.inference.kernels.gaussians import Moments, moments
+from bayes_gallery.inference.mixture import Mixture, as_values, expectation, log_joint
 from bayes_gallery.inference.mixture_em import MOST_ITERATIONS, maximisation
 from bayes_gallery.inference.mixture_factors import Factors, family_of, halves
 from bayes_gallery.inference.mixture_starts import best_start, responsibilities, scattered_start

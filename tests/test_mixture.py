@@ -14,6 +14,7 @@ import bayes_gallery as bg
 from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.graphs import INTERPRETED
 from bayes_gallery.inference import mixture, mixture_conditionals, mixture_em, mixture_gibbs, mixture_starts
+from bayes_gallery.inference.kernels import gaussians
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.reference import Reference
 from bayes_gallery.topics.mixture import load, topic
@@ -76,7 +77,7 @@ def log_prior(prior, mean, width, cov):
 def test_the_conditionals_are_proportional_to_the_joint(varied, rng):
     problem = load(blobs(rng, 20), prior="mean[0]=normal(3, 0.5); sd[1]=half-t(2, floor=0.1)")
     x, member = np.ascontiguousarray(problem.points.T), rng.random(20) < 0.5
-    data = mixture.moments(x, np.array([member, ~member], dtype=float), rng.standard_normal((2, 3)))
+    data = gaussians.moments(x, np.array([member, ~member], dtype=float), rng.standard_normal((2, 3)))
     prior = mixture_conditionals.prior_of(problem)
 
     def anywhere():

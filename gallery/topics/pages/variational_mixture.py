@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.inference import mixture, mixture_em, mixture_variational
+from bayes_gallery.inference.kernels import gaussians
 from bayes_gallery.inference.mixture_factors import NormalWishart
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
@@ -31,7 +32,7 @@ def jensen(study: Study) -> Exhibit:
         curve = np.array([mixture.expectation(x, at(each), spare) for each in grid]) - rescaling
         for iteration in range(1, 4):
             touch = mixture.expectation(x, at(mean), responsibility) - rescaling
-            best = mixture.moments(x, responsibility, at(mean).mean).mean[0, 0]
+            best = gaussians.moments(x, responsibility, at(mean).mean).mean[0, 0]
             *bound, top = (
                 mixture_variational.jensen_bound(x, at(m), responsibility) - rescaling for m in (*grid, best)
             )
@@ -82,7 +83,7 @@ def pruning(study: Study) -> Exhibit:
     x, sizes = np.ascontiguousarray(problem.points.T), details["path_size"]
 
     def frame(step: int) -> Any:
-        data = mixture.Moments(*(details[f"path_{name}"][step] for name in mixture.Moments._fields))
+        data = gaussians.Moments(*(details[f"path_{name}"][step] for name in gaussians.Moments._fields))
         q, responsibility = (
             NormalWishart(problem).update(data),
             np.empty((data.size.size, x.shape[1])),

@@ -10,7 +10,9 @@ from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import joined, listing, plural
 from bayes_gallery.inference import mixture, mixture_em
-from bayes_gallery.inference.mixture import Mixture, Moments
+from bayes_gallery.inference.kernels import gaussians
+from bayes_gallery.inference.kernels.gaussians import Moments
+from bayes_gallery.inference.mixture import Mixture
 from bayes_gallery.inference.mixture_starts import responsibilities
 
 CHECKED_DRAWS, CHECKED_WORK = (40, 200), 2e8  # as many draws, within those limits, as that much work allows
@@ -27,7 +29,7 @@ def explained(problem: Points, values: Values) -> tuple[Values, Moments]:
     """Some draws, and the moments of the rows that each component explains in each, shaped (draw, component, ...)."""
     draws = checking.some_draws(values, int(np.clip(CHECKED_WORK / problem.work, *CHECKED_DRAWS)))
     x = np.ascontiguousarray(problem.points.T)
-    each = [mixture.moments(x, responsibilities(x, drawn), drawn.mean) for drawn in mixture.each_mixture(draws)]
+    each = [gaussians.moments(x, responsibilities(x, drawn), drawn.mean) for drawn in mixture.each_mixture(draws)]
     return draws, Moments(*map(np.array, zip(*each, strict=True)))
 
 
