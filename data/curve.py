@@ -9,8 +9,9 @@ from numpy.polynomial.legendre import legvander
 from bayes_gallery.data import dates, design, observations
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.features import complete_features
+from bayes_gallery.data.new_rows import how_written, read_new
 from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.data.tables import Reading, read_table
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.data.wording import plural
 
 MOST_DEGREE = 30
@@ -101,7 +102,7 @@ def read_curve(data: Any, formula: Any, test: Any = None, reading: Reading | Non
     x, y = np.ascontiguousarray(frame.to_numpy().T)
     span, outcome, held = (float(x.min()), float(x.max())), (y - y.mean()) / y.std(), None
     if test is not None:
-        other = read_table(test, names, Reading(table.reading.decimal, fitted=table.written))
+        other = read_new(test, names, Reading(table.reading.decimal, fitted=how_written(table, names)))
         observations.drop_annotations(other)
         held = observations.complete_rows(other, {name: dates.measurements(other, name) for name in names}).to_numpy().T
         table.notes.append(f"Kept {plural(held.shape[1], 'row')} of {other.name} for testing.")
@@ -125,5 +126,5 @@ def read_curve(data: Any, formula: Any, test: Any = None, reading: Reading | Non
         notes=tuple(table.notes),
         notices=tuple(table.notices),
         dims={"coef": ("term",), "known_x": ("example",), "known_y": ("example",)},
-        recipe={"x": names[0], "y": names[1], "span": span, "written": table.written},
+        recipe={"x": names[0], "y": names[1], "span": span, "written": how_written(table, names[:1])},
     )

@@ -12,9 +12,17 @@ import pandas as pd
 from formulaic import transforms
 from formulaic.parser import types
 
-from bayes_gallery.data import columns, dates, levels, observations
+from bayes_gallery.data import columns, dates, levels, new_rows, observations
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.expressions import GROUPINGS, Evaluator, function_of, grouping_options, is_logical
+from bayes_gallery.data.expressions import (
+    GROUPINGS,
+    Evaluator,
+    as_typed,
+    function_of,
+    grouping_options,
+    is_categorical,
+    is_logical,
+)
 from bayes_gallery.data.formula import MOST_TERMS, Factor, Formula, Side, parse
 from bayes_gallery.data.tables import ROW_NUMBERS, Reading, Table, key, read_table
 from bayes_gallery.data.wording import listing
@@ -63,21 +71,28 @@ def table_and_formula(data: Any, text: Any, reading: Reading | None, also: Seque
 
 
 def read_side(table: Table, side: Side) -> dict[str, pd.Series]:
-    """Each column that one side of a formula uses, as numbers or as categories."""
+    """Each column that one side of a formula uses, as numbers or as categories, or as both."""
     read = {}
     for name, uses in side.uses.items():
         cells = table.column(name)
-        if "numbers" in uses and not _holds_truths(cells):
+        is_typed = "levels" in uses and not _are_exact_as_floats(cells)
+        if "numbers" in uses and _holds_truths(cells):
+            read[name] = levels.categories(table, name)
+        elif "numbers" in uses:
             read[name] = dates.measurements(table, name)
         elif ("levels" not in uses or Factor.of_column(name) in side.factors) and dates.is_measured(table, name):
             read[name] = dates.measurements(table, name, f" write C({name}) if the column holds categories")
-        elif (
-            columns.is_stored_as_numbers(cells) and np.nanmax(np.abs(cells.astype(float).to_numpy()), initial=0) < 2**53
-        ):
+        elif _are_exact_as_floats(cells):
             read[name] = columns.numbers(table, name)
         else:
-            read[name] = levels.categories(table, name, exact="levels" in uses)
+            read[name], is_typed = levels.categories(table, name, exact=is_typed), False
+        if is_typed:
+            read[as_typed(name)] = levels.categories(table, name, exact=True)
     return read
+
+
+def _are_exact_as_floats(cells: pd.Series) -> bool:
+    return columns.is_stored_as_numbers(cells) and np.nanmax(np.abs(cells.astype(float).to_numpy()), initial=0) < 2**53
 
 
 def _holds_truths(cells: pd.Series) -> bool:
@@ -92,7 +107,7 @@ def _grouped(factor: Factor, evaluator: Evaluator, known: list[Any] | None) -> p
     """The values inside C(...), as a Categorical: of the `known` levels, if this is for prediction."""
     assert isinstance(factor.tree, ast.Call)
     inner = factor.tree.args[0]
-    values = pd.Series(evaluator(inner), evaluator.frame.index)
+    values = pd.Series(evaluator(factor.tree if isinstance(inner, ast.Name) else inner), evaluator.frame.index)
     if is_logical(inner):
         values = values.map({0.0: False, 1.0: True})
     elif values.dtype == float:
@@ -128,12 +143,8 @@ def _factor_values(side: Side, evaluator: Evaluator, categories: dict[str, list[
     return values
 
 
-def _is_categorical(values: Any) -> bool:
-    return isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype)
-
-
 def _width(values: Any) -> int:
-    if _is_categorical(values):
+    if is_categorical(values):
         return len(values.cat.categories)
     return len(values) if isinstance(values, dict) else math.prod(np.shape(values)[1:])
 
@@ -141,7 +152,7 @@ def _width(values: Any) -> int:
 def _matrix(side: Side, values: dict[Factor, Any], evaluator: Evaluator) -> tuple[np.ndarray, list[str]]:
     """Formulaic is given values and no text to evaluate. It chooses each factor's contrasts, and names the columns."""
     rows, labels = len(evaluator.frame), [":".join(f.label for f in term) or "Intercept" for term in side.terms]
-    if all(np.ndim(each) == 1 and not _is_categorical(each) and not isinstance(each, dict) for each in values.values()):
+    if all(np.ndim(each) == 1 and not is_categorical(each) and not isinstance(each, dict) for each in values.values()):
         matrix = np.ones((rows, len(side.terms)), order="F")  # there is nothing to choose
         with np.errstate(all="ignore"):
             for column, term in zip(matrix.T, side.terms, strict=True):
@@ -150,7 +161,7 @@ def _matrix(side: Side, values: dict[Factor, Any], evaluator: Evaluator) -> tupl
         return matrix, labels
     context = {factor.label: each for factor, each in values.items()}
     for factor, each in values.items():
-        if isinstance(factor.tree, ast.Call) and _is_categorical(each):
+        if isinstance(factor.tree, ast.Call) and is_categorical(each):
             name, baseline, _ = grouping_options(factor.tree)
             asked = [] if baseline is None else [evaluator.level(baseline, each.cat.categories.tolist(), factor.label)]
             context[factor.label] = transforms.C(each, getattr(transforms.ContrastsRegistry, name)(*asked))
@@ -167,12 +178,17 @@ def _matrix(side: Side, values: dict[Factor, Any], evaluator: Evaluator) -> tupl
     return np.asarray(made, dtype=float), list(made.model_spec.column_names)
 
 
+def _text_columns(frame: pd.DataFrame, side: Side) -> dict[str, pd.Series]:
+    names = [*side.columns, *map(as_typed, side.columns)]
+    return {name: frame[name].cat.remove_unused_categories() for name in names if is_categorical(frame.get(name))}
+
+
 def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray, Coding]:
     """The matrix of one side of a formula on complete rows."""
-    text = {name: frame[name].cat.remove_unused_categories() for name in side.columns if _is_categorical(frame[name])}
+    text = _text_columns(frame, side)
     evaluator = Evaluator(frame.assign(**text) if text else frame, {}, True, () in side.terms)
     values = _factor_values(side, evaluator, {})
-    categories = {f.label: each.cat.categories.tolist() for f, each in values.items() if _is_categorical(each)}
+    categories = {f.label: each.cat.categories.tolist() for f, each in values.items() if is_categorical(each)}
     for factor in (factor for factor in values if factor.label in categories):
         count, name = len(known := categories[factor.label]), factor.uses[0][0]
         if (undefined := values[factor].isna()).any():
@@ -204,14 +220,14 @@ def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray,
 
 def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding) -> dict[str, Any]:
     """What was learnt from the fitted rows (levels, centres, knots), as plain values for JSON."""
-    text = [name for name in formula.predictors.columns if _is_categorical(frame[name])]
+    text = _text_columns(frame, formula.predictors)
     learnt = {
         "formula": formula.text,
         "dot": formula.dot,
-        "levels": {name: frame[name].cat.remove_unused_categories().cat.categories.tolist() for name in text},
+        "levels": {name: values.cat.categories.tolist() for name, values in text.items()},
         "categories": coding.categories,
         "transforms": coding.transforms,
-        "written": table.written,
+        "written": new_rows.how_written(table, frame.columns),
     }
     return dict(json.loads(json.dumps(learnt, default=lambda value: value.tolist())))
 
@@ -232,37 +248,46 @@ def baselines(coding: Coding) -> list[str]:
     ]
 
 
+def matrix_at(frame: pd.DataFrame, learnt: dict[str, Any]) -> tuple[pd.DataFrame, dict[Factor, Any]]:
+    """A fit's design matrix at other rows, which have been read and are complete; and the values of its factors."""
+
+    def whole_keys(state: dict[str, Any]) -> dict[Any, Any]:
+        return {int(name) if name.isdigit() else name: value for name, value in state.items()}
+
+    side = formula_of(learnt).predictors
+    evaluator = Evaluator(frame, json.loads(json.dumps(learnt["transforms"]), object_hook=whole_keys), False)
+    values = _factor_values(side, evaluator, learnt["categories"])
+    if sum(math.prod(_width(values[factor]) for factor in term) for term in side.terms) > MOST_TERMS:
+        raise InputError(f"this fit is damaged: its formula is past the limit of {MOST_TERMS:,} terms")
+    filled = {f: each.fillna(each.cat.categories[0]) if is_categorical(each) else each for f, each in values.items()}
+    matrix, terms = _matrix(side, filled, evaluator)  # formulaic would warn of a new level, which `values` shows
+    return pd.DataFrame(matrix, frame.index, terms, copy=False), values
+
+
 def rebuild(table: Table, learnt: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
     """The design matrix of the new rows that can be scored, and for every row the reason why it cannot, or ''."""
-    side = formula_of(learnt).predictors
     reason, read = pd.Series("", index=table.frame.index, dtype=object), {}
 
     def never_seen(name: str, column: str, rows: pd.Index) -> None:
         cells = columns.text_of(table.column(column).loc[rows])
         reason[rows] = [f"{name} has the level {level!r}, which the fit never saw" for level in cells]
 
-    for name in side.columns:
-        unseen = np.zeros(len(reason), dtype=bool)
-        if name in learnt["levels"]:
-            read[name], unseen = levels.known_categories(table, name, learnt["levels"][name])
-        else:
-            read[name] = dates.measurements(table, name)
-        reason[read[name].isna()] = f"{name} is missing"
-        never_seen(name, name, reason.index[unseen])
+    for name, uses in formula_of(learnt).predictors.uses.items():
+        for place in (name, as_typed(name)):
+            if place in learnt["levels"]:
+                read[place], unseen = new_rows.categories(table, name, learnt["levels"][place])
+            elif place == name:
+                read[place], unseen = new_rows.measurements(table, name, are_levels="levels" in uses)
+            else:
+                continue
+            reason[read[place].isna()] = f"{name} is missing"
+            never_seen(name, name, reason.index[unseen])
     usable = pd.DataFrame(read, index=table.frame.index)[reason == ""]
     if not len(usable):
         return pd.DataFrame(), reason
-
-    def whole_keys(state: dict[str, Any]) -> dict[Any, Any]:
-        return {int(name) if name.isdigit() else name: value for name, value in state.items()}
-
-    evaluator = Evaluator(usable, json.loads(json.dumps(learnt["transforms"]), object_hook=whole_keys), False)
-    values = _factor_values(side, evaluator, learnt["categories"])
-    if sum(math.prod(_width(values[factor]) for factor in term) for term in side.terms) > MOST_TERMS:
-        raise InputError(f"this fit is damaged: its formula is past the limit of {MOST_TERMS:,} terms")
+    matrix, values = matrix_at(usable, learnt)
     for factor, each in values.items():
-        if _is_categorical(each):
+        if is_categorical(each):
             never_seen(factor.label, factor.uses[0][0], usable.index[each.isna()])
-    matrix, terms = _matrix(side, values, evaluator)
-    reason[usable.index[~np.isfinite(matrix).all(axis=1)]] = "a term of the formula is not finite"
-    return pd.DataFrame(matrix, usable.index, terms, copy=False)[reason[usable.index] == ""], reason
+    reason[usable.index[~np.isfinite(matrix.to_numpy()).all(axis=1)]] = "a term of the formula is not finite"
+    return matrix[reason[usable.index] == ""], reason

@@ -6,7 +6,7 @@ Every operation works row by row, or by what it learnt from the fitted rows, so 
 """
 
 import ast
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -28,6 +28,7 @@ ELEMENTWISE = ("abs", "cos", "exp", "log", "log10", "log1p", "log2", "sin", "sqr
 SCALINGS = {"center": transforms.center, "scale": transforms.scale, "standardize": standardize}
 BASES = {"poly": transforms.poly, "bs": transforms.basis_spline, "cr": transforms.natural_cubic_spline}
 CONTRASTS = {name: name.lower() for name in ("Treatment", "Sum", "Helmert", "Poly", "Diff")}
+TRUTHS = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}
 GROUPINGS = ("C", "factor", "as.factor")
 FUNCTIONS = (*ELEMENTWISE, "I", "C", "factor", *SCALINGS, *BASES, *CONTRASTS)
 INSTEAD = {
@@ -126,13 +127,19 @@ def check(node: ast.expr, use: Use = "either", whole: bool = True, depth: int = 
         case ast.Compare() if all(type(op) in LOGIC for op in node.ops):
             inner: Use = "either" if all(isinstance(op, ast.Eq | ast.NotEq) for op in node.ops) else "numbers"
             sides = [node.left, *node.comparators]
-            parts = [(side, "either" if isinstance(side, ast.Constant) else inner) for side in sides]
+            parts = [_check_side(side, inner) for side in sides]
         case ast.Call():
             parts = [_check_call(node, function, whole, depth)]
         case _:
             raise NotAllowedError("may hold only columns, numbers and arithmetic (put odd column names in backticks)")
     for part, inner in parts:
         yield from check(part, inner, whole and function in ("I", *SCALINGS), depth + 1)
+
+
+def _check_side(side: ast.expr, use: Use) -> tuple[ast.expr, Use]:
+    if use == "either" and isinstance(side, ast.Call) and is_plain_grouping(side):
+        return side.args[0], "levels"
+    return side, "either" if isinstance(side, ast.Constant) else use
 
 
 def _check_call(call: ast.Call, function: str, whole: bool, depth: int) -> tuple[ast.expr, Use]:
@@ -157,6 +164,19 @@ def _check_call(call: ast.Call, function: str, whole: bool, depth: int) -> tuple
     return call.args[0], "numbers"
 
 
+def is_plain_grouping(node: ast.expr) -> bool:
+    """True of C(g), which is the column's levels as they were typed."""
+    match node:
+        case ast.Call(args=[ast.Name()], keywords=[]):
+            return function_of(node) in GROUPINGS
+    return False
+
+
+def as_typed(name: str) -> str:
+    """Where a column's levels are kept, if the column itself is read as numbers: 3.1 and 3.10 are still two levels."""
+    return f"C({name})"
+
+
 def is_logical(node: ast.expr) -> bool:
     if function_of(node) == "I" and isinstance(node, ast.Call):
         return is_logical(node.args[0])
@@ -178,12 +198,14 @@ class Evaluator:
         match node:
             case ast.Name():
                 return self.frame[column_of(node)]
+            case ast.Call(args=[ast.Name() as name, *_]) if function_of(node) in GROUPINGS:
+                return self.frame.get(as_typed(column_of(name)), self(name))
             case ast.Constant():
                 return node.value
             case ast.BinOp():
-                return _apply(type(node.op), self.numbers(node.left), self.numbers(node.right))
+                return _apply(type(node.op), self.operand(node, node.left), self.operand(node, node.right))
             case ast.UnaryOp():
-                return _apply(type(node.op), self.numbers(node.operand))
+                return _apply(type(node.op), self.operand(node, node.operand))
             case ast.Compare():
                 sides = [self(side) for side in (node.left, *node.comparators)]
                 pairs = zip(node.ops, sides, sides[1:], strict=False)
@@ -196,9 +218,19 @@ class Evaluator:
 
     def numbers(self, node: ast.expr) -> Any:
         values = self(node)
-        if isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype):  # of True and False
-            return (values.astype("str").str.lower() == "true").to_numpy(float)
+        if is_categorical(values):  # of True and False
+            return _truths(values)
         return np.asarray(values, dtype=float) if isinstance(values, pd.Series | int | float) else values
+
+    def operand(self, operation: ast.BinOp | ast.UnaryOp, node: ast.expr) -> Any:
+        """Logic on other numbers than 0 and 1 is a slip, as in k == 1 | 2 or ~x > 5."""
+        values = self.numbers(node)
+        if self.fitting and type(operation.op) in LOGIC and not (np.isin(values, (0, 1)) | np.isnan(values)).all():
+            raise InputError(
+                f"in {ast.unparse(operation)}, {ast.unparse(node)} is not true or false; give &, | and ~ whole"
+                " comparisons, as in (k == 1) | (k == 2) or ~(x > 5)"
+            )
+        return values
 
     def transform(self, call: ast.Call, function: str, values: Any) -> Any:
         state = self.states.setdefault(ast.unparse(call), {}) if self.fitting else self.states[ast.unparse(call)]
@@ -214,8 +246,10 @@ class Evaluator:
         return (SCALINGS | BASES)[function](values, *arguments, **keywords, _state=state)
 
     def compare(self, operator: type, left: Any, right: Any) -> Any:
-        """Levels are compared by name. Text beside numbers is a number or a date."""
-        groups = [side for side in (left, right) if isinstance(getattr(side, "dtype", None), pd.CategoricalDtype)]
+        """Levels are compared by name, and truths as 1 and 0. Text beside numbers is a number or a date."""
+        groups = [side for side in (left, right) if is_categorical(side)]
+        if np.ndim(left) and np.ndim(right) and all(are_truths(group.cat.categories) for group in groups):
+            return _apply(operator, *(_truths(side) if is_categorical(side) else side for side in (left, right)))
         if not groups:
             return _apply(operator, *(_number_in(side) if isinstance(side, str) else side for side in (left, right)))
         if operator not in (ast.Eq, ast.NotEq) or any(
@@ -230,9 +264,28 @@ class Evaluator:
         """The level that a constant of the formula names."""
         texts: Mapping[str, Any] = {str(level): level for level in known}
         found = levels.find_level(str(given), list(texts), is_number=not isinstance(given, str))
+        found = found or same_truth(str(given), list(texts))
         if found is None and self.fitting:
             raise InputError(f"the formula names the level {given!r}, but those of {name!r} are {listing(known, 12)}")
         return given if found is None else texts[found]
+
+
+def is_categorical(values: Any) -> bool:
+    return isinstance(values, pd.Series) and isinstance(values.dtype, pd.CategoricalDtype)
+
+
+def are_truths(known: Iterable[Any]) -> bool:
+    return all(str(level).lower() in TRUTHS for level in known)
+
+
+def same_truth(text: str, known: Sequence[str]) -> str | None:
+    """The level True for a 1, the level 0 for a False, and so on, if every level is a truth."""
+    same = [level for level in known if TRUTHS.get(level.lower()) == TRUTHS.get(text.lower())]
+    return same[0] if len(same) == 1 and are_truths(known) else None
+
+
+def _truths(values: pd.Series) -> np.ndarray:
+    return np.asarray(values.astype("str").str.lower().map(TRUTHS), dtype=float)
 
 
 def _number_in(text: str) -> float:

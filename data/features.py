@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayes_gallery.data import columns, dates, observations
+from bayes_gallery.data import columns, dates, new_rows, observations
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.tables import ROW_NUMBERS, Reading, Table, key, read_table
 from bayes_gallery.data.wording import listing
@@ -61,5 +61,5 @@ def _every_measurement(table: Table) -> dict[str, pd.Series]:
 
 def new_features(data: Any, names: Sequence[str], reading: Reading) -> tuple[Table, pd.DataFrame]:
     """The same columns of rows to predict, with NaN where a value is missing."""
-    table = read_table(data, names, reading)
-    return table, pd.DataFrame({name: dates.measurements(table, name) for name in names})
+    table = new_rows.read_new(data, names, reading)
+    return table, pd.DataFrame({name: new_rows.measurements(table, name)[0] for name in names})

@@ -13,15 +13,14 @@ from itertools import accumulate
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.expressions import MOST_DEPTH, NotAllowedError, Use, check, column_node, column_of
+from bayes_gallery.data.syntax import LETTER, NUMBER, TOKEN, expression_at, expression_tree
 from bayes_gallery.data.tables import key
+from bayes_gallery.data.wording import listing
 
 MOST_TERMS = 2_000
 MOST_PRODUCTS = 200_000
 MOST_CHARACTERS = 200_000
 
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-LETTER = r"(?:[\w.]|[^\x00-\x7f\s])"
-TOKEN = re.compile(rf"""`[^`]+`|'[^'\\\n]*'|"[^"\\\n]*"|{NUMBER}(?!{LETTER})|{LETTER}+|%in%|\*\*|//|[<>=!]=|\S""")
 BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "%in%": 2, ":": 3, "**": 4, "^": 4}
 
 
@@ -110,7 +109,7 @@ class _Parser:
         self.at += bool(token)
         return token
 
-    def sum(self, terms: Terms) -> Terms:
+    def sum(self, terms: Terms, bracketed: bool = False) -> Terms:
         """Add and take away, from the terms that there are already. A 0 stands for -1."""
         while True:
             negative = False
@@ -119,6 +118,8 @@ class _Parser:
             if self.ahead == "0" and self.tokens[self.at + 1] not in list(BINDING)[2:]:
                 self.tokens[self.at], negative = "1", not negative
             had_dot, others = self.has_dot, self.operand(2)
+            if negative and bracketed and frozenset() in others and frozenset() not in terms:
+                self.slips.append("inside brackets, 0 or -1 does not take the intercept away; write it outside them")
             if negative:
                 self.note_idle([term for key_, term in others.items() if key_ not in terms], terms, had_dot)
             terms = (
@@ -131,12 +132,13 @@ class _Parser:
 
     def note_idle(self, idle: list[Term], terms: Terms, after_dot: bool) -> None:
         """After a '.', taking away a column that it never stood for does no harm."""
-        for (factor,) in (term for term in idle if len(term) == 1):
-            used = {key(name) for term in terms.values() for each in term for name, _ in each.uses}
-            if not after_dot or any(key(name) in used for name, _ in factor.uses):
-                self.slips.append(
-                    f"the formula takes away {factor.text}, which is not among its terms; a difference is I(a - b)"
-                )
+        used = {key(name) for term in terms.values() for each in term for name, _ in each.uses} if idle else set()
+        for term in filter(None, idle):
+            if not after_dot or any(key(name) in used for factor in term for name, _ in factor.uses):
+                others = listing(map(_text, filter(None, terms.values())), 12) or "it has none yet"
+                way = "; a difference is I(a - b)" * (len(term) == 1)
+                self.slips.append(f"the formula takes away {_text(term)}, which is not among its terms ({others}){way}")
+                return
 
     def operand(self, binding: int) -> Terms:
         """Terms joined by operators that bind at least this tightly."""
@@ -150,7 +152,7 @@ class _Parser:
             if self.tokens[start : middle - 1] == ["1"] or self.tokens[middle : self.at] == ["1"]:
                 self.slips.append(f"in a formula {operator} is not arithmetic; write it inside I(...)")
             elif len(left) == 1 and left == right and "." not in self.tokens[start : self.at]:
-                name = _text(left)
+                name = _text(*left.values())
                 self.slips.append(f"in a formula {name}{operator}{name} means plain {name}; write I({name}**2)")
             if operator in ("/", "%in%"):
                 outer, inner = (left, right) if operator == "/" else (right, left)
@@ -169,7 +171,7 @@ class _Parser:
 
     def power(self, terms: Terms, exponent: str, operator: str, plain: bool) -> Terms:
         if len(terms) == 1 and plain:
-            name = _text(terms)
+            name = _text(*terms.values())
             self.slips.append(
                 f"in a formula {name}{operator}{exponent} means plain {name}; write I({name}**{exponent})"
             )
@@ -184,7 +186,7 @@ class _Parser:
     def atom(self) -> Terms:
         token = self.take()
         if token in ("(", "["):
-            terms = self.sum({})
+            terms = self.sum({}, bracketed=True)
             self.take(")" if token == "(" else "]")
             return terms
         if token == ".":
@@ -194,8 +196,8 @@ class _Parser:
             return {frozenset(): ()}
         if re.fullmatch(NUMBER, token):
             raise SyntaxError(f"{token} is not a term, and outside I(...) its operators are not arithmetic")
-        if token == "{" or (re.match(LETTER, token) and self.ahead == "("):
-            factor = self.expression(token)
+        if tokens := expression_at(self.tokens, self.at - 1):
+            factor = self.expression(tokens)
         elif (len(token) > 2 and token[0] == "`") or re.match(LETTER, token):
             factor = Factor.of_column(token.strip("`"))
         else:
@@ -204,29 +206,10 @@ class _Parser:
         self.names |= dict.fromkeys(name for name, _ in factor.uses)
         return {frozenset([factor]): (factor,)}
 
-    def expression(self, first: str) -> Factor:
-        """A call, or arithmetic in braces. Python parses it with a stand-in for each name, so any name will do."""
-        tokens, depth = [first], int(first == "{")
-        while depth or len(tokens) == 1:
-            tokens.append(self.ahead or self.take())
-            self.at += 1
-            depth += (tokens[-1] in ("(", "[", "{")) - (tokens[-1] in (")", "]", "}"))
-        tokens = tokens[1:-1] if first == "{" else tokens
-        names: dict[str, str] = {}
-        for at, (token, after) in enumerate(zip(tokens, [*tokens[1:], ""], strict=True)):
-            is_name = re.match(LETTER, token) and not re.fullmatch(rf"{NUMBER}|True|False|None|.*\._.*", token)
-            if (is_name and after != "=") or (token[0] == "`" and len(token) > 2):
-                tokens[at] = f"_{len(names)}"
-                names[tokens[at]] = (
-                    token if after == "(" or token.startswith("contr.") else column_node(token.strip("`")).id
-                )
-        try:
-            tree = ast.parse(" ".join(tokens), mode="eval").body
-        except (SyntaxError, ValueError, MemoryError):
-            raise SyntaxError(f"what follows {first!r} may hold only columns, numbers and arithmetic") from None
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Name):
-                node.id = names.get(node.id, node.id)
+    def expression(self, tokens: list[str]) -> Factor:
+        """A call, or arithmetic in braces."""
+        self.at += len(tokens) - 1
+        tree = expression_tree(tokens)
         text = ast.unparse(tree)
         try:
             if not (uses := tuple(check(tree))):
@@ -245,8 +228,8 @@ def _joined(terms: Terms, more: Iterable[Term]) -> Terms:
     return terms
 
 
-def _text(terms: Terms) -> str:
-    return ":".join(factor.text for term in terms.values() for factor in term)
+def _text(term: Term) -> str:
+    return ":".join(factor.text for factor in term)
 
 
 @lru_cache(maxsize=64)

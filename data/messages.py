@@ -1,5 +1,6 @@
 """The problem record of naive Bayes, and its reader."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +46,8 @@ def _from_matrix(data: Any, label: Any) -> tuple[Table, pd.Series, sparse.csr_ar
     counts = read_matrix(data)
     if np.ndim(label) != 1 or len(label) != counts.shape[0]:
         raise InputError(f"with a matrix of counts, label must be a list of {counts.shape[0]:,} classes, one a row")
-    table = read_table({"label": list(label)})
+    is_categorical = isinstance(getattr(label, "dtype", None), pd.CategoricalDtype)
+    table = read_table({"label": pd.Categorical(label) if is_categorical else list(label)})
     labels = observations.complete_rows(table, {"label": levels.categories(table, "label")})["label"]
     return table, labels, counts[labels.index.to_numpy()], [str(word) for word in range(counts.shape[1])]
 
@@ -55,12 +57,17 @@ def _from_table(
 ) -> tuple[Table, pd.Series, sparse.csr_array, list[str]]:
     if not isinstance(text, str | None) or not isinstance(label, str | None):
         raise InputError("text and label must each be the name of a column")
-    table = read_table(data, [*filter(None, [text]), label or "label"], Reading(sheet=sheet))
+    as_typed = re.fullmatch(r"C\(`?(.+?)`?\)", label or "")
+    name = as_typed[1] if as_typed else label or "label"
+    table = read_table(data, [*filter(None, [text]), name], Reading(sheet=sheet))
     if label is None and not table.has("label"):
         raise InputError(
             f"set label to the column of {table.name} that holds the classes: {listing(table.frame.columns)}"
         )
-    classes = levels.categories(table, label or "label")
+    if as_typed and not table.has(as_typed[0]):
+        classes = levels.categories(table, name, exact=True)
+    else:
+        classes = levels.categories(table, label or "label")
     texts = pd.Series(read_documents(table, text, also=[str(classes.name)]).texts, table.frame.index)
     if text is not None and table.column(text).name == classes.name:
         raise InputError("text and label must be different columns")

@@ -15,9 +15,11 @@ from bayes_gallery.data.errors import InputError
 if TYPE_CHECKING:
     import xarray as xr
 
+MARK = b"\nbayes-gallery sha256 "
+
 
 def _checksum_line(content: bytes | memoryview) -> bytes:
-    return f"\nbayes-gallery sha256 {hashlib.sha256(content).hexdigest()}\n".encode()
+    return MARK + f"{hashlib.sha256(content).hexdigest()}\n".encode()
 
 
 def as_netcdf(tree: "xr.DataTree") -> bytes:
@@ -27,8 +29,9 @@ def as_netcdf(tree: "xr.DataTree") -> bytes:
 
 def _is_damaged(raw: bytes) -> bool:
     at = 40 if raw[8:9] == b"\0" else 28  # where HDF5's superblock, of version 0 or of 2 and 3, has the end of the file
-    end = len(raw) - len(_checksum_line(b""))
-    has_checksum = int.from_bytes(raw[at : at + 8], "little") == end or raw.startswith(b"\nbayes-gallery ", end)
+    recorded, end = int.from_bytes(raw[at : at + 8], "little"), len(raw) - len(_checksum_line(b""))
+    is_cut_short = recorded < len(raw) and MARK.startswith(raw[recorded:])
+    has_checksum = recorded == end or is_cut_short or MARK in raw[min(recorded, end) :]
     return has_checksum and raw[end:] != _checksum_line(memoryview(raw)[:end])
 
 

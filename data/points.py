@@ -11,6 +11,7 @@ from bayes_gallery.data import mixture_prior
 from bayes_gallery.data.errors import InputError, whole_number
 from bayes_gallery.data.features import read_features
 from bayes_gallery.data.mixture_prior import MixturePrior
+from bayes_gallery.data.new_rows import how_written
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.tables import Reading
 from bayes_gallery.data.wording import plural
@@ -86,7 +87,7 @@ def read_points(
             "cov": ("component", "feature", "other_feature"),
         },
         coords={"component": np.arange(components), "feature": list(frame), "other_feature": list(frame)},
-        recipe={"columns": list(frame), "written": table.written},
+        recipe={"columns": list(frame), "written": how_written(table, frame.columns)},
     )
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.data import columns, design, levels, observations, priors, regression_prior
+from bayes_gallery.data import columns, design, levels, new_rows, observations, priors, regression_prior
 from bayes_gallery.data.basis import orthogonalise
 from bayes_gallery.data.errors import InputError, NotApplicableError
+from bayes_gallery.data.expressions import is_plain_grouping
 from bayes_gallery.data.formula import Side
 from bayes_gallery.data.priors import Pool
 from bayes_gallery.data.problem import Problem, Values
@@ -119,9 +120,11 @@ def _read_rows(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The complete rows, and their outcomes, checked against what the family allows."""
     name = left.columns[0]
-    is_column = left.factors[0].is_column
+    as_typed = family == "logistic" and is_plain_grouping(left.factors[0].tree)
+    is_column = left.factors[0].is_column or as_typed
     if is_column and family == "logistic":
-        outcome, event = levels.events(table, name)
+        cells = levels.categories(table, name, exact=True) if as_typed else table.column(name)
+        outcome, event = levels.events(new_rows.with_column(table, cells.rename(table.column(name).name)), name)
         table.notes.append(f"The event modelled is {name} = {event}.")
         read = {name: outcome}
     else:
@@ -150,7 +153,7 @@ def _read_rows(
 
 
 def exposures(table: Table, name: str, allow_zero: bool = False) -> pd.Series:
-    values = columns.numbers(table, name)
+    values = new_rows.measurements(table, name)[0] if table.reading.fitted else columns.numbers(table, name)
     if (bad := values < 0 if allow_zero else values <= 0).any():
         raise table.complaint(table.column(name), bad, "is not a positive exposure")
     return values

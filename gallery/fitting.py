@@ -76,6 +76,7 @@ def fit(
     tree.attrs |= {"status": status, "reason": reason}
     if ranking is not None:
         tree["ranking"] = xr.DataTree(ranking.set_index(ranking.columns[0]).to_xarray())
+    storage.list_contents(tree)
     if status == "unconverged":
         warnings.warn(reason, ConvergenceWarning, skip_file_prefixes=(str(Path(__file__).parent),))
     if out is not None:

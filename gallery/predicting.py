@@ -37,6 +37,10 @@ def predict(
     topic = catalogue.find(name) if name in catalogue.names() else None  # never a script: a saved fit runs no code
     if topic is None or topic.predict is None or not recipe:
         raise InputError(f"a fit of {name!r} does not make predictions")
+    if "refit" in recipe:
+        raise InputError(
+            f"this fit's formula cannot be carried over from release 0.1, so refit to predict: {recipe['refit']}"
+        )
     if not 0 < finite_number("interval", interval) < 1:
         raise InputError(f"interval must lie between 0 and 1, such as 0.95; not {interval}")
     if data is None:

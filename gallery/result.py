@@ -14,7 +14,7 @@ from bayes_gallery import __version__
 from bayes_gallery.agreement.verdict import Status, Verdict, overall
 from bayes_gallery.calls import public
 from bayes_gallery.drawing import Fit
-from bayes_gallery.storage import GENERATOR, RESULT_FORMAT
+from bayes_gallery.storage import GENERATOR, RESULT_FORMAT, list_contents
 from bayes_gallery.topic import Topic
 
 
@@ -56,7 +56,7 @@ class Result:
     @property
     @public
     def fits(self) -> dict[str, xr.DataTree]:
-        return {name: fit.tree for name, fit, verdict in self.each() if verdict is not None}
+        return {name: list_contents(fit.tree) for name, fit, verdict in self.each() if verdict is not None}
 
     @property
     def verdicts(self) -> dict[str, Verdict]:

@@ -1,15 +1,13 @@
 """Save a fit, and open one of this release or of any earlier one."""
 
-import ast
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from bayes_gallery import storage
+from bayes_gallery import format_1, storage
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.netcdf import as_netcdf, read_netcdf
 from bayes_gallery.data.problem import Values
@@ -24,7 +22,7 @@ def save(fit: xr.DataTree, path: str | Path) -> None:
     if not isinstance(fit, xr.DataTree):
         raise InputError(f"only a fit can be saved, and not {type(fit).__name__}")
     path = Path(path).expanduser()
-    storage.check_writable(path, storage.analysis_in(fit.attrs), suffix=".nc")
+    storage.check_writable(path, storage.analysis_in(fit.attrs), suffix=".nc", kept=storage.additions(fit))
     storage.write(path.parent, {path.name: as_netcdf(fit)})
 
 
@@ -50,14 +48,14 @@ def read_fit(source: xr.DataTree | str | Path) -> xr.DataTree:
     if str(attributes.get("generator")) != storage.GENERATOR or not {"topic", "recipe", "format"} <= set(attributes):
         raise InputError(f"{name} is not a fit made by {storage.GENERATOR}")
     try:
-        version, recipe = int(attributes["format"]), dict(json.loads(attributes["recipe"]))
+        version, _ = int(attributes["format"]), dict(json.loads(attributes["recipe"]))
         if version > FORMAT:
             raise InputError(f"this fit has format {version}, from a later release; upgrade {storage.GENERATOR}")
         if not {"chain", "draw"} <= set(fit["posterior"].dims):
             raise InputError("this fit has lost its chain or draw dimension; select with a list, as in sel(chain=[0])")
         if is_file and _has_blanked_draws(fit):
             raise InputError(f"{name} is damaged: some of its draws have been overwritten with zeros")
-        return _from_format_1(fit, recipe) if version == 1 else fit
+        return format_1.to_format_2(fit) if version == 1 else fit
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, RecursionError):
@@ -68,41 +66,3 @@ def _has_blanked_draws(fit: xr.DataTree) -> bool:
     """For a file with no checksum. A continuous draw is never exactly zero."""
     drawn = [array for name, array in fit["posterior"].data_vars.items() if name in ("coef", "sigma", "mean")]
     return any(array.sizes["draw"] > 1 and int((array == 0).sum()) >= 8 for array in drawn)
-
-
-def _from_format_1(fit: xr.DataTree, recipe: dict[str, Any]) -> xr.DataTree:
-    """Format 1 kept how numbers were written only in its notes, and named the transforms as formulaic does."""
-    from bayes_gallery.data.expressions import BASES, SCALINGS, function_of
-    from bayes_gallery.data.formula import parse
-    from bayes_gallery.data.tables import key
-
-    notes, posterior = str(fit.attrs.get("notes", "")), fit["posterior"]
-    signs = re.findall(r"^(['\"].*['\"]) is read as written, in (.)\.$", notes, re.MULTILINE)
-    written = {"decimal": "," if "Commas were read as decimal marks." in notes else "."}
-    if recipe:
-        recipe["written"] = written | {"units": {key(name[1:-1]): sign for name, sign in signs}}
-    if "formula" in recipe:
-        text, states = recipe.pop("text"), recipe["transforms"]
-        recipe["dot"], recipe["transforms"] = [], {}
-        recipe["levels"] = {name: recipe["categories"].get(name, recipe["levels"][name]) for name in text}
-        calls = [node for each in parse(recipe["formula"]).predictors.factors for node in ast.walk(each.tree)]
-        for call in (ast.unparse(n) for n in calls if isinstance(n, ast.Call) and function_of(n) in SCALINGS | BASES):
-            # Formulaic writes `dose mg` as dose_mg, with ten random letters after it if that name is taken.
-            parts = [
-                "_?" + re.sub(r"\W", "_", part) + "(_[a-z]{10})?" if i % 2 else re.escape(part)
-                for i, part in enumerate(call.split("`"))
-            ]
-            recipe["transforms"][call] = states[max((n for n in states if re.fullmatch("".join(parts), n)), key=len)]
-    elif "text" in recipe:
-        recipe["word_rule"] = 1
-    if "totals" in recipe:
-        recipe["classes"] = posterior.coords["class"].values.tolist()
-    if "span" in recipe:
-        recipe["terms"] = posterior.sizes.get("term", 0)
-    migrated = fit.copy()
-    migrated.attrs = fit.attrs | {
-        "format": FORMAT,
-        "recipe": json.dumps(recipe),
-        "analysis": storage.analysis_in(fit.attrs),
-    }
-    return migrated

@@ -4,7 +4,6 @@ An analysis is a model with its data and prior. Its seed, run length and method 
 we write carries its analysis's fingerprint, or stands beside a result.json that does.
 """
 
-import dataclasses
 import hashlib
 import json
 import os
@@ -13,10 +12,11 @@ import signal
 import tempfile
 import threading
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,23 +24,32 @@ from scipy import sparse
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.netcdf import read_netcdf
+from bayes_gallery.data.problem import Problem
+from bayes_gallery.data.wording import listing
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 GENERATOR = "bayes-gallery"
 RESULT_FORMAT = 1
 PAGE_MARK = f'<meta name="generator" content="{GENERATOR}">'
 GALLERY, INDEX = "gallery", "index"
 """In place of a fingerprint: for a topic on its own data, whatever the release, and for the index of a folder."""
+GROUPS = ("", "posterior", "sample_stats", "observed_data", "ranking")
 
 
 def _outline(thing: Any) -> Any:
+    if isinstance(thing, Problem):  # its terms say what the formula means, however that was typed
+        recipe = {name: part for name, part in thing.recipe.items() if name not in ("formula", "dot")}
+        return [_outline(recipe if f.name == "recipe" else getattr(thing, f.name)) for f in fields(thing) if f.compare]
     if isinstance(thing, pd.DataFrame | pd.Series | pd.Index):
         thing = pd.util.hash_pandas_object(thing).to_numpy()
     if isinstance(thing, np.ndarray) and thing.dtype.kind in "biuf":
         return thing.shape, zlib.crc32(thing.ravel("K").data)
     if sparse.issparse(thing):
         return _outline([(rows := thing.tocsr()).data, rows.indices, rows.indptr])
-    if dataclasses.is_dataclass(thing) and not isinstance(thing, type):
-        return [_outline(getattr(thing, field.name)) for field in dataclasses.fields(thing) if field.compare]
+    if is_dataclass(thing) and not isinstance(thing, type):
+        return [_outline(getattr(thing, field.name)) for field in fields(thing) if field.compare]
     if isinstance(thing, Mapping):
         return _outline(list(thing.items()))
     return (
@@ -68,6 +77,25 @@ def analysis_in(record: Mapping[Any, Any]) -> str | None:
     )
 
 
+def _parts(fit: "xr.DataTree") -> set[str]:
+    groups = {group.path.strip("/"): group for group in fit.subtree}
+    variables = (f"{path}/{name}" for path, group in groups.items() for name in group.data_vars)
+    return {*groups, *variables, *(f"attrs/{name}" for name in fit.attrs if name != "contents")}
+
+
+def list_contents(fit: "xr.DataTree") -> "xr.DataTree":
+    """Record in a new fit what we put there, so that what a user adds to it can be told apart."""
+    fit.attrs.setdefault("contents", "\n".join(sorted(_parts(fit) - set(GROUPS))))
+    return fit
+
+
+def additions(fit: "xr.DataTree") -> set[str]:
+    """The groups, variables and attributes that a user has added. Release 0.1 listed none, so there only groups."""
+    if "contents" not in fit.attrs:
+        return {group.path.strip("/") for group in fit.subtree} - set(GROUPS)
+    return _parts(fit) - {*GROUPS, *str(fit.attrs["contents"]).split("\n")}
+
+
 def read_record(path: Path) -> dict[str, Any]:
     """The content of a result.json of ours, or {}."""
     try:
@@ -77,8 +105,11 @@ def read_record(path: Path) -> dict[str, Any]:
     return record if isinstance(record, dict) and analysis_in(record) else {}
 
 
-def analysis_at(path: Path) -> str | None:
-    """The fingerprint of a file that we wrote, or None. A CSV has no room for one, so there it is of the content."""
+def analysis_at(path: Path, kept: Set[str] = frozenset()) -> str | None:
+    """The fingerprint of a file that we wrote, or None. A CSV has no room for one, so there it is of the content.
+
+    A fit that the user has added to is theirs, unless all the additions are among those to be `kept`.
+    """
     try:
         if not path.is_file():
             return None
@@ -88,9 +119,18 @@ def analysis_at(path: Path) -> str | None:
             with path.open("rb") as file:
                 is_ours = PAGE_MARK.encode() in file.read(4_096)
             return (analysis_at(path.with_name("result.json")) or INDEX) if is_ours else None
-        return analysis_in(read_record(path) if path.suffix == ".json" else read_netcdf(path).attrs)
+        if path.suffix == ".json":
+            return analysis_in(read_record(path))
+        return analysis_in(fit.attrs) if additions(fit := read_netcdf(path)) <= kept else None
     except (OSError, InputError):
         return None
+
+
+def _whose(path: Path, kept: Set[str]) -> str:
+    with suppress(InputError):
+        if path.suffix == ".nc" and analysis_in((fit := read_netcdf(path)).attrs):
+            return f"holds {listing(sorted(additions(fit) - kept))}, which you added"
+    return f"was not written by {GENERATOR}"
 
 
 def check_place(path: Path, suffix: str | None = None) -> None:
@@ -104,11 +144,11 @@ def check_place(path: Path, suffix: str | None = None) -> None:
         raise InputError(f"cannot write {path}: no permission to write in {nearest}")
 
 
-def check_writable(path: Path, analysis: str | None, suffix: str | None = None) -> None:
+def check_writable(path: Path, analysis: str | None, suffix: str | None = None, kept: Set[str] = frozenset()) -> None:
     """That too, and that nothing is here but an earlier run of the same analysis."""
     check_place(path, suffix)
-    if os.path.lexists(path) and ((found := analysis_at(path)) is None or found != analysis):
-        what = f"was not written by {GENERATOR}" if found is None else "holds another analysis"
+    if os.path.lexists(path) and ((found := analysis_at(path, kept)) is None or found != analysis):
+        what = _whose(path, kept) if found is None else "holds another analysis"
         what = "does not hold these same predictions" if path.suffix == ".csv" else what
         raise InputError(f"{path} exists and {what}; move or delete it, or choose another place")
 

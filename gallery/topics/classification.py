@@ -23,8 +23,9 @@ import xarray as xr
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.data import design, observations
 from bayes_gallery.data.classes import Labelled, read_labelled
+from bayes_gallery.data.new_rows import read_new
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tables import Reading, read_table
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import classification, smoothing
 from bayes_gallery.saved_fits import arranged, values_of
 from bayes_gallery.summarising import scalar_summary
@@ -68,7 +69,7 @@ def predict(
     posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
 ) -> pd.DataFrame:
     """A column for each class, named after it, with its probability."""
-    table = read_table(data, design.formula_of(recipe).predictors.columns, reading)
+    table = read_new(data, design.formula_of(recipe).predictors.columns, reading)
     matrix, reason = design.rebuild(table, recipe)
     results = pd.DataFrame(np.nan, table.frame.index, recipe["classes"])
     if len(matrix):

@@ -21,7 +21,8 @@ from bayes_gallery.inference import linear
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.topic import Method, Topic, from_models, general_samplers
-from bayes_gallery.topics.pages.regression import band, checks, clearest_term, fitted_figure, interval
+from bayes_gallery.topics.pages.effects import clearest_term, interval
+from bayes_gallery.topics.pages.regression import band, checks, fitted_figure
 from bayes_gallery.topics.shared import prior_pull, regression
 from bayes_gallery.topics.shared.outcomes import NORMAL
 

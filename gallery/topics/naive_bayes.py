@@ -33,7 +33,7 @@ def load(
     """
     data: a table of messages, or from Python a matrix of counts; the default is text messages, spam or not
     text: the column that holds the messages
-    label: the column that holds their classes; with a matrix, the classes themselves
+    label: the column of their classes, or C(column) to take them as typed; with a matrix, the classes themselves
     smoothing: the Dirichlet's concentration, added to every count; the default is 1
     sheet: which sheet of a workbook to read
     """

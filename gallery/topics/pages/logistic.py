@@ -9,7 +9,8 @@ import pandas as pd
 from bayes_gallery.checking import some_draws
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, ellipse, exhibit
 from bayes_gallery.result import Study
-from bayes_gallery.topics.pages.regression import band, clearest_term, fitted_figure, interval
+from bayes_gallery.topics.pages.effects import clearest_term, interval
+from bayes_gallery.topics.pages.regression import band, fitted_figure
 from bayes_gallery.topics.shared.outcomes import BINARY
 
 QUESTION = "Will a family switch from a well that holds arsenic?"

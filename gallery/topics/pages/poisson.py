@@ -13,7 +13,8 @@ from bayes_gallery.inference.glm import Posterior
 from bayes_gallery.inference.poisson import POISSON
 from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
-from bayes_gallery.topics.pages.regression import band, clearest_term, fitted_figure, interval
+from bayes_gallery.topics.pages.effects import clearest_term, interval
+from bayes_gallery.topics.pages.regression import band, fitted_figure
 from bayes_gallery.topics.shared import regression
 from bayes_gallery.topics.shared.outcomes import COUNT
 

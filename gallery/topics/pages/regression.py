@@ -1,4 +1,4 @@
-"""What the pages of the three regressions share: model checks, and a figure and an answer that suit any formula."""
+"""What the pages of the three regressions share: model checks, and a figure that suits any formula."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,6 @@ from bayes_gallery.data.design import formula_of
 from bayes_gallery.data.tables import key
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
-from bayes_gallery.summarising import digits
 from bayes_gallery.topics.shared.outcomes import (
     Observation,
 )
@@ -44,26 +43,6 @@ def _calibration_check(name: str, observed: np.ndarray, probability: np.ndarray,
         " shape."
     )
     return exhibit("Posterior predictive check", figure, caption)
-
-
-def interval(draws: np.ndarray) -> str:
-    """'mean (95% interval low to high)', to about a tenth of the posterior sd."""
-    mean, low, high = (digits(value, draws.std() / 10) for value in (draws.mean(), *np.quantile(draws, [0.025, 0.975])))
-    return f"{mean} (95% interval {low} to {high})"
-
-
-def clearest_term(study: Study, scale: str = "") -> str:
-    """A sentence on the coefficient that is farthest from zero, in its own sds."""
-    problem, coef = study.problem, study.default.pooled("coef")
-    clarity = np.abs(coef.mean(axis=0)) / (coef.std(axis=0) + 1e-300) * [term != "Intercept" for term in problem.terms]
-    j = int(clarity.argmax())
-    if problem.terms[j] == "Intercept":
-        return f"The mean of {scale}{problem.outcome_name} is {interval(coef[:, j])}."
-    others = ", with the other terms held fixed" * (len(problem.terms) > 2)
-    return (
-        f"One unit more of {problem.terms[j]} goes with a change in {scale}{problem.outcome_name} of"
-        f" {interval(coef[:, j])}{others}."
-    )
 
 
 def checks(observation: Observation, study: Study) -> Iterator[Exhibit]:

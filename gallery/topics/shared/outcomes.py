@@ -14,9 +14,10 @@ from scipy.special import expit, gammaln, log_expit, ndtri, pdtr
 from bayes_gallery import checking
 from bayes_gallery.data import design, observations
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.new_rows import read_new
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.regression import exposures
-from bayes_gallery.data.tables import Reading, read_table
+from bayes_gallery.data.tables import Reading
 from bayes_gallery.drawing import Fit
 from bayes_gallery.saved_fits import arranged, values_of
 from bayes_gallery.settings import available_cores
@@ -94,7 +95,7 @@ class Observation:
         self, posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
     ) -> pd.DataFrame:
         exposure = recipe["exposure"]
-        table = read_table(data, [*design.formula_of(recipe).predictors.columns, *filter(None, [exposure])], reading)
+        table = read_new(data, [*design.formula_of(recipe).predictors.columns, *filter(None, [exposure])], reading)
         matrix, reason = design.rebuild(table, recipe)
         scored = (reason == "").to_numpy()
         offset = np.zeros(scored.sum())
