@@ -30,10 +30,25 @@ from bayes_gallery.data.tables import Reading, read_table
 
 PIECES = [*"()[]{}`'\"\\,.;:+-*/^%&|~<>=!@#$ \t\n\r\0_01e9é−€"]
 PIECES += "** // == %in% np. contr. C I bs cr poly scale center log Sum df= levels= knots= True None lambda for".split()  # noqa: SIM905
-PIECES += ["planted", "planted()", "x", "g", "1e999", "99999999999999999999", "NA", "inf", "Total", "mean", "\ufeff"]
+PIECES += [
+    "and",
+    "not",
+    "planted",
+    "planted()",
+    "x",
+    "g",
+    "1e999",
+    "99999999999999999999",
+    "NA",
+    "inf",
+    "Total",
+    "mean",
+    "\ufeff",
+]
 FORMULAS = [
     "y ~ x * g + C(k, Treatment(2)) - 1",
     "log(y) ~ poly(x, 2) + I((x > 3) & (g == 'a')) + bs(`z z`, df=4)",
+    "y ~ I(x > 3 & !C(g) == 'a' | k == 1) + C(k):I(k**2) + x * g - x:g",
     "y ~ (. - k)**2 + cr(x, knots=[3, 5]) + {center(x) / 2} + C(g, Sum, levels=['b', 'a'])",
 ]
 CELLS = [

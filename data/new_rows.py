@@ -1,5 +1,6 @@
 """Read rows to predict as the fitted rows were read."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -71,12 +72,23 @@ def measurements(table: Table, name: str, are_levels: bool = False) -> tuple[pd.
     return dates.measurements(table, name), unseen
 
 
+def _without_idle_zeros(text: str) -> str:
+    """Pandas writes each date or duration of a column as finely as the finest needs."""
+    text = re.sub(r"(:\d\d)(?:\.0+|(\.\d*[1-9])0*)(?=$|[-+])", r"\1\2", text)
+    return re.sub(r"(?<=[\ds])[ T]00:00(:00)?$", "", text)
+
+
 def categories(table: Table, name: str, known: Sequence[str]) -> tuple[pd.Series, np.ndarray]:
     """A column in the fitted levels, and which rows hold a level that the fit never saw."""
+
+    def loosely(text: str) -> str:
+        text = _without_idle_zeros(text)
+        return key(text).removesuffix(".") if _is_of_release_0_1(table) else text
+
     values, unseen = levels.known_categories(table, name, known)
-    if unseen.any() and (are_truths(known) or _is_of_release_0_1(table)):
-        loosely = {key(level).removesuffix("."): level for level in reversed(known) if _is_of_release_0_1(table)}
+    if unseen.any():
+        alike, truths = {loosely(level): level for level in reversed(known)}, known if are_truths(known) else []
         text = columns.text_of(table.column(name))[unseen]
-        meant = {cell: same_truth(cell, known) or loosely.get(key(cell).removesuffix(".")) for cell in text.unique()}
+        meant = {cell: same_truth(cell, truths) or alike.get(loosely(cell)) for cell in text.unique()}
         values[unseen] = text.map(meant).to_numpy(object)
     return values, (unseen & values.isna()).to_numpy(bool)

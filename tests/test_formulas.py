@@ -157,6 +157,118 @@ def test_ordinary_formulas_predict_as_statsmodels_does(ours, written_out):
     np.testing.assert_allclose(bg.predict(fit, frame[:4])["mean"], theirs.fittedvalues[:4], atol=1e-8)
 
 
+X, Z, OK = FRAME["x"], FRAME["z"], FRAME["ok"]
+
+
+@pytest.mark.parametrize(
+    ("term", "meant"),
+    [
+        ("I(x>5 | z>5)", (X > 5) | (Z > 5)),
+        ("I(x>=3 & x<7)", (X >= 3) & (X < 7)),
+        ("I(x>7 | z>5 & g=='a')", (X > 7) | ((Z > 5) & (FRAME["g"] == "a"))),
+        ("I(x>5 and not ok or z>8)", ((X > 5) & ~OK) | (Z > 8)),
+        ("I(!x>5 & ok)", (X <= 5) & OK),
+        ("I(~ok * x)", ~OK * X),
+        ("I((x>5 & ok) == (z>5))", ((X > 5) & OK) == (Z > 5)),
+        ("I(x>5 & ok == (z>5))", (X > 5) & ((Z > 5) == OK)),
+        ("I(3 < x < 7)", (X > 3) & (X < 7)),
+        ("I(x / 1_000)", X / 1_000),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_logic_binds_as_in_r_and_a_terms_name_means_the_same(term, meant):
+    matrix = matrix_of(f"y ~ 0 + {term}")[0]
+    np.testing.assert_allclose(matrix.iloc[:, 0], meant.astype(float))
+    pd.testing.assert_frame_equal(matrix_of(f"y ~ 0 + {matrix.columns[0]}")[0], matrix)
+
+
+def test_truths_are_equal_however_they_are_spelt():
+    frame = FRAME.assign(shouted=OK.map({True: "TRUE", False: "FALSE"}))
+    assert matrix_of("y ~ 0 + I(ok == shouted)", frame)[0].to_numpy().all()
+
+
+def least_squares(data, formula):
+    return bg.fit("linear", data, formula=formula, method="least-squares")
+
+
+@pytest.mark.parametrize("term", ["ok", "C(ok)", "I(ok * 1)", "I(ok == 1)", "C(ok) + I(ok * x)"])
+@pytest.mark.parametrize("kind", [bool, int])
+def test_one_and_zero_stand_for_true_and_false_at_prediction(term, kind):
+    fit = least_squares(FRAME.astype({"ok": kind}), f"y ~ {term}")
+    means = [bg.predict(fit, {"ok": ok, "x": [2, 2]})["mean"] for ok in ([True, False], [1, 0], ["1", "0"], [1.0, 0.0])]
+    assert means[0].nunique() == 2
+    np.testing.assert_allclose(means, [means[0]] * 4, equal_nan=False)
+
+
+@pytest.mark.parametrize("terms", ["C(v) + I(v**2):x", "C(v) + v:x", "C(v) + x + v"])
+def test_levels_stay_as_typed_where_the_column_is_numbers_too(terms):
+    frame = FRAME.assign(v=np.resize(["3.1", "3.10", "3.9"], 60), y=np.resize([1.0, 5, 9], 60) + Z / 100)
+    fit = bg.fit("linear", frame, formula=f"y ~ {terms}", draws=500)
+    np.testing.assert_allclose(bg.predict(fit, frame[:3])["mean"], [1.05, 5.05, 9.05], atol=0.1)
+
+
+def test_a_level_that_is_compared_can_be_taken_as_typed():
+    frame = FRAME.assign(c=np.resize(["AA", "Aa", "aa"], 60))
+    with pytest.raises(bg.InputError, match=r"write C\(c\)"):
+        matrix_of("y ~ I(c == 'Aa')", frame)
+    assert matrix_of("y ~ 0 + I(C(c) == 'Aa')", frame)[0].iloc[:3, 0].tolist() == [0, 1, 0]
+
+
+def test_an_outcome_or_a_label_can_be_taken_as_typed():
+    frame = FRAME.assign(c=np.where(X + Z > 10, "Aa", "AA"), text=np.where(X + Z > 10, "big one", "small one"))
+    for topic, name, refused, advised, more in [
+        ("logistic", "formula", "c ~ x", "C(c) ~ x", {}),
+        ("classification", "formula", "c ~ x", "C(c) ~ x", {}),
+        ("naive-bayes", "label", "c", "C(c)", {"text": "text"}),
+    ]:
+        with pytest.raises(bg.InputError, match=r"write C\(c\)"):
+            find(topic).load(frame, **{name: refused}, **more)
+        problem = find(topic).load(frame, **{name: advised}, **more)
+        assert np.array_equal(problem.observed if topic == "logistic" else problem.label, frame["c"] == "Aa")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("terms", "new"), [("C(k)", "other"), ("C(k)", "3+"), ("C(k) + k:x", "?!"), ("C(k // 1)", 7)])
+def test_a_new_level_among_numbers_leaves_only_its_row_unscored(terms, new):
+    fit = least_squares(FRAME, f"y ~ {terms}")
+    scored = bg.predict(fit, {"k": ["8", new, "9.0"], "x": [2, 2, 2]})
+    np.testing.assert_allclose(scored["mean"][::2], bg.predict(fit, {"k": [8, 9], "x": [2, 2]})["mean"])
+    assert f"has the level '{new}', which the fit never saw" in scored["not_scored"][1]
+
+
+@pytest.mark.parametrize(
+    ("topic", "options"),
+    [
+        ("linear", {"formula": "y ~ t + log(T)", "method": "least-squares"}),
+        ("linear", {"formula": "y ~ T", "method": "least-squares"}),
+        ("poisson", {"formula": "k ~ t", "exposure": "T", "draws": 500}),
+        ("classification", {"formula": "g ~ t + T", "method": "newton"}),
+        ("polynomial", {"formula": "y ~ T", "degree": 1, "method": "least-squares"}),
+        ("mixture", {"columns": ["t", "T"], "components": 1, "method": "em"}),
+    ],
+)
+def test_a_column_never_stands_for_one_that_only_case_told_from_it(topic, options):
+    fit = bg.fit(topic, FRAME.assign(t=X, T=Z), **options)
+    assert "not_scored" not in bg.predict(fit, {"t": [2], "T": [3]})
+    with pytest.raises(bg.InputError, match="no column 'T', and 't' cannot stand for it"):
+        bg.predict(fit, {"t": [2]})
+
+
+@pytest.mark.parametrize("origin", [pd.Timestamp("2021-01-01"), pd.Timestamp("2021-01-01", tz="UTC"), pd.Timedelta(0)])
+@pytest.mark.parametrize("last", ["2D", "2D 10:30:00", "2D 10:30:00.5"])
+def test_a_date_is_the_same_level_beside_rows_that_have_a_time(origin, last):
+    moments = origin + pd.to_timedelta(pd.Series(["0D", "1D", last]))
+    fit = least_squares({"date": moments.repeat(2).array, "y": [1, 1.2, 2, 2.2, 3, 3.2]}, "y ~ C(date)")
+    for other in ("1D", "9D 08:00:00", "9D 08:00:00.000001"):
+        scored = bg.predict(fit, {"date": origin + pd.to_timedelta(pd.Series(["0D", last, other]))})
+        np.testing.assert_allclose(scored["mean"], [1.1, 3.1, 2.1 if other == "1D" else np.nan])
+
+
+def test_one_column_may_still_be_named_in_either_case():
+    fit = least_squares(FRAME, "y ~ x + I(X**2)")
+    assert bg.predict(fit, {"X": [2]})["mean"][0] == bg.predict(fit, {"x": [2]})["mean"][0]
+
+
 def test_names_that_python_would_not_take():
     frame = FRAME.rename(columns={"z": "Sepal.Length", "x": "it's 5\\6"})
     terms = estimates(frame, "y ~ log(yield) + C(`class`) + sqrt(Sepal.Length) + I(`it's 5\\6` * 2)").index
@@ -168,7 +280,18 @@ def test_similar_names_keep_their_own_scaling(inputs):
     np.testing.assert_allclose(found[:2], [10.10, 1.96], atol=0.005)
 
 
-@pytest.mark.parametrize("term", ["I(smoker == True)", "I(smoker == 'True')", "smoker", "I(smoker * 1)", "I(~~smoker)"])
+@pytest.mark.parametrize(
+    "term",
+    [
+        "I(smoker == True)",
+        "I(smoker == 'True')",
+        "smoker",
+        "I(smoker * 1)",
+        "I(~~smoker)",
+        "I(smoker == 1)",
+        "I(smoker != 0)",
+    ],
+)
 def test_true_and_false_are_truths_in_a_file_and_in_a_frame(term, inputs):
     path = inputs / "true-false.csv"
     for data in (path, pd.read_csv(path), pd.read_csv(path).convert_dtypes()):
@@ -181,6 +304,16 @@ def test_true_and_false_are_truths_in_a_file_and_in_a_frame(term, inputs):
         (". - dosage", "no column 'dosage'"),
         ("x - z", r"takes away z.*I\(a - b\)"),
         (". - log(x)", r"takes away log\(x\)"),
+        ("x*g - x:C(g)", r"takes away x:C\(g\), which is not among its terms \('x', 'g' and 'x:g'\)"),
+        ("x + z - x:z", "takes away x:z"),
+        (". - x:z", "takes away x:z"),
+        ("x + (z - 1)", "does not take the intercept away"),
+        ("(0 + x)", "does not take the intercept away"),
+        ("I(k == 8 | 9)", "9 is not true or false"),
+        ("I(~x > 5)", r"x is not true or false.*~\(x > 5\)"),
+        ("I(x > 5 && z > 5)", r"& \(and\), \| \(or\) and ~ \(not\)"),
+        ("I(x * !ok)", r"~ \(not\)"),
+        ("I(ok == 2)", "names the level 2"),
         ("x + Y", "among its predictors"),
         ("I(g == 'd')", "names the level 'd'"),
         ("C(g, Treatment('d'))", "names the level 'd'"),
@@ -195,6 +328,7 @@ def test_true_and_false_are_truths_in_a_file_and_in_a_frame(term, inputs):
         ("x + (1 | g)", "group terms"),
         ("(" * 2_000 + "x" + ")" * 2_000, "nested too deeply"),
         ("(" + " + ".join(f"I(x + {i})" for i in range(30)) + ")**30", "past the limit of 2,000 terms"),
+        ("(" + " + ".join(f"C(x > {i / 2 + 2})" for i in range(10)) + ")**10", "past the limit of 2,000 terms"),
         (" + ".join(f"I(x + {i})" for i in range(2_002)), "past the limit of 2,000 terms"),
     ],
     ids=lambda text: text[:24],

@@ -105,13 +105,61 @@ def test_what_the_user_names_is_refused_if_it_holds_something_else(command, repo
     assert contents(".") == before
 
 
+def test_how_a_formula_is_typed_is_no_part_of_the_analysis():
+    topic, data = find("linear"), {"x": [1, 2, 3, 4, 5], "y": [2, 4, 7, 8, 9]}
+    found = [analysis_of(topic, topic.load(data, text)) for text in ("y~x", "y ~ x", "y ~ 1 + `x`", "y ~ .", "y ~ x-1")]
+    assert [each == found[0] for each in found] == [True, True, True, True, False]
+
+
+def add_group(path):
+    xr.Dataset({"mine": ("row", [1.0, 2.0])}).to_netcdf(path, mode="a", group="predictions", engine="h5netcdf")
+
+
+def add_variable(path):
+    fit = xr.load_datatree(path)
+    fit["posterior/double"] = 2 * fit["posterior/coef"]
+    bg.save(fit, path)
+    bg.save(fit, path)  # which loses nothing
+
+
+def add_attribute(path):
+    fit = xr.load_datatree(path)
+    fit.attrs["comment"] = "for the paper"
+    fit.to_netcdf(path)
+
+
+@pytest.mark.parametrize("add", [add_group, add_variable, add_attribute])
+def test_what_a_user_added_to_a_fit_is_never_replaced(add, tmp_path):
+    fit = bg.fit("linear", draws=500, out=(path := tmp_path / "fit.nc"))
+    add(path)
+    before = contents(tmp_path)
+    for again in (lambda: bg.fit("linear", draws=500, out=path), lambda: bg.save(fit, path)):
+        with pytest.raises(bg.InputError, match="which you added; move or delete it"):
+            again()
+    assert contents(tmp_path) == before
+    assert bg.predict(path, {"year": [2012]})["mean"][0] == pytest.approx(9.59, abs=0.02)
+
+
+def test_nor_is_what_they_added_to_a_fit_in_a_report(report, tmp_path):
+    mine = as_analysis(report, analysis=storage.fingerprint("mine"))
+    first = site.publish(tmp_path, "linear", mine)
+    add_group(first.with_name("gibbs.nc"))
+    before = contents(first.parent)
+    assert site.publish(tmp_path, "linear", mine) != first
+    with pytest.raises(bg.InputError, match="holds 'predictions' and 'predictions/mine', which you added"):
+        site.publish(tmp_path, "linear", report)
+    assert contents(first.parent) == before
+
+
 def test_damage_anywhere_in_a_fit_is_refused(tmp_path):
     bg.fit("linear", draws=500, out=tmp_path / "fit.nc")
     whole = (tmp_path / "fit.nc").read_bytes()
     zeroed = [
         whole[:at] + bytes(len(whole[at : at + 4_096])) + whole[at + 4_096 :] for at in range(0, len(whole), 3_000)
     ]
-    for damaged in [*zeroed, whole[: len(whole) // 2], whole[:30_000] + bytes([whole[30_000] ^ 1]) + whole[30_001:]]:
+    flipped = whole[:30_000] + bytes([whole[30_000] ^ 1]) + whole[30_001:]
+    resized = [flipped + b"\n", flipped + bytes(5_000), flipped[:-1], flipped[:-80], whole[: len(whole) // 2]]
+    for damaged in [*zeroed, flipped, *resized]:
         (tmp_path / "fit.nc").write_bytes(damaged)
         with pytest.raises(bg.InputError, match="damaged"):
             bg.predict(tmp_path / "fit.nc", {"year": [2012]})
@@ -163,3 +211,17 @@ def test_every_kind_of_transform_predicts_as_it_did_when_saved(version):
     new = SAVED / f"format-{version}/transforms.csv"
     scored = bg.predict(new.with_suffix(".nc"), new)
     np.testing.assert_allclose(scored["mean"], pd.read_csv(new)["released"], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["truths", "spellings", "cells", "classes", "curve"])
+def test_an_old_formula_and_old_cells_mean_what_they_did(name):
+    """Release 0.1 made these fits from expressions.csv, and its predictions are in expressions-released.csv."""
+    scored = bg.predict(SAVED / f"format-1/{name}.nc", SAVED / "format-1/expressions.csv")
+    released = pd.read_csv(SAVED / "format-1/expressions-released.csv")[name]
+    np.testing.assert_allclose(scored.iloc[:, 0], released, atol=1e-7)
+
+
+def test_an_old_fit_whose_formula_cannot_be_rewritten_opens_but_does_not_predict():
+    assert len(bg.summary(SAVED / "format-1/bits.nc")) == 3
+    with pytest.raises(bg.InputError, match=r"refit to predict.*bits of whole numbers"):
+        bg.predict(SAVED / "format-1/bits.nc", SAVED / "format-1/expressions.csv")

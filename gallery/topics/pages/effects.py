@@ -39,7 +39,7 @@ def _columns(term: Term) -> list[str]:
 
 
 def _term_of(label: str, side: Side) -> Term:
-    """The term that gave this column of the design. Formulaic may leave out a factor that has no contrast to add."""
+    """The term that gave this column of the design. Formulaic may split a term into ones with fewer factors."""
     terms = [term for term in side.terms if term]
     whole = (t for t in terms if re.fullmatch(":".join(re.escape(f.label) + r"(\[.*\])?" for f in t), label, re.DOTALL))
     return max(whole, key=len, default=()) or next((t for t in terms if any(f.label in label for f in t)), terms[0])
@@ -53,14 +53,9 @@ def _shown(problem: Regression, row: pd.DataFrame, name: str) -> str:
     value = row.get(as_typed(name), row[name]).iloc[0]
     if isinstance(value, str):
         return value
-    is_date = problem.recipe["written"]["units"].get(key(name)) in dates.KINDS
-    return (
-        str(pd.to_datetime(value, unit="D").date())
-        if is_date
-        else f"{value:,.10g}"
-        if value % 1 == 0
-        else f"{value:.4g}"
-    )
+    if problem.recipe["written"]["units"].get(key(name)) in dates.KINDS:
+        return str(pd.to_datetime(value, unit="D").date())
+    return f"{value:.7g}"
 
 
 def _design_with(problem: Regression, rows: pd.DataFrame, name: str, source: pd.DataFrame) -> np.ndarray:
@@ -82,7 +77,7 @@ def _step(
         matrix = design.matrix_at(levels, problem.recipe)[0].to_numpy()
         clearest = 1 + int(_clarity(coef @ (matrix[1:] - matrix[0]).T).argmax())
         before, after = each[:1], each[clearest : clearest + 1]
-        return f"Having {name} {_shown(problem, after, name)} and not {_shown(problem, before, name)}", before, after
+        return f"Going from {name} {_shown(problem, before, name)} to {_shown(problem, after, name)}", before, after
     if all(factor == Factor.of_column(name) for factor in side.factors if name in _columns((factor,))):
         return f"One unit more of {name}", rows[:1].assign(**{name: 0.0}), rows[:1].assign(**{name: 1.0})
     ordered = problem.rows.sort_values(name)
@@ -90,11 +85,8 @@ def _step(
     ends = "its quartiles"
     if before[name].item() == after[name].item():
         before, after, ends = ordered[:1], ordered[-1:], "its range"
-    return (
-        f"Going from {name} {_shown(problem, before, name)} to {_shown(problem, after, name)} ({ends})",
-        before,
-        after,
-    )
+    low, high = (_shown(problem, row, name) for row in (before, after))
+    return f"Going from {name} {low} to {high} ({ends})", before, after
 
 
 def _change_with(problem: Regression, side: Side, name: str, coef: np.ndarray, outcome: str) -> str:
@@ -104,7 +96,7 @@ def _change_with(problem: Regression, side: Side, name: str, coef: np.ndarray, o
     if beside:
         places = [place for other in beside for place in (other, as_typed(other)) if place in problem.rows]
         rows = problem.rows.drop_duplicates(places).sort_values(places)
-        rows = rows.iloc[np.sort(checking.some_rows(len(rows)))]
+        rows = rows.iloc[checking.some_rows(len(rows))]
     step, before, after = _step(problem, side, name, rows, coef)
     with np.errstate(invalid="ignore"):
         contrasts = _design_with(problem, rows, name, after) - _design_with(problem, rows, name, before)
