@@ -30,21 +30,8 @@ from bayes_gallery.data.tables import Reading, read_table
 
 PIECES = [*"()[]{}`'\"\\,.;:+-*/^%&|~<>=!@#$ \t\n\r\0_01e9é−€"]
 PIECES += "** // == %in% np. contr. C I bs cr poly scale center log Sum df= levels= knots= True None lambda for".split()  # noqa: SIM905
-PIECES += [
-    "and",
-    "not",
-    "planted",
-    "planted()",
-    "x",
-    "g",
-    "1e999",
-    "99999999999999999999",
-    "NA",
-    "inf",
-    "Total",
-    "mean",
-    "\ufeff",
-]
+PIECES += ["planted", "planted()", "x", "g", "1e999", "99999999999999999999", "NA", "inf", "Total", "mean", "\ufeff"]
+PIECES += [" and ", " not "]
 FORMULAS = [
     "y ~ x * g + C(k, Treatment(2)) - 1",
     "log(y) ~ poly(x, 2) + I((x > 3) & (g == 'a')) + bs(`z z`, df=4)",

@@ -17,6 +17,7 @@ from bayes_gallery.data.regression_prior import Family
 from bayes_gallery.data.tables import Reading, Table
 
 MOST_COUNTS = 1e13  # beyond this total, rounding in the log likelihood rivals its posterior spread
+MOST_SPARE_INTERACTIONS = 500  # where they outnumber the rows, NUTS spends minutes on what is mostly the prior
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +88,12 @@ def read_regression(
     table, formula = design.table_and_formula(data, formula, reading, [exposure] if exposure else [])
     left, right = formula.outcome, formula.predictors
     frame, observed = _read_rows(family, table, left, right, exposure)
+    interactions = sum(len(term) > 1 for term in right.terms)
+    if family != "linear" and interactions > max(len(frame), MOST_SPARE_INTERACTIONS):
+        raise InputError(
+            f"the formula has {interactions:,} interactions for {len(frame):,} rows, and the limit is as many as the"
+            f" rows or {MOST_SPARE_INTERACTIONS}; use fewer, as with a lower power in (a + b + c)**2"
+        )
     matrix, coding = design.evaluate(table, frame, right)
     terms, name = coding.terms, left.factors[0].label
     table.notes += design.baselines(coding)

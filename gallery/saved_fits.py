@@ -34,7 +34,8 @@ def arranged(posterior: xr.Dataset, **labels: Sequence[Any] | None) -> xr.Datase
     """Draws with these dimensions in this order, and their labels too, however the user has selected or sorted them."""
     for axis, wanted in labels.items():
         if axis in posterior.coords and wanted is not None:
-            if lost := [label for label in wanted if label not in set(posterior[axis].values.ravel().tolist())]:
+            held = set(posterior[axis].values.ravel().tolist())
+            if lost := [label for label in wanted if label not in held]:
                 raise InputError(f"this fit has lost the {axis} {listing(lost)}, so it cannot predict")
             posterior = (posterior if axis in posterior.dims else posterior.expand_dims(axis)).sel({axis: wanted})
     return posterior.transpose("chain", "draw", *labels, ..., missing_dims="ignore")

@@ -336,3 +336,11 @@ def test_true_and_false_are_truths_in_a_file_and_in_a_frame(term, inputs):
 def test_what_cannot_be_meant_or_done_is_refused(terms, message):
     with pytest.raises(bg.InputError, match=message):
         find("linear").load(FRAME, f"y ~ {terms}")
+
+
+def test_every_interaction_of_ten_columns_is_fitted_exactly_or_refused(rng):
+    frame = pd.DataFrame(rng.normal(size=(30, 10)), columns=list("abcdefghij")).assign(y=np.resize([0, 1], 30))
+    assert len(find("linear").load(frame, "y ~ (a+b+c+d+e+f+g+h+i+j)**10").terms) == 1_024
+    for topic in ("logistic", "poisson"):
+        with pytest.raises(bg.InputError, match="1,013 interactions for 30 rows"):
+            find(topic).load(frame, "y ~ (a+b+c+d+e+f+g+h+i+j)**10")
