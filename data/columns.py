@@ -15,6 +15,7 @@ PLACEHOLDERS = ["n.a.", "missing", ".", "..", "-", "--", "–", "—", "?"]
 """These stand for a missing value only where no level could be meant, as among numbers."""
 NO_NUMBER = [*MISSING, *PLACEHOLDERS]
 DECIMAL_COMMAS = "Commas were read as decimal marks."
+EITHER_MARK = "may hold a decimal or a thousands mark; set decimal to '.' or ','"
 
 _GROUPING = "[ \u00a0\u202f\u2009'’]"
 _UNIT = "[$€£¥₹%]"
@@ -39,7 +40,7 @@ def is_stored_as_numbers(cells: pd.Series) -> bool:
     return cells.dtype.kind in "iuf" or (cells.dtype == object and pd.api.types.infer_dtype(cells) in kinds)
 
 
-def _stored(cells: pd.Series) -> np.ndarray:
+def stored_numbers(cells: pd.Series) -> np.ndarray:
     """Which cells are numbers already, as in a sheet where only some were typed as text."""
     if cells.dtype != object and not isinstance(cells.dtype, pd.CategoricalDtype):
         return np.full(len(cells), cells.dtype.kind in "biuf")
@@ -64,7 +65,7 @@ def _decimal_elsewhere(table: Table) -> str | None:
     """The decimal mark that the table's columns of numbers show, if they show only one."""
     shown = set()
     for _, cells in table.frame.head(500).items():
-        text = text_of(cells[~_stored(cells)])
+        text = text_of(cells[~stored_numbers(cells)])
         readable = _readable(_bare(text[~text.str.lower().isin(NO_NUMBER)]))
         shown |= {mark for mark, other in (".,", ",.") if readable[mark].all() and not readable[other].all()}
     return shown.pop() if len(shown) == 1 else None
@@ -89,6 +90,7 @@ def _plain_numbers(table: Table, text: pd.Series) -> np.ndarray | None:
 
 
 def _decimal_mark(table: Table, text: pd.Series, bare: pd.Series, readable: dict[str, pd.Series]) -> str:
+    """The one mark of a column that is to be fitted."""
     possible, has_mark = [mark for mark in ".," if readable[mark].all()], bare.str.contains("[.,]")
     if not possible:
         common = max(readable, key=lambda mark: readable[mark].sum())
@@ -97,10 +99,49 @@ def _decimal_mark(table: Table, text: pd.Series, bare: pd.Series, readable: dict
         return possible[0]
     if decimal := table.reading.decimal or _decimal_elsewhere(table):  # 1,234 and 1.234 read both ways
         return decimal
-    evenly_printed = table.separator in ("\t", "|") and (has_mark.all() or not bare[has_mark].str.endswith("0").any())
-    if bare.str.contains(",").any() or (_points_are_doubtful(table) and not evenly_printed):
-        raise table.complaint(text, has_mark, "may hold a decimal or a thousands mark; set decimal to '.' or ','")
+    if bare.str.contains(",").any() or _points_are_doubtful(table):
+        raise table.complaint(text, has_mark, EITHER_MARK)
     return "."
+
+
+def _new_decimal_commas(table: Table, text: pd.Series, bare: pd.Series, readable: dict[str, pd.Series]) -> pd.Series:
+    """Which cells of rows to predict have a decimal comma. Each is read without a look at any other.
+
+    The mark is the one that is set, or the fitted column's in a file with the same separator, or the cell's own.
+    """
+    separator, fitted = (table.reading.fitted or {}).get("marks", {}).get(key(text.name), (None, None))
+    mark = table.reading.decimal or (fitted if separator == table.separator else None)
+    if mark is None:
+        points = not _points_are_doubtful(table)
+        if (either := readable["."] & readable[","] & bare.str.contains("," if points else "[.,]")).any():
+            raise table.complaint(text, either, EITHER_MARK)
+        if not points:
+            return ~readable["."]
+        mark = "."
+    if not readable[mark].all():
+        other = "," if mark == "." else "."
+        raise table.complaint(
+            text, ~readable[mark], f"does not use the decimal mark {mark!r}; set decimal to {other!r}"
+        )
+    return pd.Series(mark == ",", text.index)
+
+
+def _as_floats(bare: pd.Series, commas: pd.Series) -> pd.Series:
+    if commas.any():
+        bare = bare.mask(commas, bare.str.replace(".", "", regex=False).str.replace(",", ".", regex=False))
+    return bare.str.replace(",", "", regex=False).astype(float)
+
+
+def rough_numbers(table: Table, cells: pd.Series) -> np.ndarray:
+    """The likeliest number in each cell, or NaN. These are for telling totals from observations, and are not fitted."""
+    text = text_of(cells)
+    if (plain := _plain_numbers(table, text)) is not None:
+        return plain
+    bare, stored = _bare(text), stored_numbers(cells)
+    readable, usual = _readable(bare), table.reading.decimal or ("," if table.separator == ";" else ".")
+    mark = max(readable, key=lambda mark: (readable[mark][~stored].sum(), mark == usual))
+    commas = pd.Series(~stored & (mark == ","), text.index)
+    return _as_floats(bare.where(readable[","].where(commas, readable["."])), commas).to_numpy()
 
 
 def _written_numbers(table: Table, text: pd.Series, hint: str) -> tuple[pd.Series, str]:
@@ -123,11 +164,16 @@ def _written_numbers(table: Table, text: pd.Series, hint: str) -> tuple[pd.Serie
     marked = units[units != ""]
     if marked.nunique() > 1 or ("%" in set(marked) and len(marked) < len(units)):
         raise table.complaint(text, units != marked.iloc[0], f"is not in {marked.iloc[0]} like others in its column")
-    if (decimal := _decimal_mark(table, text, bare, readable)) == "," and table.written["decimal"] != ",":
+    if table.reading.fitted is not None:
+        commas = _new_decimal_commas(table, text, bare, readable)
+    else:
+        commas = pd.Series((mark := _decimal_mark(table, text, bare, readable)) == ",", text.index)
+        if bare.str.contains("[.,]").any():
+            table.written.setdefault("marks", {})[key(text.name)] = [table.separator, mark]
+    if commas.any() and table.written["decimal"] != ",":
         table.written["decimal"] = ","
         table.notes.append(DECIMAL_COMMAS)
-    plain = bare.str.replace("," if decimal == "." else ".", "", regex=False).str.replace(",", ".", regex=False)
-    return plain.astype(float), marked.iloc[0] if len(marked) else ""
+    return _as_floats(bare, commas), marked.iloc[0] if len(marked) else ""
 
 
 def _check_unit(table: Table, name: str, cells: pd.Series, unit: str) -> None:
@@ -154,7 +200,7 @@ def numbers(table: Table, name: str, hint: str = "", finite: bool = True) -> pd.
     if cells.dtype.kind in "biuf":
         values = cells if cells.dtype == float else cells.astype(float)
     else:
-        stored, read = _stored(cells), np.full(len(cells), np.nan)
+        stored, read = stored_numbers(cells), np.full(len(cells), np.nan)
         text = text_of(cells[~stored] if stored.any() else cells)
         if (plain := _plain_numbers(table, text)) is None:
             written, unit = _written_numbers(table, text, hint)

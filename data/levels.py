@@ -15,8 +15,15 @@ from bayes_gallery.data.wording import listing
 
 MOST_LEVELS = 1_000
 WORLD_REGIONS = {"EU", "EMEA", "APAC", "LATAM"}
-YES = {"yes", "y", "true", "t", "1", "ja", "oui", "sí", "wahr"}
-NO = {"no", "n", "false", "f", "0", "nein", "non", "falsch"}
+ANSWERS = [
+    (("yes", "y"), ("no", "n")),
+    (("true", "t"), ("false", "f")),
+    *(((yes,), (no,)) for yes, no in [("1", "0"), ("ja", "nein"), ("oui", "non"), ("sí", "no"), ("wahr", "falsch")]),
+]
+"""Ways to write yes and no. A column keeps to one of them: beside T and F, an N is a third answer."""
+YES, NO = ({word for answer in ANSWERS for word in answer[side]} for side in (0, 1))
+PROGRAMS_MISSING = {"NA", "NaN", "NAN", "nan", "NULL", "null"}
+"""As programs write a gap. In other capitals these may be words: Na is sodium, and Nan a name."""
 EVENTS = {*YES, "+", "success", "pass", "passed", "positive", "present", "case"}
 NON_EVENTS = {*NO - {"f", "n"}, "-", "failure", "fail", "failed", "negative", "absent", "control", "none"}
 
@@ -59,14 +66,16 @@ def _missing(table: Table, name: str, spellings: Sequence[str], exact: bool) -> 
     """'NA' is a gap among numbers or words, and North America beside EU or APAC. Among other codes it may be either."""
     marks = {level for level in spellings if level and level.lower() in columns.MISSING}
     others = {level for level in spellings if level and level not in marks}
-    kept = set()
+    kept, words = set(), {level for level in marks - PROGRAMS_MISSING if level.isalpha()}
+    doubtful = set() if exact else words
     if exact and not all(as_number(level) is not None for level in others):
         kept = marks
     elif others and all(re.fullmatch("[A-Z]{2,5}", level) and level.lower() not in YES | NO for level in others):
         kept = marks & {"NA"}
-        if kept and not others & WORLD_REGIONS:
-            problem = f"may be missing or a code; leave such cells blank, or write C({name}) in a formula to keep them"
-            raise table.complaint(cells := table.column(name), columns.text_of(cells) == "NA", problem)
+        doubtful |= set() if others & WORLD_REGIONS else kept
+    if doubtful:
+        problem = f"may be missing or a code; leave such cells blank, or write C({name}) in a formula to keep them"
+        raise table.complaint(cells := table.column(name), columns.text_of(cells).isin(doubtful), problem)
     if kept:
         table.notice(f"In {name!r}, {listing(sorted(kept))} is a level. If it means missing, leave those cells blank.")
     if marks - kept:
@@ -114,6 +123,8 @@ def find_level(text: str, known: Sequence[str], is_number: bool = False) -> str 
     """The one known level that the text spells, or None. 3.10 is 3.1 only if it was stored as a number."""
     if text in known:
         return text
+    if text in PROGRAMS_MISSING:
+        return None
     if (number := as_number(text)) is not None:
         same = [
             level for level in known if (as_number(level) == number if is_number else _whole(level) == _whole(text))
@@ -126,8 +137,10 @@ def find_level(text: str, known: Sequence[str], is_number: bool = False) -> str 
 def known_categories(table: Table, name: str, known: Sequence[str]) -> tuple[pd.Series, pd.Series]:
     """New rows in a fit's levels, and which rows hold a level that the fit never saw."""
     cells = table.column(name)
-    (codes, spellings), is_number = _spellings(cells), columns.is_stored_as_numbers(cells)
-    meant = [find_level(text, known, is_number) for text in spellings]
+    codes, texts = _spellings(cells)
+    codes, kinds = pd.factorize(2 * codes + columns.stored_numbers(cells))  # a sheet may hold both 3.1 and '3.1'
+    spellings = [texts[kind // 2] for kind in kinds]
+    meant = [find_level(text, known, bool(kind % 2)) for text, kind in zip(spellings, kinds, strict=True)]
     for text, level in zip(spellings, meant, strict=True):
         if level not in (None, text) and as_number(text) is None:
             table.notice(f"In {name!r}, {text!r} is read as the level {level!r}.")
@@ -145,8 +158,10 @@ def events(table: Table, name: str) -> tuple[pd.Series, str]:
     text = columns.text_of(cells)
     words = text.str.lower().str.removesuffix(".0")
     given, happened = ~words.isin(columns.NO_NUMBER), words.isin(YES)
-    if words[given].isin(YES | NO).all() and (0 < happened.sum() < given.sum() or given.all()):
-        if len(spellings := text[text != ""].unique()) > 2:
+    used, spellings = set(words[given].unique()), text[text != ""].unique()
+    constant = given.all() and (len(spellings) == 1 or max(map(len, spellings)) > 1)  # T and t may be two alleles
+    if any(used <= {*yes, *no} for yes, no in ANSWERS) and (0 < happened.sum() < given.sum() or constant):
+        if len(spellings) > happened[given].nunique():
             table.notice(f"In {name!r}, {listing(spellings)} are read as yes, no or missing.")
         return happened.astype(float).where(given), _whole(text[happened].iloc[0]) if happened.any() else "yes"
 
@@ -158,7 +173,7 @@ def events(table: Table, name: str) -> tuple[pd.Series, str]:
     uses = values.value_counts()
     if len(uses) > 2:
         two = sorted(uses.index[:2])
-        problem = f"is a third outcome, after {listing(two)}; keep two, or fit classification"
+        problem = f"is a third outcome, after {listing(two)}; keep two, each spelt one way, or fit classification"
         raise table.complaint(cells, values.notna() & ~values.isin(two), problem)
     if len(uses) < 2:
         way = "; if a blank means no, write that in" * bool(values.isna().any())
@@ -167,5 +182,6 @@ def events(table: Table, name: str) -> tuple[pd.Series, str]:
     if not isinstance(last, str):
         return (values == last).astype(float).where(values.notna()), f"{last:g}"
     denied = re.fullmatch(rf"(no|not|non|un|did not)[-_ ]?{re.escape(key(first))}|no[nt]?[-_ ].*", key(last))
-    event = first if denied or key(first) in EVENTS or key(last) in NON_EVENTS else last
+    is_event = [(key(level) in EVENTS) - (key(level) in NON_EVENTS) for level in (first, last)]
+    event = first if denied or is_event[0] > is_event[1] else last
     return (values == event).astype(float).where(values.notna()), event

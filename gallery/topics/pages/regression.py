@@ -89,10 +89,12 @@ def fitted_figure(observation: Observation, study: Study) -> Exhibit:
     if len(inputs) == 1 and not any(problem.recipe[part] for part in ("levels", "categories", "exposure")):
         x = problem.rows[inputs[0]].to_numpy()
         grid = np.linspace(x.min(), x.max(), 100)
+        new = pd.DataFrame({inputs[0]: grid})
         if problem.recipe["written"]["units"].get(key(inputs[0])) in dates.KINDS:
+            new[inputs[0]] = pd.to_datetime(grid, unit="D", utc=True)
             x, grid = (pd.to_datetime(days, unit="D").to_numpy() for days in (x, grid))
             figure.autofmt_xdate()
-        band(axes, grid, observation.curve(fit, pd.DataFrame({inputs[0]: grid})), colour(fit))
+        band(axes, grid, observation.curve(fit, new), colour(fit))
         axes.scatter(
             x[rows],
             problem.observed[rows],
