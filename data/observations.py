@@ -20,10 +20,7 @@ def drop_annotations(table: Table) -> None:
     suspects = frame[(first.str.lower() == frame.columns[0].lower()).to_numpy()].head(10_000).fillna("")
     header = [key(name) for name in frame.columns]
     drop(table, [row for row, *cells in suspects.itertuples() if list(map(key, cells)) == header], "a repeated header")
-    if table.separator and len(header) > 1 and (marked := first.str.match(r"#(\s|$)")).any():
-        if (full := frame[marked].iloc[:, -1].str.contains(r"\d")).any():
-            raise table.complaint(first[marked], full, "may start a comment or a row; delete the line, or its '#'")
-        drop(table, list(first.index[marked].intersection(table.frame.index)), "a comment")
+    drop(table, _comments(table), "a comment")
     drop(table, _footnotes(table), "a footnote")
     drop(table, summary_rows(table), "a total or summary of other rows")
     if table.frame.empty:
@@ -34,6 +31,25 @@ def drop(table: Table, rows: list[int], what: str) -> None:
     if rows:
         table.frame = table.frame.drop(rows)
         table.notices.append(f"Left out {table.rows(rows)}: {what}, not an observation.")
+
+
+def _comments(table: Table) -> list[int]:
+    """Lines that start '# ' and have nothing of a row: no number, as in '# 1', and no cell that their column has."""
+    if not table.separator or table.frame.shape[1] == 1:
+        return []
+    first = columns.text_of(table.frame.iloc[:, 0])
+    if not (marked := first.str.match(r"#(\s|$)")).any():
+        return []
+    doubtful = first[marked].str.fullmatch(r"#\s+\d+")
+    for _, cells in table.frame.iloc[:, 1:].items():
+        text = columns.text_of(cells)
+        filled = text[marked] != ""
+        doubtful |= text[marked].str.match(r"\W*\d[\d\W]*$") | (filled & text[marked].isin(text[~marked]))
+        doubtful |= filled & first[marked].str.contains(r"^#\s*(?:\d|$)")
+    if doubtful.any():
+        problem = "may start a comment or a row; delete the line, or its '#'"
+        raise table.complaint(first[marked], doubtful, problem)
+    return list(first.index[marked])
 
 
 def _footnotes(table: Table) -> list[int]:

@@ -66,7 +66,8 @@ class Table:
     """True for a text file or a sheet, where people add titles, totals and footnotes. A DataFrame has none."""
     reading: Reading = field(default_factory=Reading)
     written: dict[str, Any] = field(default_factory=lambda: {"decimal": ".", "units": {}})
-    """The decimal mark that was found, and for each column that has one its sign ('%', '€') or its kind of date."""
+    """The decimal mark that was found. By column: under 'units' any sign ('%', '€') or kind of date, under 'marks' the
+    file's separator and the column's decimal mark, and under 'zones' any time zone."""
     blank: list[int] = field(default_factory=list)
     """Lines among the data that hold only separators."""
     notes: list[str] = field(default_factory=list)
@@ -125,7 +126,7 @@ def is_workbook(source: Any) -> bool:
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:
     """Long whole numbers keep every digit, even beside a blank."""
-    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}.get)
 
 
 def _from_memory(source: Any) -> Table:
@@ -242,6 +243,8 @@ def _fill(table: Table, rows: Iterator[Row], wanted: Sequence[str]) -> None:
                 f"{name}, line {line}: {len(cells)} cells under a header of {width}; "
                 f"put quotes round any value that holds a {separator!r}"
             )
+        if any(cell.startswith(separator) for cell in cells) and separator.join(cells).count(separator) == width - 1:
+            raise InputError(f"{name}, line {line}: two quotation marks make one cell of several; write out each ditto")
         return (cells + [""] * width)[:width]
 
     def as_frame(chunk: Sequence[Row]) -> pd.DataFrame:

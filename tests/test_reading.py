@@ -109,7 +109,7 @@ def test_spreadsheets_parquet_and_nullable_frames(saved, tmp_path):
         (CLEAN.replace("city", "size"), "2 columns named 'size'"),
         (CLEAN + "Total,1,2\n", "line 6 is labelled as a total"),
         ("city;size;price\nA;1;1.200\nB;2;1.300\nA;3;2.100\n", "line 2.*decimal or a thousands mark"),
-        (CLEAN + "Both cities,4.75,5780.75\n", "line 6 is the sum of the rows above"),
+        (CLEAN + "Both cities,4.75,5780.75\n", "line 6 is the sum of the other rows"),
         ("city,size,price\nA,12 kg,1\nB,14 kg,3\nA,15 kg,2\n", "'12 kg' is not a number"),
         ("city\tsize\tprice\nA\t1\t1.200\nB\t2\t950\nA\t3\t2.100\n", "line 2.*decimal or a thousands mark"),
         ("city,size,price\n" + "A,1 kg,1\nB,2 kg,3\n" * 9, "'1 kg' is not a number"),
