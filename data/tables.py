@@ -20,6 +20,7 @@ from bayes_gallery.data import bundled
 from bayes_gallery.data.delimited import MOST_ROWS, Row, text_rows
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.files import most_unpacked, plain_suffix, read_bytes
+from bayes_gallery.data.merges import Merge, stacked_header
 from bayes_gallery.data.wording import listing, plural
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
@@ -70,6 +71,8 @@ class Table:
     file's separator and the column's decimal mark, and under 'zones' any time zone."""
     blank: list[int] = field(default_factory=list)
     """Lines among the data that hold only separators."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """For a column that cannot be read with certainty, the error to give if it is used."""
     notes: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -84,6 +87,8 @@ class Table:
             raise InputError(f"{self.name} has no column {name!r}; it has {listing(filter(None, names), 20)}")
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename all but one")
+        if names[found[0]] in self.doubts:
+            raise InputError(self.doubts[names[found[0]]])
         return self.frame[names[found[0]]]
 
     def label(self, row: int) -> Any:
@@ -113,7 +118,7 @@ def read_table(source: Any, wanted: Sequence[str] = (), reading: Reading | None 
     if isinstance(source, Table):
         return source
     source, reading = bundled.locate(source), reading or Reading()
-    table = _from_file(source, wanted, reading.sheet) if isinstance(source, Path) else _from_memory(source)
+    table = _from_file(source, wanted, reading) if isinstance(source, Path) else _from_memory(source)
     table.reading = reading
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows of data")
@@ -141,10 +146,11 @@ def _from_memory(source: Any) -> Table:
     return Table(frame, "the data", unit="row", labels=labels)
 
 
-def _from_file(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
+def _from_file(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
     table = Table(pd.DataFrame(), *bundled.describe(path), unit="row", by_hand=plain_suffix(path) not in PARQUET)
+    table.reading = reading
     if is_workbook(path):
-        _fill_from_workbook(table, path, wanted, sheet)
+        _fill_from_workbook(table, path, wanted, reading.sheet)
     elif table.by_hand:
         table.unit, (table.separator, rows) = "line", text_rows(path)
         _fill(table, rows, wanted)
@@ -174,7 +180,7 @@ def _fill_from_workbook(table: Table, path: Path, wanted: Sequence[str], sheet: 
     from bayes_gallery.data.sheets import Workbook
 
     def score(name: str) -> tuple[int, bool]:
-        head = list(itertools.islice(book.rows(name), HEAD_ROWS))
+        head = book.head(name, HEAD_ROWS)
         return max((_matches(cells, wanted) for _, cells in head), default=0), len(head) > 1
 
     book = Workbook(path)
@@ -187,9 +193,33 @@ def _fill_from_workbook(table: Table, path: Path, wanted: Sequence[str], sheet: 
     table.notes.append(f"Read the sheet {best!r}.")
     if others:
         table.notice(f"Read only the sheet {best!r}, though {listing(others)} would also do; set sheet to choose.")
-    _fill(table, book.rows(best), wanted)
-    if filled := [row for row in book.filled if row in table.frame.index]:
-        table.notes.append(f"Merged cells give their value to each row that they cover ({table.rows(filled)}).")
+    rows, merges = book.rows(best)
+    _fill(table, rows, wanted, merges)
+    _check_merges(table, wanted, merges)
+
+
+def _check_merges(table: Table, wanted: Sequence[str], merges: Sequence[Merge]) -> None:
+    """A label holds for each row that it covers. A number may be one measurement, which must not count twice."""
+    frame, keys = table.frame, set(map(key, wanted))
+    used = {j for j, name in enumerate(frame.columns) if key(name) in keys}
+    covered: dict[int, set[int]] = {}
+    for merge in merges:
+        for at in range(*frame.index.searchsorted([merge.top, merge.bottom], side="right")):
+            if frame.iat[at, merge.left] is not None:
+                covered.setdefault(at, set()).add(merge.left)
+    for at, merged in sorted(covered.items()):
+        repeats = bool(used) and used <= merged and table.reading.fitted is None
+        for j in merged:
+            if LOOKS_NUMERIC.fullmatch(cell := str(frame.iat[at, j]).strip("$€£%() ")) or (repeats and j in used):
+                table.doubts.setdefault(
+                    frame.columns[j],
+                    f"{table.name}, row {frame.index[at]}, column {frame.columns[j]!r}: the merged cell {cell[:60]!r}"
+                    " may count once or for each of its rows; unmerge it, and write it in each row that should count",
+                )
+    if labelled := sorted(
+        at for at, merged in covered.items() if not set(frame.columns[list(merged)]) <= {*table.doubts}
+    ):
+        table.notes.append(f"Merged labels hold for each row that they cover ({table.rows(frame.index[labelled])}).")
 
 
 def _texts(cells: Iterable[Any]) -> list[str]:
@@ -217,7 +247,7 @@ def _header_position(head: list[Row], wanted: Sequence[str], name: str) -> int:
     return max(reversed(above), key=lambda i: min(filled[i], usual))
 
 
-def _fill(table: Table, rows: Iterator[Row], wanted: Sequence[str]) -> None:
+def _fill(table: Table, rows: Iterator[Row], wanted: Sequence[str], merges: Sequence[Merge] = ()) -> None:
     name, separator, blank = table.name, table.separator, []
 
     def is_filled(row: Row) -> bool:
@@ -234,6 +264,9 @@ def _fill(table: Table, rows: Iterator[Row], wanted: Sequence[str]) -> None:
     width = len(header)
     if position:
         table.notes.append(f"The column names are on {table.unit} {first}, under {plural(position, 'other row')}.")
+    if merges:
+        first, header = stacked_header({line: _texts(cells) for line, cells in head}, first, merges)
+        position = sum(line <= first for line, _ in head) - 1
 
     def fitted(line: int, cells: list[str]) -> list[str]:
         if width == 1:  # one column has no separators: its commas are decimal marks or prose
