@@ -276,7 +276,8 @@ def _fill(table: Table, rows: Iterator[Row], wanted: Sequence[str], merges: Sequ
                 f"{name}, line {line}: {len(cells)} cells under a header of {width}; "
                 f"put quotes round any value that holds a {separator!r}"
             )
-        if any(cell.startswith(separator) for cell in cells) and separator.join(cells).count(separator) == width - 1:
+        dittos = any(cell.lstrip(" ").startswith(separator) for cell in cells)
+        if dittos and separator.join(cells).count(separator) == width - 1:
             raise InputError(f"{name}, line {line}: two quotation marks make one cell of several; write out each ditto")
         return (cells + [""] * width)[:width]
 

@@ -10,10 +10,12 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from openpyxl.styles import PatternFill
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data import files
+from bayes_gallery.data.tables import read_table
 
 LINE = pd.DataFrame({"x": [1.0, 2, 4, 7, 8], "y": [2.0, 4.5, 8, 14.5, 16]})
 
@@ -111,8 +113,71 @@ class TestLevels:
         with pytest.raises(bg.InputError, match="if a blank means no"):
             load({"y": ["yes", "", "yes", ""], "x": range(4)}, topic="logistic")
 
+    @pytest.mark.parametrize(("event", "other"), [("N", "F"), ("Y", "T"), ("Y", "N"), ("T", "F"), ("yes", "F")])
+    def test_two_letters_are_two_outcomes(self, event, other):
+        problem = load({"y": [event, other, other, event], "x": range(4)}, topic="logistic")
+        assert list(problem.observed) == [1, 0, 0, 1]
+
+    @pytest.mark.parametrize("outcomes", ["N F T", "Y N T", "yes no F", "Y N 0"])
+    def test_a_third_answer_is_not_merged(self, outcomes):
+        with pytest.raises(bg.InputError, match=r"third outcome|not a number"):
+            load({"y": outcomes.split() * 2, "x": range(6)}, topic="logistic")
+
+    def test_spellings_of_one_answer_are_merged_and_reported(self):
+        problem = load({"y": ["yes", "N", "Y", "no"], "x": range(4)}, topic="logistic")
+        assert list(problem.observed) == [1, 0, 1, 0]
+        assert "'yes', 'N', 'Y' and 'no'" in " ".join(problem.notices)
+
+    @pytest.mark.parametrize("level", ["Na", "na", "Nan", "Null"])
+    def test_a_word_that_resembles_a_missing_mark_may_be_a_level(self, level, csv):
+        path = csv(f"g,y\nK,1\n{level},2\nCa,4\nK,3\n{level},1\n")
+        with pytest.raises(bg.InputError, match=rf"line 3.*'{level}' may be missing or a code.*C\(g\)"):
+            load(path, "y ~ g")
+        scored = bg.predict(least_squares(path, "y ~ C(g)"), {"g": [level, "nan", "NULL"]})
+        np.testing.assert_allclose(scored["mean"], [1.5, np.nan, np.nan])
+
 
 class TestRows:
+    @pytest.mark.parametrize(
+        "rows",
+        [
+            'North,1,2\n",2,3\n",3,5\nSouth,4,4\n',
+            'North,1,2\n",2,3\n\n",3,5\nSouth,4,4\n',
+            'North,1,2\n",2,3\nEast,",5\nSouth,4,4\n',
+            'North,1,2\nWest,2,"\nEast,3,"\nSouth,4,4\n',
+            'North,1,2\n",",3\nEast,3,5\nSouth,4,4\n',
+            'North,1,2\n"Big Al,2,3\nEast,3,5\nPipe 5",4,4\nSouth,4,4\n',
+            'North,1,2\n"Big Al,2,3\nEast,3\n"Tiny" Tim,4,4\nSouth,4,4\n',
+            'North,1,2\n"Big Al,2,3\n"Leeds, UK",3,5\nSouth,4,4\n',
+            'North,1,2\n"Big Al,2,3\nEast,3\nWest,3,1\nPipe 5",4,4\nSouth,4,4\n',
+        ],
+    )
+    @pytest.mark.parametrize("separator", [",", ";", "\t", ", ", " | "])
+    def test_stray_quotes_and_dittos_swallow_no_rows(self, rows, separator, csv):
+        with pytest.raises(bg.InputError, match=r"line 3: (a|two) quotation mark"):
+            load(csv(("g,x,y\n" + rows).replace(",", separator)))
+
+    @pytest.mark.parametrize("cell", ["12 High St,\nLeeds,\nUK", "Hi Bob\nThanks, Ann", '\nsaid "no", 1,000\n', ","])
+    @pytest.mark.parametrize("columns", [["note", "y"], ["y", "note"], ["x", "note", "y"]])
+    def test_a_quoted_cell_of_prose_is_one_cell(self, cell, columns, csv):
+        path = csv(LINE.assign(note=["a", cell, "c", "d", "e"])[columns])
+        assert list(read_table(path, ["y"]).column("note")) == ["a", cell, "c", "d", "e"]
+
+    @pytest.mark.parametrize("row", ["# 1,2,3,first", "# 1,2,3,", "# 1,,,", "# A,2,3,", "# A,,,ok"])
+    def test_a_row_that_starts_like_a_comment_is_not_dropped(self, row, csv):
+        content = f"rank,x,y,note\n{row}\nB,1,2,ok\nC,2,5,ok\nD,4,4,ok\n"
+        with pytest.raises(bg.InputError, match=r"line 2.*may start a comment or a row"):
+            load(csv(content))
+        assert len(read_table(csv(content.replace("#", ""))).frame) == 4
+
+    @pytest.mark.parametrize("cells", [["1.234", "2.567", "953"], ["1.234", "2.567", "9.531"]])
+    @pytest.mark.parametrize("separator", ["\t", "|"])
+    def test_three_digits_after_a_point_may_be_thousands(self, cells, separator, csv):
+        path = csv(pd.DataFrame({"x": [1, 2, 4], "y": cells}).to_csv(sep=separator, index=False))
+        with pytest.raises(bg.InputError, match=r"line 2.*decimal or a thousands mark"):
+            load(path)
+        assert [load(path, decimal=mark).observed[0] for mark in ".,"] == [1.234, 1234]
+
     @pytest.mark.parametrize(
         ("name", "formula", "rows"), [("total-hip", "infected ~ operation", 34), ("blank-comments", "cured ~ 1", 8)]
     )
@@ -191,6 +256,38 @@ class TestDates:
         with pytest.raises(bg.InputError, match=message):
             load(csv(pd.DataFrame({"x": cells, "y": [1, 3, 2]})))
 
+    @pytest.mark.parametrize(
+        "time",
+        [
+            *("12:00 GMT+2", "12:00 UTC+02:00", "12:00:00 GMT+0200", "12:00+02", "12:00:00.000 +0200", "10:00Z"),
+            *("12:00:00 GMT+0200 (Eastern European Time)", "5:00 AM UTC-5", "15:30 gmt+5:30", "10:00 UTC", "10:00"),
+        ],
+    )
+    @pytest.mark.parametrize("date", ["1970-01-13", "13/01/1970", "Tue Jan 13 1970"])
+    def test_an_offset_is_hours_ahead_of_utc(self, date, time):
+        problem = load({"x": [f"{date} {time}", "1970-01-01T00:00Z", "1970-01-02T00:00Z"], "y": [1, 3, 2]})
+        np.testing.assert_allclose(problem.rows["x"], [12 + 10 / 24, 0, 1])
+
+    @pytest.mark.parametrize("zone", ["EST", "Etc/GMT+2", "GMT+25"])
+    def test_a_zone_that_is_no_offset_is_named(self, zone):
+        with pytest.raises(bg.InputError, match="a zone that is not an offset"):
+            load({"x": [f"2021-01-0{day} 10:00 {zone}" for day in (1, 2, 3)], "y": [1, 3, 2]})
+
+    def test_a_new_time_with_no_zone_is_in_the_fitted_one(self, csv):
+        frame = pd.DataFrame({"x": self.DAYS.tz_localize("America/New_York"), "y": LINE["y"]})
+        fit, naive = least_squares(frame), {"x": self.DAYS}
+        np.testing.assert_allclose(bg.predict(fit, naive)["mean"], bg.predict(fit, frame)["mean"], rtol=1e-12)
+        with pytest.raises(bg.InputError, match="needs its offset"):  # a file has only the offsets, and they vary
+            bg.predict(least_squares(csv(frame)), naive)
+        assert (
+            bg.run("linear", csv(frame), formula="y ~ x", method="gibbs", draws=100).save(csv("").parent / "a").exists()
+        )
+
+    def test_dates_that_read_alike_in_both_orders_settle_neither(self):
+        fit = least_squares({"x": ["01/01/2019", "01/01/2020", "01/01/2021"], "y": [1, 3, 4]})
+        with pytest.raises(bg.InputError, match="day or the month first"):
+            bg.predict(fit, {"x": ["02/03/2021"]})
+
     def test_they_can_be_compared_and_subtracted(self):
         frame = pd.DataFrame({"start": self.DAYS, "end": self.DAYS + pd.to_timedelta([1, 5, 2, 8, 3], "D")})
         fit = least_squares(frame.assign(y=[2, 10, 14, 26.001, 16]), "y ~ I(end - start) + I(start > '2021-03-01')")
@@ -228,6 +325,63 @@ class TestContainers:
             lambda book: [book["A"].merge_cells(cells) for cells in ("C2:C4", "C5:C6")],
         )
         assert list(load(path, "y ~ g").rows["g"]) == list("aaabb")
+
+    @pytest.mark.parametrize(
+        ("ys", "ranges", "topic"), [([1.5, 2, 3], ["B2:B3"], "linear"), (["yes", "no", "no"], ["B2:B3"], "logistic")]
+    )
+    def test_a_merged_outcome_is_not_counted_twice(self, ys, ranges, topic, workbook):
+        frame = pd.DataFrame({"x": [1, 2, 3, 4], "y": [ys[0], None, *ys[1:]]})
+        path = workbook({"A": frame}, lambda book: [book["A"].merge_cells(cells) for cells in ranges])
+        with pytest.raises(bg.InputError, match=r"row 3, column 'y': the merged cell.*unmerge it"):
+            load(path, "y ~ 1", topic)
+        assert list(load(path, "x ~ 1").observed) == [1, 2, 3, 4]
+
+    def test_a_row_that_is_merged_in_every_column_is_one_row(self, workbook):
+        path = workbook({"A": LINE.assign(g="a")}, lambda book: [book["A"].merge_cells(f"{c}2:{c}3") for c in "ABC"])
+        assert list(load(path).observed) == [2, 8, 14.5, 16]
+
+    @pytest.mark.parametrize(
+        ("formula", "first"),
+        [
+            ("y ~ x", 2),
+            ("y ~ 1", 2),
+            ("low ~ x", 3),
+            ("`After high` ~ x", 6),
+            ("`Before high` ~ 1", 4),
+            ("mass ~ x", 8),
+        ],
+    )
+    def test_a_header_of_two_rows(self, formula, first, workbook):
+        rows = [[None, None, "low", "high", "mid", "high", "kg"]]
+        rows += [[x, 2 * x, 3 * x, 4 * x, 5 * x, 6 * x, 7 * x + x * x] for x in (1, 2, 4, 5)]
+        frame = pd.DataFrame(rows, columns=["x", "y", "Before", "", "After", "", "mass"], dtype=object)
+        ranges = ("A1:A2", "B1:B2", "C1:D1", "E1:F1")
+        problem = load(workbook({"A": frame}, lambda book: [book["A"].merge_cells(each) for each in ranges]), formula)
+        assert (problem.observed[0], len(problem.rows)) == (first, 4)
+        assert "Left out" not in " ".join(problem.notices)
+
+    def test_only_values_of_the_sheet_that_is_read_can_lie_too_far(self, workbook):
+        def colour(book):
+            book["A"].cell(1_048_576, 16_384).fill = PatternFill("solid", fgColor="FFFF00")
+
+        assert list(load(workbook({"A": LINE}, colour)).observed) == list(LINE["y"])
+        sheets = {"Notes": pd.DataFrame({"about": ["read me"]}), "A": LINE, "B": LINE * 2}
+        for far, sheet in (("Notes", None), ("B", None), ("B", "A")):
+            path = workbook(sheets, lambda book, far=far: book[far].cell(1_048_576, 16_384, "A note"))
+            assert list(load(path, sheet=sheet).observed) == list(LINE["y"])
+        with pytest.raises(bg.InputError, match=r"sheet 'A' .* reaches cell XFD1048576"):
+            load(workbook(sheets, lambda book: book["A"].cell(1_048_576, 16_384, "A note")))
+
+    @pytest.mark.parametrize(
+        ("kind", "least"), [(pl.UInt64, 2**63), (pl.UInt64, 2**60), (pl.UInt64, 0), (pl.Int64, 2**60), (pl.UInt8, 0)]
+    )
+    def test_whole_numbers_beside_a_null_keep_every_digit(self, kind, least, tmp_path):
+        ids = pl.Series([least + 1, least + 1, least + 2, None, least + 2], dtype=kind)
+        frame = pl.DataFrame({"id": ids, "y": [1.0, 2, 3, 9, 4]})
+        frame.write_parquet(tmp_path / "ids.parquet")
+        for data in (frame, tmp_path / "ids.parquet"):
+            scored = bg.predict(least_squares(data, "y ~ C(id)"), data)
+            np.testing.assert_allclose(scored["mean"], [1.5, 1.5, 3.5, np.nan, 3.5])
 
     def test_a_sheets_text_cell_is_in_doubt_and_its_numbers_never_are(self, workbook):
         path = workbook({"A": LINE.assign(y=[2.125, "1,025", 3, 4, 5])})
