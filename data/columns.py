@@ -157,7 +157,7 @@ def _written_numbers(table: Table, text: pd.Series, hint: str) -> tuple[pd.Serie
     if not (either := readable["."] | readable[","]).all():
         raise table.complaint(text, ~either, f"is not a number{hint}")
     if (bracketed := text.str.endswith(")")).any():
-        if bracketed.all() and table.reading.fitted is None:
+        if bracketed.all() and table.reading.fitted is None and not stored_numbers(table.column(str(text.name))).any():
             raise table.complaint(text, bracketed, f"may be a label or a negative number{hint or '; write a minus'}")
         table.notice(f"In {text.name!r}, a number in brackets such as {text[bracketed].iloc[0]} is read as negative.")
     units = text.str.replace(f"[^{_UNIT[1:-1]}]", "", regex=True)

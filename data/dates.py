@@ -3,7 +3,6 @@
 import datetime
 import re
 import zoneinfo
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -89,12 +88,6 @@ def as_days(text: pd.Series, zone: Zone = 0) -> pd.Series:
     return _in_utc(_clock_days(clock), offsets, zone)
 
 
-def zone_of(written: Any, name: str) -> Zone:
-    """The zone of a fitted column, from its table's `written`."""
-    zone: Zone = written.get("zones", {}).get(key(name), 0)
-    return zone
-
-
 def days(table: Table, name: str, hint: str = "") -> pd.Series:
     cells, kind, zone_name = table.column(name), KINDS[0], None
     if cells.dtype.kind == "M":
@@ -113,7 +106,8 @@ def days(table: Table, name: str, hint: str = "") -> pd.Series:
         clock, offsets = clock.reindex(cells.index), offsets.reindex(cells.index)
     if table.reading.fitted is None and len(seen := offsets.dropna().unique()):
         table.written.setdefault("zones", {})[key(name)] = zone_name or (int(seen[0]) if len(seen) == 1 else None)
-    values = _in_utc(clock, offsets, zone_of(table.reading.fitted or table.written, name))
+    zones = (table.reading.fitted or table.written).get("zones", {})
+    values = _in_utc(clock, offsets, zones.get(key(name), 0))
     if (unplaced := values.isna() & clock.notna()).any():
         raise table.complaint(cells, unplaced, f"needs its offset from UTC; write it as {ZONED_EXAMPLE}")
     if key(name) not in table.written["units"]:

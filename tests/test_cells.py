@@ -388,6 +388,7 @@ class TestContainers:
         with pytest.raises(bg.InputError, match=r"row 3.*decimal or a thousands mark"):
             load(path)
         assert list(load(path, decimal=",").observed[:2]) == [2.125, 1.025]
+        assert load(workbook({"A": LINE.assign(y=[2, "(3)", 3, 4, 5])})).observed[1] == -3
 
     def test_percentages_are_never_a_hundred_times_apart(self, workbook, csv):
         book, signs = workbook({"A": LINE.assign(x=LINE["x"] / 100)}), csv(LINE.assign(x=[f"{x}%" for x in LINE["x"]]))
