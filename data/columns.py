@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayes_gallery.data.tables import Table, key
+from bayes_gallery.data.tables import Table
 from bayes_gallery.data.wording import listing
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "<na>"]
@@ -109,7 +109,9 @@ def _new_decimal_commas(table: Table, text: pd.Series, bare: pd.Series, readable
 
     The mark is the one that is set, or the fitted column's in a file with the same separator, or the cell's own.
     """
-    separator, fitted = (table.reading.fitted or {}).get("marks", {}).get(key(text.name), (None, None))
+    separator, fitted = (
+        (table.reading.fitted or {}).get("marks", {}).get(table.written_key(str(text.name)), (None, None))
+    )
     mark = table.reading.decimal or (fitted if separator == table.separator else None)
     if mark is None:
         points = not _points_are_doubtful(table)
@@ -169,7 +171,7 @@ def _written_numbers(table: Table, text: pd.Series, hint: str) -> tuple[pd.Serie
     else:
         commas = pd.Series((mark := _decimal_mark(table, text, bare, readable)) == ",", text.index)
         if bare.str.contains("[.,]").any():
-            table.written.setdefault("marks", {})[key(text.name)] = [table.separator, mark]
+            table.written.setdefault("marks", {})[table.written_key(str(text.name))] = [table.separator, mark]
     if commas.any() and table.written["decimal"] != ",":
         table.written["decimal"] = ","
         table.notes.append(DECIMAL_COMMAS)
@@ -179,16 +181,17 @@ def _written_numbers(table: Table, text: pd.Series, hint: str) -> tuple[pd.Serie
 def _check_unit(table: Table, name: str, cells: pd.Series, unit: str) -> None:
     """12% is read as 12, but a workbook that shows 12% holds 0.12. New rows must be written as the fitted ones were."""
     if table.reading.fitted is None:
-        if unit and key(name) not in table.written["units"]:
-            table.written["units"][key(name)] = unit
+        if unit and table.written_key(name) not in table.written["units"]:
+            table.written["units"][table.written_key(name)] = unit
             table.notes.append(f"{name!r} is read as written, in {unit}.")
         return
-    fitted = table.reading.fitted["units"].get(key(name), "")
+    fitted = table.reading.fitted["units"].get(table.written_key(name), "")
     if unit != fitted and (
         unit == "%" or (unit and fitted) or (fitted == "%" and table.by_hand and not table.separator)
     ):
         had = f"the sign {fitted}" if fitted else "plain numbers"
-        problem = f"is not written as the fitted data was, with {had}; write it so (12% in a workbook is 0.12)"
+        way = "write it so (12% in a workbook is 0.12)" if "%" in (unit, fitted) else f"convert it to {fitted}"
+        problem = f"is not written as the fitted data was, with {had}; {way}"
         raise table.complaint(cells, text_of(cells) != "", problem)
     if fitted == "%" and not unit:
         table.notice(f"{name!r} was fitted in percent, so 12 is taken for 12%, and 0.12 for 0.12%.")

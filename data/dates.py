@@ -3,13 +3,15 @@
 import datetime
 import re
 import zoneinfo
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayes_gallery.data import columns
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.tables import Table, key
+from bayes_gallery.data.tables import Table, fitted_key
 
 type Zone = str | int | None
 """A time zone's name, or its minutes ahead of UTC. None stands for times with several offsets."""
@@ -31,10 +33,15 @@ _OFFSET = r"(?:gmt|utc)? ?(?P<sign>[-+−])(?P<hours>0?\d|1[0-4])(?::?(?P<minute
 _ZONED = rf"^(?P<clock>.*{_CLOCK}) ?(?:z|gmt|utc|{_OFFSET})(?: \(.*\))?$"
 
 
+def held_dates(written: Mapping[str, Any], name: str) -> bool:
+    """True if this column of a fitted table was dates."""
+    return written["units"].get(fitted_key(written, name)) in KINDS
+
+
 def holds_dates(table: Table, name: str) -> bool:
     """True if most of the column is written as dates. At prediction, true if the fitted column was."""
     if table.reading.fitted is not None:
-        return table.reading.fitted["units"].get(key(name)) in KINDS
+        return held_dates(table.reading.fitted, name)
     cells = table.column(name)
     if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype):
         return cells.dtype.kind == "M"
@@ -105,13 +112,15 @@ def days(table: Table, name: str, hint: str = "") -> pd.Series:
         kind, clock = _in_order(table, name, text, local)
         clock, offsets = clock.reindex(cells.index), offsets.reindex(cells.index)
     if table.reading.fitted is None and len(seen := offsets.dropna().unique()):
-        table.written.setdefault("zones", {})[key(name)] = zone_name or (int(seen[0]) if len(seen) == 1 else None)
+        table.written.setdefault("zones", {})[table.written_key(name)] = zone_name or (
+            int(seen[0]) if len(seen) == 1 else None
+        )
     zones = (table.reading.fitted or table.written).get("zones", {})
-    values = _in_utc(clock, offsets, zones.get(key(name), 0))
+    values = _in_utc(clock, offsets, zones.get(table.written_key(name), 0))
     if (unplaced := values.isna() & clock.notna()).any():
         raise table.complaint(cells, unplaced, f"needs its offset from UTC; write it as {ZONED_EXAMPLE}")
-    if key(name) not in table.written["units"]:
-        table.written["units"][key(name)] = kind
+    if table.written_key(name) not in table.written["units"]:
+        table.written["units"][table.written_key(name)] = kind
         order = f", read as {kind}," * (kind != KINDS[0])
         table.notes.append(f"{name!r} holds dates{order} and is counted in days since 1970-01-01.")
     return values.rename(cells.name)
@@ -127,7 +136,7 @@ def _in_order(table: Table, name: str, text: pd.Series, local: pd.Series) -> tup
     if not local.str.match(_YEAR_LAST).any():
         readings = {KINDS[0]: _clock_days(local)}
     else:
-        fitted = table.reading.fitted["units"].get(key(name)) if table.reading.fitted else None
+        fitted = table.reading.fitted["units"].get(table.written_key(name)) if table.reading.fitted else None
         readings = {
             order: _clock_days(local.str.replace(_YEAR_LAST, orders[order], regex=True))
             for order in ([fitted] if fitted in orders else orders)

@@ -186,7 +186,8 @@ def _text_columns(frame: pd.DataFrame, side: Side) -> dict[str, pd.Series]:
 def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray, Coding]:
     """The matrix of one side of a formula on complete rows."""
     text = _text_columns(frame, side)
-    evaluator = Evaluator(frame.assign(**text) if text else frame, {}, True, () in side.terms)
+    zones = table.written.get("zones", {})
+    evaluator = Evaluator(frame.assign(**text) if text else frame, {}, True, () in side.terms, zones)
     values = _factor_values(side, evaluator, {})
     categories = {f.label: each.cat.categories.tolist() for f, each in values.items() if is_categorical(each)}
     for factor in (factor for factor in values if factor.label in categories):
@@ -255,7 +256,8 @@ def matrix_at(frame: pd.DataFrame, learnt: dict[str, Any]) -> tuple[pd.DataFrame
         return {int(name) if name.isdigit() else name: value for name, value in state.items()}
 
     side = formula_of(learnt).predictors
-    evaluator = Evaluator(frame, json.loads(json.dumps(learnt["transforms"]), object_hook=whole_keys), False)
+    states = json.loads(json.dumps(learnt["transforms"]), object_hook=whole_keys)
+    evaluator = Evaluator(frame, states, False, zones=learnt["written"].get("zones", {}))
     values = _factor_values(side, evaluator, learnt["categories"])
     if sum(math.prod(_width(values[factor]) for factor in term) for term in side.terms) > MOST_TERMS:
         raise InputError(f"this fit is damaged: its formula is past the limit of {MOST_TERMS:,} terms")

@@ -7,7 +7,7 @@ Every operation works row by row, or by what it learnt from the fitted rows, so 
 
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +17,7 @@ from formulaic.transforms.patsy_compat import standardize
 
 from bayes_gallery.data import dates, levels
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.tables import key
 from bayes_gallery.data.wording import listing
 
 type Use = Literal["numbers", "levels", "either"]
@@ -193,6 +194,8 @@ class Evaluator:
     """What each scaling and basis learnt from the fitted rows, by the text of its call."""
     fitting: bool
     has_intercept: bool = True
+    zones: Mapping[str, dates.Zone] = field(default_factory=dict)
+    """Of the columns that have a time zone. A date that is compared with one is in that zone."""
 
     def __call__(self, node: ast.expr) -> Any:
         match node:
@@ -209,7 +212,10 @@ class Evaluator:
             case ast.Compare():
                 sides = [self(side) for side in (node.left, *node.comparators)]
                 pairs = zip(node.ops, sides, sides[1:], strict=False)
-                return np.prod(np.broadcast_arrays(*(self.compare(type(op), a, b) for op, a, b in pairs)), axis=0)
+                names = {key(column_of(part)) for part in ast.walk(node) if isinstance(part, ast.Name)}
+                zones = {self.zones[name] for name in names if name in self.zones} or {0}
+                zone = zones.pop() if len(zones) == 1 else None
+                return np.prod(np.broadcast_arrays(*(self.compare(type(op), a, b, zone) for op, a, b in pairs)), axis=0)
         assert isinstance(node, ast.Call)
         function, values = function_of(node), self.numbers(node.args[0])
         if function == "I" or function in ELEMENTWISE:
@@ -245,13 +251,13 @@ class Evaluator:
             state["constraints"] = np.array(state["constraints"])
         return (SCALINGS | BASES)[function](values, *arguments, **keywords, _state=state)
 
-    def compare(self, operator: type, left: Any, right: Any) -> Any:
+    def compare(self, operator: type, left: Any, right: Any, zone: dates.Zone) -> Any:
         """Levels are compared by name, and truths as 1 and 0. Text beside numbers is a number or a date."""
         groups = [side for side in (left, right) if is_categorical(side)]
         if np.ndim(left) and np.ndim(right) and all(are_truths(group.cat.categories) for group in groups):
             return _apply(operator, *(_truths(side) if is_categorical(side) else side for side in (left, right)))
         if not groups:
-            return _apply(operator, *(_number_in(side) if isinstance(side, str) else side for side in (left, right)))
+            return _apply(operator, *(_number_in(s, zone) if isinstance(s, str) else s for s in (left, right)))
         if operator not in (ast.Eq, ast.NotEq) or any(
             np.ndim(s) and all(s is not g for g in groups) for s in (left, right)
         ):
@@ -288,13 +294,15 @@ def _truths(values: pd.Series) -> np.ndarray:
     return np.asarray(values.astype("str").str.lower().map(TRUTHS), dtype=float)
 
 
-def _number_in(text: str) -> float:
+def _number_in(text: str, zone: dates.Zone) -> float:
     if (number := levels.as_number(text)) is not None:
         return float(number)
-    if not text[:4].isdigit() or np.isnan(day := dates.as_days(pd.Series([text])).iloc[0]):
+    if not text[:4].isdigit() or np.isnan(dates.as_days(pd.Series([text])).iloc[0]):
         raise InputError(
             f"the formula compares numbers with {text!r}, which is neither a number nor a date as 2021-01-31"
         )
+    if np.isnan(day := dates.as_days(pd.Series([text]), zone).iloc[0]):
+        raise InputError(f"the formula's {text!r} needs its offset from UTC; write it as {dates.ZONED_EXAMPLE}")
     return float(day)
 
 

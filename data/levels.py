@@ -74,12 +74,12 @@ def _missing(table: Table, name: str, spellings: Sequence[str], exact: bool) -> 
         kept = marks & {"NA"}
         doubtful |= set() if others & WORLD_REGIONS else kept
     if doubtful:
-        problem = f"may be missing or a code; leave such cells blank, or write C({name}) in a formula to keep them"
+        problem = f"may be missing or a code; leave such cells blank, or write C({name}) for {name} to keep them"
         raise table.complaint(cells := table.column(name), columns.text_of(cells).isin(doubtful), problem)
     if kept:
         table.notice(f"In {name!r}, {listing(sorted(kept))} is a level. If it means missing, leave those cells blank.")
     if marks - kept:
-        way = "" if exact else f" If it is a level, write C({name}) in a formula."
+        way = "" if exact else f" If it is a level, write C({name}) for {name}."
         table.notice(f"In {name!r}, {listing(sorted(marks - kept))} is read as a missing value.{way}")
     return {"", *marks - kept}
 
@@ -108,7 +108,7 @@ def categories(table: Table, name: str, exact: bool = False) -> pd.Series:
             raise table.complaint(
                 cells, np.array(spellings)[codes] == group[1],
                 f"differs from {group[0]!r} only in how it is typed ({listing(group)}); spell them alike, or write"
-                f" C({name}) in a formula to keep them apart",
+                f" C({name}) for {name} to keep them apart",
             )  # fmt: skip
         table.notice(f"In {name!r}, {listing(group)} are {'kept apart, as typed' if exact else 'read as one level'}.")
     levels = set(meant.values())

@@ -37,6 +37,10 @@ def key(name: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
+def fitted_key(written: Mapping[str, Any], name: str) -> str:
+    return name if name in written.get("exact_names", ()) else key(name)
+
+
 @dataclass(frozen=True)
 class Reading:
     """What is known about a table before it is read."""
@@ -90,6 +94,12 @@ class Table:
         if names[found[0]] in self.doubts:
             raise InputError(self.doubts[names[found[0]]])
         return self.frame[names[found[0]]]
+
+    def written_key(self, name: str) -> str:
+        """A column's key in `written`. Columns that only case tells apart, as t and T, each have their own."""
+        if self.reading.fitted is not None:
+            return fitted_key(self.reading.fitted, name)
+        return name if sum(key(column) == key(name) for column in self.frame.columns) > 1 else key(name)
 
     def label(self, row: int) -> Any:
         return row if self.labels is None else self.labels[row]

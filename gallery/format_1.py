@@ -48,7 +48,7 @@ def _how_written(notes: str, columns: list[str]) -> dict[str, Any]:
     signs = re.findall(r"^(['\"].*['\"]) is read as written, in (.)\.$", notes, re.MULTILINE)
     return {
         "decimal": "," if "Commas were read as decimal marks." in notes else ".",
-        "units": {key(name[1:-1]): sign for name, sign in signs},
+        "units": {spelt: sign for name, sign in signs for spelt in (name[1:-1], key(name[1:-1]))},
         "exact_names": _twins(columns),
         "cell_rule": 1,
     }

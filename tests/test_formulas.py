@@ -221,7 +221,7 @@ def test_an_outcome_or_a_label_can_be_taken_as_typed():
         ("classification", "formula", "c ~ x", "C(c) ~ x", {}),
         ("naive-bayes", "label", "c", "C(c)", {"text": "text"}),
     ]:
-        with pytest.raises(bg.InputError, match=r"write C\(c\)"):
+        with pytest.raises(bg.InputError, match=r"write C\(c\) for c"):
             find(topic).load(frame, **{name: refused}, **more)
         problem = find(topic).load(frame, **{name: advised}, **more)
         assert np.array_equal(problem.observed if topic == "logistic" else problem.label, frame["c"] == "Aa")
@@ -344,3 +344,32 @@ def test_every_interaction_of_ten_columns_is_fitted_exactly_or_refused(rng):
     for topic in ("logistic", "poisson"):
         with pytest.raises(bg.InputError, match="1,013 interactions for 30 rows"):
             find(topic).load(frame, "y ~ (a+b+c+d+e+f+g+h+i+j)**10")
+
+
+def test_columns_that_only_case_tells_apart_keep_their_own_units():
+    frame = FRAME.assign(t=pd.date_range("2021-01-01", periods=60), T=X, p=[f"{z:.1f}%" for z in Z], P=FRAME["k"])
+    fit, theirs = least_squares(frame, "y ~ t + T + p + P"), FRAME.assign(t=np.arange(60), p=Z.round(1))
+    expected = smf.ols("y ~ t + x + p + k", theirs).fit().fittedvalues
+    np.testing.assert_allclose(bg.predict(fit, frame)["mean"], expected, atol=1e-6)
+
+
+def test_another_currency_is_to_be_converted():
+    fit = least_squares(FRAME.assign(cost=[f"${x:.2f}" for x in X]), "y ~ cost")
+    with pytest.raises(bg.InputError, match=r"with the sign \$; convert it to \$$"):
+        bg.predict(fit, {"cost": ["€5"]})
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York", "UTC"])
+def test_a_date_is_compared_in_its_columns_zone(zone):
+    times = pd.DataFrame({"d": pd.date_range("2019-12-31 21:00", periods=6, freq="h", tz=zone), "y": np.arange(6.0)})
+    for frame in (times, times.astype({"d": str})):
+        fitted, recipe = matrix_of("y ~ 0 + I(d >= '2020-01-01')", frame)
+        new = read_table({"d": times["d"].dt.tz_convert("Europe/Paris")}, reading=Reading(fitted=recipe["written"]))
+        assert list(fitted.iloc[:, 0]) == list(design.rebuild(new, recipe)[0].iloc[:, 0]) == [0, 0, 0, 1, 1, 1]
+
+
+def test_a_date_beside_several_offsets_needs_its_own():
+    frame = pd.DataFrame({"d": ["2019-07-01T00:00+02:00", "2020-01-01T00:00+01:00"] * 2, "y": np.arange(4.0)})
+    with pytest.raises(bg.InputError, match="needs its offset"):
+        matrix_of("y ~ I(d >= '2020-01-01')", frame)
+    assert list(matrix_of("y ~ I(d >= '2020-01-01T00:00+01:00')", frame)[0].iloc[:, 1]) == [0, 1, 0, 1]

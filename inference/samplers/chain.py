@@ -47,7 +47,8 @@ def advance(
 def starting_state(target: Target, rng: Generator) -> State:
     """A start that is overdispersed, so that R-hat has something to detect, but where the density is finite."""
     if target.starts is not None:
-        return State(position := rng.choice(target.starts), *target(position))
+        position = rng.choice(target.starts)
+        return State(position, *target(position))
     for attempt in range(100):
         position = target.centre + 0.9**attempt * target.scale @ rng.uniform(-2, 2, target.centre.size)
         logp, gradient = target(position)

@@ -15,7 +15,6 @@ from bayes_gallery.data import dates, design
 from bayes_gallery.data.expressions import as_typed, is_categorical
 from bayes_gallery.data.formula import Factor, Side, Term
 from bayes_gallery.data.regression import Regression
-from bayes_gallery.data.tables import key
 from bayes_gallery.data.wording import joined
 from bayes_gallery.result import Study
 from bayes_gallery.summarising import digits
@@ -53,7 +52,7 @@ def _shown(problem: Regression, row: pd.DataFrame, name: str) -> str:
     value = row.get(as_typed(name), row[name]).iloc[0]
     if isinstance(value, str):
         return value
-    if problem.recipe["written"]["units"].get(key(name)) in dates.KINDS:
+    if dates.held_dates(problem.recipe["written"], name):
         return str(pd.to_datetime(value, unit="D").date())
     return f"{value:.7g}"
 

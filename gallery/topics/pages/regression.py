@@ -9,7 +9,6 @@ import pandas as pd
 from bayes_gallery import checking
 from bayes_gallery.data import dates
 from bayes_gallery.data.design import formula_of
-from bayes_gallery.data.tables import key
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.topics.shared.outcomes import (
@@ -69,7 +68,7 @@ def fitted_figure(observation: Observation, study: Study) -> Exhibit:
         x = problem.rows[inputs[0]].to_numpy()
         grid = np.linspace(x.min(), x.max(), 100)
         new = pd.DataFrame({inputs[0]: grid})
-        if problem.recipe["written"]["units"].get(key(inputs[0])) in dates.KINDS:
+        if dates.held_dates(problem.recipe["written"], inputs[0]):
             new[inputs[0]] = pd.to_datetime(grid, unit="D", utc=True)
             x, grid = (pd.to_datetime(days, unit="D").to_numpy() for days in (x, grid))
             figure.autofmt_xdate()
