@@ -13,6 +13,7 @@ from bayes_gallery import catalogue, choosing, storage, unchecked
 from bayes_gallery.agreement import uniformity
 from bayes_gallery.agreement.advice import is_bundled, to_report
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, flatten
+from bayes_gallery.agreement.rounding import constants
 from bayes_gallery.calibration import RANKED_DRAWS, Calibration, Outcome, judge
 from bayes_gallery.data.errors import InputError, NotApplicableError, whole_number
 from bayes_gallery.data.problem import Problem, Values
@@ -28,7 +29,9 @@ from bayes_gallery.trial import PyMCSampler, pymc_method
 from bayes_gallery.workers import completed
 
 BATCH = 20
-FIRST_DRAWS = 256
+CHAINS = 4  # two would often share one mode of several, and pass as mixed
+LENGTHS = (128, 512, 2_048, 8_192)
+LEAST_ESS = 1.5 * RANKED_DRAWS
 
 
 @dataclass(frozen=True)
@@ -59,28 +62,41 @@ class Batch:
         return flatten(reported, "", problem.dims, problem.coords)
 
     def simulation(self, i: int, number: int) -> Outcome:
+        """Unless `draws` is set, a fit that has not mixed is made again, longer, so long as that might help."""
         parameters, observed = self.simulated[i]
         problem = self.problem.with_observed(observed)
-        for attempt in range(4):
-            draws = self.settings.draws or FIRST_DRAWS * 4**attempt
-            settings = replace(self.settings, draws=draws, chains=self.settings.chains or 2, threads=1)
+        for attempt, draws in enumerate([self.settings.draws] if self.settings.draws else LENGTHS):
+            settings = replace(self.settings, draws=draws, chains=self.settings.chains or CHAINS, threads=1)
             settings = replace(settings, tune=200 * 2**attempt) if settings.tune is None else settings
-            values = draw(
-                self.topic, problem, self.name, self.method, settings, Effort(repeat=attempt), number
-            ).estimate.values
-            names = [name for name in values if name in parameters]
-            run = self.quantities(problem, values, names)
-            ranked = np.stack([doubled_ranks(each) for each in run.draws])
-            mixed = bool(
-                np.isfinite(run.draws).all() and array_stats.ess(ranked, method="mean").min() >= 1.5 * RANKED_DRAWS
-            )
-            if mixed or self.settings.draws:
+            fit = draw(self.topic, problem, self.name, self.method, settings, Effort(repeat=attempt), number)
+            names = [name for name in fit.estimate.values if name in parameters]
+            run = self.quantities(problem, fit.estimate.values, names)
+            truth = self.quantities(problem, _as_one_draw(parameters), names)
+            ess = _effective_draws(run, truth)
+            mixed = ess.min() >= LEAST_ESS and not fit.weight_faults
+            if mixed or (attempt and _in_separate_modes(run.draws[ess.argmin()], ess.min())):
                 break
-        truth = self.quantities(problem, _as_one_draw(parameters), names).draws[:, 0, 0]
-        pooled = run.draws.reshape(len(run.names), -1)
+        pooled, true = run.draws.reshape(len(run.names), -1), truth.draws[:, 0, 0]
         thinned = pooled[:, np.linspace(0, pooled.shape[1] - 1, RANKED_DRAWS).astype(int)]
-        ranks = uniformity.rank_among(truth, thinned, np.random.default_rng(self.settings.entropy("ties", number)))
-        return Outcome(run.names, ranks, truth, np.median(thinned, axis=1), mixed)
+        thinned = np.where(constants(run, truth)[1][:, None], true[:, None], thinned)  # rounding must not break a tie
+        ranks = uniformity.rank_among(true, thinned, np.random.default_rng(self.settings.entropy("ties", number)))
+        unmixed = "" if mixed else "the weights" if fit.weight_faults else run.names[ess.argmin()]
+        return Outcome(run.names, ranks, true, np.median(thinned, axis=1), unmixed)
+
+
+def _effective_draws(run: Quantities, truth: Quantities) -> np.ndarray:
+    """Of each quantity. There are none if it is not finite, or if it is continuous and stuck away from the truth."""
+    ess = array_stats.ess(np.stack([doubled_ranks(each) for each in run.draws]), method="mean")
+    fixed, equal = constants(run, truth)
+    is_stuck = fixed & ~equal & (truth.draws[:, 0, 0] % 1 != 0)
+    ess = np.where(is_stuck | ~np.isfinite(run.draws).all(axis=(1, 2)), 0, np.nan_to_num(ess))
+    return np.where(equal, np.inf, ess)
+
+
+def _in_separate_modes(chains: np.ndarray, ess: float) -> bool:
+    """Each chain mixes well by itself, yet together they are worth only a draw or two each."""
+    within = np.stack([doubled_ranks(chain) for chain in chains])
+    return bool(ess < 2 * len(chains) and array_stats.ess(within, method="mean") > LEAST_ESS)
 
 
 def _as_one_draw(parameters: Values) -> Values:
@@ -154,6 +170,10 @@ def calibrate(
     if result.status == "disagree" and is_bundled(found):
         inexact = "It is an approximation, and need not be calibrated. Set method to an exact one."
         result = replace(result, advice=to_report(result.advice) if chosen.promise.kind == "exact" else inexact)
+    elif result.status == "disagree" and found.simulator:
+        result = replace(
+            result, advice=f"{result.advice} A script gets the simulated data only as the argument `data`."
+        )
     if out is not None:
         result.save(out)
     return result
@@ -188,7 +208,7 @@ def _tried(
     """Trying a method here shows what it returns. It also compiles it, once, for all the workers."""
     if name == "pymc":
         return name, method, None
-    fit = draw(topic, problem, name, method, replace(settings, draws=settings.draws or FIRST_DRAWS, chains=1))
+    fit = draw(topic, problem, name, method, replace(settings, draws=settings.draws or LENGTHS[0], chains=1))
     if fit.shape[1] == 1:
         raise InputError(f"{name} gives one point and not draws, so it has no ranks to calibrate")
     return name, method, fit.estimate

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,8 @@ class Outcome(NamedTuple):
     ranks: np.ndarray
     truth: np.ndarray
     medians: np.ndarray
-    mixed: bool
+    unmixed: str
+    """What kept the fit from counting as mixed, or ''."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,7 +89,7 @@ def judge(
     topic: str, method: str, outcomes: Sequence[Outcome], omissions: Sequence[Omission], notes: list[str], command: str
 ) -> Calibration:
     ranks = pd.DataFrame([outcome.ranks for outcome in outcomes], columns=outcomes[0].names)
-    mixed, band = np.array([outcome.mixed for outcome in outcomes]), _band(ranks)
+    mixed, band = np.array([not outcome.unmixed for outcome in outcomes]), _band(ranks)
     unmixed = int(np.sum(~mixed))
     rows = []
     for name, column in ranks.items():
@@ -98,7 +100,9 @@ def judge(
         rows.append({"quantity": name, "stray": round(stray, 3), "status": status})
     table = pd.DataFrame(rows).sort_values("stray", ascending=False, kind="stable", ignore_index=True)
     if unmixed:
-        notes = [*notes, f"{plural(unmixed, 'fit')} had too few effective draws, or draws that were not finite."]
+        usual = mode(outcome.unmixed for outcome in outcomes if outcome.unmixed)
+        fault = "had too few effective draws, or draws that were not finite"
+        notes = [*notes, f"{plural(unmixed, 'fit')} {fault}, most often because of {usual}."]
 
     shift, ratio = uniformity.least_faults(*band, len(ranks), POWER)
     verdict = _verdict(ranks, table, unmixed, shift, ratio)

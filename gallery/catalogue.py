@@ -27,7 +27,7 @@ def find(name: Any) -> Topic:
     if not isinstance(name, str | Path):
         raise InputError(f"a topic is a name or the path of a script, not {type(name).__name__}")
     if str(name).endswith(".py"):
-        from bayes_gallery.script import topic_of
+        from bayes_gallery.scripts.topic import topic_of
 
         try:
             with tokenize.open(name) as script:

@@ -123,9 +123,9 @@ def run(
         _print_verdicts(ordered, list(failures))
         place = ordered[0]["page"] if len(ordered) == len(jobs) == 1 else Path(out, "index.html")
         print(f"\n{status}. The report is at {place}" if ordered else "")
-    if failures and status != "disagree":
-        return BAD_INPUT if all(isinstance(error, InputError) for error in failures.values()) else FAULT
-    return EXIT_STATUS[status]
+    if not all(isinstance(error, InputError) for error in failures.values()):
+        return FAULT
+    return BAD_INPUT if failures and status != "disagree" else EXIT_STATUS[status]
 
 
 def _print_verdicts(records: list[dict[str, Any]], failed: list[str]) -> None:

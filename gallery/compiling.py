@@ -14,7 +14,8 @@ from pytensor.graph.basic import Constant, Variable
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.type import RandomType
 
-from bayes_gallery.graphs import Graphs, quietly
+from bayes_gallery.evaluation import core_op, every_node, quietly
+from bayes_gallery.graphs import Graphs
 from bayes_gallery.progress import stage
 
 
@@ -38,7 +39,8 @@ def _digest(value: Any) -> bytes:
 def structure(outputs: Sequence[Variable], data: Sequence[SharedVariable]) -> list[Any]:
     """A value that is equal for two graphs only if they compute the same function of their inputs and of `data`.
 
-    It holds the Ops themselves. Their own equality looks inside a scan, and their names do not.
+    It holds the Ops themselves. Their own equality looks inside a scan, and their names do not. An Op that a user wrote
+    may hold data that its equality overlooks, so it must be the very same object.
     """
     nodes = list(ancestors(outputs))
     number = {node: i for i, node in enumerate(nodes)}
@@ -52,7 +54,13 @@ def structure(outputs: Sequence[Variable], data: Sequence[SharedVariable]) -> li
             return node.get_value(borrow=True).shape if node in data else _digest(node.get_value(borrow=True))
         return None
 
-    return [[number[output] for output in outputs], *((node.name, node.type, content(node)) for node in nodes)]
+    foreign = [(id(op), op) for op in map(core_op, every_node(outputs)) if op is not None and not _is_standard(op)]
+    contents = [(node.name, node.type, content(node)) for node in nodes]
+    return [foreign, [number[output] for output in outputs], contents]
+
+
+def _is_standard(op: Any) -> bool:
+    return type(op).__module__.partition(".")[0] in ("pytensor", "pymc")
 
 
 _compiled = Recent(4)

@@ -12,7 +12,8 @@ from pytensor.graph.traversal import ancestors
 
 from bayes_gallery.compiling import Recent, structure
 from bayes_gallery.data.problem import Values
-from bayes_gallery.graphs import EVALUATION_ERRORS, Batched, Graphs, quietly
+from bayes_gallery.evaluation import EVALUATION_ERRORS, Batched, quietly
+from bayes_gallery.graphs import Graphs
 from bayes_gallery.recovery import Recovery
 
 _derivations = Recent(8)

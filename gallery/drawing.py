@@ -26,6 +26,7 @@ from bayes_gallery.saved_fits import FORMAT
 from bayes_gallery.settings import Settings
 from bayes_gallery.storage import GENERATOR, fingerprint
 from bayes_gallery.topic import Method, Topic
+from bayes_gallery.weighting import resampled
 
 MOST_NUMBERS = 2**27  # in the draws of one fit: a gigabyte
 MOST_DOUBLINGS = 4
@@ -63,6 +64,8 @@ class Fit:
     cpu_seconds: float
     """Warm-up included, compilation not."""
     compile_seconds: float
+    weight_faults: list[gates.Fault] = field(default_factory=list)
+    """The gates that its weights failed, if it had any. The draws in `estimate` are already resampled."""
     notices: list[str] = field(default_factory=list)
 
     @cached_property
@@ -93,12 +96,14 @@ class Fit:
 
     @cached_property
     def health(self) -> gates.Health:
-        return gates.check(self.quantities(), self.topic)
+        health = gates.check(self.quantities(), self.topic)
+        return replace(health, faults=[*self.weight_faults, *health.faults])
 
     def faults(self) -> list[gates.Fault]:
         """The gates that it fails. If a thinned copy passes so does the whole, which keeps a long run's check cheap."""
         step = self.shape[1] // GATED_DRAWS
-        return [] if step > 1 and not gates.check(self.quantities(step)).faults else self.health.faults
+        passes = step > 1 and not self.weight_faults and not gates.check(self.quantities(step)).faults
+        return [] if passes else self.health.faults
 
     @cached_property
     def tree(self) -> xr.DataTree:
@@ -226,7 +231,9 @@ def draw(
         pool.shutdown(wait=False, cancel_futures=True)
     seconds = max(ended - began - clock.seconds, 1e-6)
     cpu_seconds = max(cpu_ended - cpu_began - clock.seconds, 1e-6)
-    return Fit(topic, problem, name, method, estimate, settings.seed, seconds, cpu_seconds, prepared + clock.seconds)
+    estimate, faults = resampled(estimate, name)
+    compiling = prepared + clock.seconds
+    return Fit(topic, problem, name, method, estimate, settings.seed, seconds, cpu_seconds, compiling, faults)
 
 
 def draw_until_healthy(

@@ -1,31 +1,19 @@
 """Evaluate a PyMC model's graphs for the checks: its densities, its transforms and its simulations."""
 
-import atexit
-import logging
 import math
-import shutil
-import tempfile
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pymc.pytensorf import convert_observed_data, rewrite_pregrad
 from pytensor.compile import SharedVariable
-from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Constant
 from pytensor.graph.replace import graph_replace, vectorize_graph
-from pytensor.graph.rewriting.basic import in2out
-from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import ancestors
-from pytensor.scan.op import Scan
 from pytensor.tensor.random.type import RandomType
 
 from bayes_gallery.agreement.densities import Density
@@ -33,105 +21,7 @@ from bayes_gallery.agreement.quantities import labels_of
 from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
-from bayes_gallery.inference.cache import checked_files, report_unwritable
-from bayes_gallery.inference.turns import turn
-
-INTERPRETED = Mode("py", "o1").including("stabilize")
-"""The checks need a few hundred evaluations, which take less time in Python than compiling would."""
-EVALUATION_ERRORS = (ValueError, IndexError, AssertionError)
-"""What a graph raises at values that it cannot take. NumPy's LinAlgError is a ValueError."""
-MOST_AT_ONCE = 2**22  # numbers in an intermediate array, roughly
-
-
-def _find_room_for_pytensor() -> None:
-    """PyTensor cannot compile without a folder. Its setting is fixed on import, so it is changed from inside."""
-    folder = pytensor.config.base_compiledir
-    try:
-        (folder / "numba").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        report_unwritable(folder, error)
-        scratch = tempfile.mkdtemp(prefix="pytensor-")
-        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-        pytensor.config._config_var_dict["base_compiledir"].val = Path(scratch)
-
-
-_find_room_for_pytensor()
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """No C compiler, which only slows the Numba path; and no tracebacks from rewrites that PyTensor tries and skips."""
-    with turn(), checked_files(), ExitStack() as undo:
-        for logger in map(logging.getLogger, ("pytensor.graph.rewriting.basic", "pymc")):
-            undo.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL)
-        with pytensor.config.change_flags(cxx=""), warnings.catch_warnings(action="ignore"):
-            yield
-
-
-def _interpret(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[np.ndarray]]:
-    with quietly():
-        function = pm.compile(list(inputs), list(outputs), mode=INTERPRETED, on_unused_input="ignore")
-
-    def call(*arguments: np.ndarray) -> list[np.ndarray]:
-        with np.errstate(all="ignore"):
-            return list(function(*arguments))
-
-    return call
-
-
-def _has_loop(graphs: Sequence[Any]) -> bool:
-    ops = [each.owner.op for each in ancestors(graphs) if each.owner]
-    return any(isinstance(op, Scan) or _has_loop(getattr(op, "inner_outputs", [])) for op in ops)
-
-
-class Batched:
-    """Graphs of one draw, evaluated at many. The graphs are cut at the named variables in `drawn`, and at `inputs`.
-
-    They are vectorised and interpreted. A scan would then loop in Python, so a graph that has one is compiled instead.
-    """
-
-    @quietly()
-    def __init__(self, drawn: Sequence[Any], outputs: Sequence[Any], inputs: Sequence[Any] = ()) -> None:
-        reached = set(ancestors(outputs, blockers=[*drawn, *inputs]))
-        self.drawn, self.inputs = [each for each in drawn if each in reached], inputs
-        self.names = [each.name for each in self.drawn]
-        self.ndims = [output.ndim for output in outputs]
-        cut = {each: each.type() for each in (*self.drawn, *inputs)}
-        graphs = [cut[each] if each in cut else graph_replace(each, cut, strict=False) for each in outputs]
-        if _has_loop(graphs):
-            one = pm.compile(list(cut.values()), graphs, mode="NUMBA", on_unused_input="ignore")
-            self.function = lambda *arrays: self._in_a_loop(one, arrays)
-        else:
-            rewrite = in2out(local_check_parameter_to_ninf_switch)  # a check cannot be vectorised
-            graphs = rewrite_graph(graphs, include=(), custom_rewrite=rewrite, clone=True)
-            many = {cut[each]: pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in self.drawn}
-            arguments = [*many.values(), *(cut[each] for each in inputs)]
-            self.function = _interpret(arguments, vectorize_graph(graphs, many))
-
-    def _in_a_loop(self, one: Callable[..., list[np.ndarray]], arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        draws, inputs = arrays[: len(self.drawn)], arrays[len(self.drawn) :]
-        rows = [one(*(each[i, ...] for each in draws), *inputs) for i in range(len(draws[0]) if draws else 1)]
-        return [np.stack(column) for column in zip(*rows, strict=True)]
-
-    def __call__(self, draws: Values, inputs: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
-        """Each output, shaped (draw, ...) as the draws are."""
-        count = len(next(iter(draws.values())))
-        arrays = [_as_type_of(each, draws[each.name]) for each in self.drawn]
-        inputs = [_as_type_of(each, value) for each, value in zip(self.inputs, inputs, strict=True)]
-        size = max(1, MOST_AT_ONCE // max(1, sum(each.size for each in inputs))) if arrays else count
-        parts = [self.function(*(each[at : at + size] for each in arrays), *inputs) for at in range(0, count, size)]
-        return [
-            np.concatenate(column)
-            if len(column) > 1 and column[0].ndim > ndim
-            else np.broadcast_to(column[0], (count, *column[0].shape[column[0].ndim - ndim :]))
-            for column, ndim in zip(zip(*parts, strict=True), self.ndims, strict=True)
-        ]
-
-
-def _as_type_of(variable: Any, array: np.ndarray) -> np.ndarray:
-    is_rounded = "float" not in variable.dtype and np.asarray(array).dtype.kind == "f"
-    return np.array(np.rint(array) if is_rounded else array, dtype=variable.dtype, order="C")
+from bayes_gallery.evaluation import INTERPRETED, Batched, every_node, interpret, quietly
 
 
 def _split(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
@@ -142,7 +32,7 @@ def _split(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
 def _with_gradient(vector: Any, value: Any) -> Density:
     with quietly():
         gradient = pt.grad(rewrite_pregrad(value), vector, disconnected_inputs="ignore")
-    function = _interpret([vector], [value, gradient])
+    function = interpret([vector], [value, gradient])
 
     def density(position: np.ndarray) -> tuple[float, np.ndarray]:
         try:
@@ -173,11 +63,20 @@ class Graphs:
                 model.values_to_rvs[shared] = model.values_to_rvs.pop(value)
         self.variables = [*model.free_RVs, *model.deterministics]
 
+    @property
+    def _whole(self) -> list[Any]:
+        return [*self.variables, *self.model.observed_RVs, *self.model.potentials, *self._observations]
+
     @cached_property
     def _shared(self) -> list[Any]:
-        graphs = [*self.variables, *self.model.observed_RVs, *self.model.potentials, *self._observations]
-        shared = [each for each in ancestors(graphs) if isinstance(each, SharedVariable)]
+        shared = [each for each in ancestors(self._whole) if isinstance(each, SharedVariable)]
         return [each for each in shared if not isinstance(each.type, RandomType)]
+
+    @property
+    def numbers(self) -> list[Any]:
+        """Every array in the model: its observations, its predictors and its priors' constants."""
+        constants = [each.data for each in every_node(self._whole) if isinstance(each, Constant)]
+        return [*constants, *(each.get_value() for each in self._shared)]
 
     @property
     def _observations(self) -> list[Any]:
@@ -226,7 +125,7 @@ class Graphs:
     def _at_initial_point(self, graphs: Sequence[Any]) -> list[np.ndarray]:
         with quietly():
             graphs = self.model.replace_rvs_by_values(graphs)
-        return _interpret(self.model.value_vars, graphs)(*self._initial_point)
+        return interpret(self.model.value_vars, graphs)(*self._initial_point)
 
     @cached_property
     def initial_position(self) -> np.ndarray:
@@ -246,7 +145,7 @@ class Graphs:
 
     def _support(self, variable: Any) -> list[Any]:
         """Bounds on a discrete variable that hold whatever the other variables are. They need not be tight."""
-        op, bounds = variable.owner.op, [-np.inf, np.inf]
+        op, bounds = variable.owner.op, list[Any]([-np.inf, np.inf])
         if isinstance(op, pm.Bernoulli):
             return [0, 1]
         if isinstance(op, pm.Categorical):
@@ -322,7 +221,7 @@ class Graphs:
         value = self.model.rvs_to_values[variable]
         if isinstance(value, SharedVariable):
             return np.asarray(convert_observed_data(value.get_value()))
-        return np.asarray(value.data if isinstance(value, Constant) else _interpret([], [value])()[0])
+        return np.asarray(value.data if isinstance(value, Constant) else interpret([], [value])()[0])
 
     def simulator(self, rng: np.random.Generator) -> Callable[[], tuple[Values, Values]]:
         """A function that draws the parameters from the prior, and the observations given them."""
@@ -356,7 +255,7 @@ class Graphs:
         draws = {variable: pt.tensor(dtype=variable.dtype, shape=(None, *variable.type.shape)) for variable in free}
         transforms = [self.model.rvs_to_transforms[variable] for variable in free]
         parts = [v if t is None else t.forward(v, *v.owner.inputs) for v, t in zip(free, transforms, strict=True)]
-        return _interpret(
+        return interpret(
             list(draws.values()), [vectorize_graph(pt.concatenate([part.ravel() for part in parts]), draws)]
         )
 

@@ -15,7 +15,8 @@ from pytensor.graph.traversal import ancestors
 from pytensor.scan.op import Scan
 
 from bayes_gallery.data.problem import Values
-from bayes_gallery.graphs import EVALUATION_ERRORS, MOST_AT_ONCE, Batched, Graphs
+from bayes_gallery.evaluation import EVALUATION_ERRORS, MOST_AT_ONCE, Batched, core_op
+from bayes_gallery.graphs import Graphs
 
 type Step = Callable[[Values, Sequence[np.ndarray]], Values]
 """(draws of what is known, shaped (draw, ...); the model's inputs) -> draws of some free variables."""
@@ -47,8 +48,7 @@ SHAPES = {"Shape", "Shape_i"}
 
 
 def _kind(node: Any) -> str:
-    op = getattr(node.op, "core_op", node.op)
-    return type(op.scalar_op if isinstance(op, pt.elemwise.Elemwise) else op).__name__
+    return type(core_op(node.outputs[0])).__name__
 
 
 def _is_affine(variable: Any, unknown: Collection[Any], known: Collection[Any]) -> bool:

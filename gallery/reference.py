@@ -10,7 +10,8 @@ import pymc as pm
 
 from bayes_gallery.compiling import for_nutpie
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.graphs import Graphs, quietly
+from bayes_gallery.evaluation import quietly
+from bayes_gallery.graphs import Graphs
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 STATISTICS = ("diverging", "n_steps", "step_size", "energy", "logp")

@@ -147,7 +147,7 @@ class Trial:
         aligned = topic.labels.align(runs, problem.dims) if topic.labels else runs
         reported = [dict(compared(topic, problem, run)) for run in aligned]
         for run, values in zip(runs, reported, strict=True):
-            finite = all(np.isfinite(array).all() for array in run.values())
+            finite = all(np.isfinite(array).all() for array in values.values())
             if topic.log_likelihood and finite and (log_likelihood := topic.log_likelihood(problem, run)) is not None:
                 values["log likelihood"] = log_likelihood
         shared = [name for name in reported[-1] if all(name in values for values in reported)]
@@ -162,6 +162,9 @@ class Trial:
         a, b = (
             replace(q, side=f.name, divergences=f.divergences) for q, f in zip(sides, (fit, reference), strict=True)
         )
+        if faults := [*fit.weight_faults, *reference.weight_faults]:
+            barred = Verdict("inconclusive", faults[0].message, advice=faults[0].advice, resolution=np.inf)
+            return barred.leaving_out(a.names, "of a failed gate")
         return posteriors.judge(a, b, self.tolerance, self.topic)
 
     @cached_property

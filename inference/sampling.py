@@ -16,7 +16,7 @@ class Estimate:
     values: Values
     """The model's variables, shaped (chain, draw, ...). An optimum is one chain of one draw."""
     stats: Values = field(default_factory=dict)
-    """The sampler's own record of each draw, such as `diverging`, shaped (chain, draw)."""
+    """The sampler's own record of each draw, such as `diverging` or `log_weight`, shaped (chain, draw)."""
     details: Values = field(default_factory=dict)
     """Anything that is not a draw: an approximation's parameters, or the objective at each iteration."""
     remark: str = ""

@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 
 import bayes_gallery as bg
 from bayes_gallery.agreement.relabel import Labels
-from bayes_gallery.graphs import INTERPRETED
+from bayes_gallery.evaluation import INTERPRETED
 from bayes_gallery.inference import mixture, mixture_conditionals, mixture_em, mixture_gibbs, mixture_starts
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.reference import Reference

@@ -21,7 +21,7 @@ from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 import bayes_gallery as bg
 from bayes_gallery import catalogue, settings
 from bayes_gallery.calls import shared
-from bayes_gallery.graphs import quietly
+from bayes_gallery.evaluation import quietly
 from bayes_gallery.inference import linear, turns
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.report.exhibits import house_style

@@ -25,13 +25,13 @@ WARM_UP = (0.1, 0.3, 0.6)  # the share of each window
 def gibbs_update(log_density: Any, data: Any, state: State, axis: int, low: int, high: int, rng: Generator) -> State:
     """Draw one coordinate from its conditional on low, ..., high: the largest log density plus Gumbel noise wins."""
     current = np.floor(state.position[axis])
-    best, chosen = state.logp + rng.gumbel(), state
+    best, chosen = state.logp - np.log(rng.standard_exponential()), state
     for value in range(low, high + 1):
         if value != current:
             position = state.position.copy()
             position[axis] = value
             logp, gradient = log_density(position, data)
-            score = logp + rng.gumbel()
+            score = logp - np.log(rng.standard_exponential())
             if score > best:
                 best, chosen = score, State(position, logp, gradient)
     return chosen

@@ -28,4 +28,4 @@ def sample(data, rng, draws, tune):
         lp = c[:-1] * np.log(a / b) - ks * (a - b)
         k = ks[np.argmax(lp + rng.gumbel(size=T - 1))]
         row[:] = k, a, b
-    return dict(zip("kab", out[tune:].T))
+    return dict(zip("kab", out[tune:].T, strict=True))

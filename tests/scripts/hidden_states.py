@@ -18,6 +18,11 @@ def model(data):
     return m
 
 
+def simulate(rng):
+    d, s = rng.normal(2, 0.5), (rng.integers(2) + np.cumsum(rng.random(T) > STAY)) % 2
+    return {"d": d, "s": s, "y": rng.normal(d * s)}
+
+
 def sample(data, rng, draws, tune):
     y = data["y"]
     d = 2.0
@@ -28,8 +33,8 @@ def sample(data, rng, draws, tune):
         u = rng.random(T).tolist()
         f = []
         p = 0.5
-        for l in L:
-            q = p * l / (p * l + 1 - p)
+        for ratio in L:
+            q = p * ratio / (p * ratio + 1 - p)
             f.append(q)
             p = q * STAY + (1 - q) * (1 - STAY)
         s = [0] * T

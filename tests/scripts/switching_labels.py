@@ -5,6 +5,7 @@ import pymc as pm
 
 r = np.random.default_rng(3)
 data = {"y": np.r_[r.normal(-2.5, 1, 25), r.normal(2.5, 1, 45)]}
+relabel = "component"
 
 
 def model(data):

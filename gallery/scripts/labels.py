@@ -33,7 +33,7 @@ class ModelLabels(Labels):
         permuted = dict(run)
         for name in set(run) & set(self.axes):
             for axis in self.axes[name]:
-                others = [2 + i for i in range(run[name].ndim - 2) if i != axis]
+                others = tuple(2 + i for i in range(run[name].ndim - 2) if i != axis)
                 permuted[name] = np.take_along_axis(permuted[name], np.expand_dims(order, others), 2 + axis)
         for name in set(run) & set(self.assignments):
             old = permuted[name].reshape(*order.shape[:2], -1)

@@ -1,0 +1,69 @@
+"""Fill in a Topic from what a script defines."""
+
+import inspect
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pymc as pm
+
+from bayes_gallery.data.errors import InputError
+from bayes_gallery.scripts import density
+from bayes_gallery.scripts.draws import draws_of
+from bayes_gallery.scripts.labels import labels_of_model
+from bayes_gallery.scripts.model import Script
+from bayes_gallery.scripts.simulation import simulator
+from bayes_gallery.topic import Listing, Method, Topic
+
+
+def _source(function: Any) -> Listing:
+    return (
+        Listing(Path(inspect.getfile(function)).name, inspect.getsource(function))
+        if inspect.isfunction(function)
+        else Listing("", "")
+    )
+
+
+def topic_of(path: str, text: str) -> Topic:
+    script = Script(path, text)
+    module = script.module
+    if isinstance(getattr(module, "topic", None), Topic):
+        return replace(module.topic, script=script.name, script_text=text)
+    steps = [function for name in ("sample", "log_density") if callable(function := getattr(module, name, None))]
+    if not steps or not (
+        callable(getattr(module, "model", None)) or isinstance(getattr(module, "model", None), pm.Model)
+    ):
+        raise InputError(
+            f"{script.name} must define model(data), and sample(data, rng, draws) or log_density(position, data)"
+        )
+
+    def method(function: str, about: str) -> Method | None:
+        return Method(partial(draws_of, script, function), about) if script.defines(function) else None
+
+    methods = {"sample": own} if (own := method("sample", "your sampler")) else {}
+    if has_density := script.defines("log_density"):
+        methods |= density.sampler_of(script)
+
+    title, _, story = (inspect.getdoc(module) or "").partition("\n\n")
+    return Topic(
+        name=Path(path).stem,
+        title=script.name,
+        script=script.name,
+        script_text=text,
+        question=" ".join(title.split()) or f"Does {script.name} agree with its PyMC model?",
+        story=story,
+        load=script.load,
+        model=script.model,
+        model_source=_source(module.model),
+        methods=methods,
+        steps=[_source(function) for function in steps],
+        target=partial(density.target, script) if has_density else None,
+        log_likelihood=script.log_likelihood,
+        own_likelihood=False,
+        compared=script.compared,
+        omissions=script.omissions,
+        simulator=partial(simulator, script),
+        labels=labels_of_model(script.original, names) if (names := script.names("relabel")) else None,
+        reference=method("reference", "your reference"),
+    )
