@@ -57,6 +57,8 @@ class Batch:
         reported = dict(compared(topic, problem, topic.labels.sort(values, problem.dims) if topic.labels else values))
         if topic.log_likelihood and (log_likelihood := topic.log_likelihood(problem, values)) is not None:
             reported["log likelihood"] = log_likelihood
+        if topic.log_prior and (log_prior := topic.log_prior(problem, values)) is not None:
+            reported["log prior"] = np.nan_to_num(log_prior.round(9))  # it may be constant, or infinite at a boundary
         if not reported:
             raise InputError(f"the simulated truth has none of the variables that {self.name} returns")
         return flatten(reported, "", problem.dims, problem.coords)

@@ -128,7 +128,8 @@ def _verdict(ranks: pd.DataFrame, table: pd.DataFrame, unmixed: int, shift: floa
     count = len(ranks)
     if len(faulty := table["quantity"][table["status"] == "disagree"]):
         worst = faulty.iloc[0]
-        where = "the data enters the updates" if worst == "log likelihood" else f"{worst} is updated"
+        entering = {"log likelihood": "the data enters the updates", "log prior": "the prior enters the updates"}
+        where = entering.get(worst, f"{worst} is updated")
         reason = f"The ranks of {worst} are not uniform over {count:,} simulations: {_symptom(ranks[worst])}."
         return Verdict("disagree", reason, advice=f"Look at how {where}, and at the prior's constants.")
     if (table["status"] == "inconclusive").any():

@@ -14,7 +14,8 @@ from pytensor.graph.basic import Constant, Variable
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.type import RandomType
 
-from bayes_gallery.evaluation import core_op, every_node, quietly
+from bayes_gallery.data.errors import InputError
+from bayes_gallery.evaluation import core_op, every_node, is_random, quietly
 from bayes_gallery.graphs import Graphs
 from bayes_gallery.progress import stage
 
@@ -72,6 +73,11 @@ def compiled_once[T](graphs: Graphs, make: Callable[[Graphs], T]) -> T:
     with quietly(), stage("compiling the PyMC model"):
         starts = list(model.rvs_to_initial_values.values())
         outputs = [model.logp(), *model.value_vars, *model.replace_rvs_by_values(graphs.variables)]
+        if is_random(outputs[0]):
+            raise InputError(
+                "the model's density is random, as with a Simulator or a Minibatch, so it cannot be sampled exactly; a"
+                " script can define reference(data, rng, draws) instead"
+            )
         key = (
             make,
             structure([*outputs, *(start for start in starts if isinstance(start, Variable))], graphs.data),

@@ -1,8 +1,8 @@
-"""What follows from draws of some of a model's variables: free variables, Deterministics and the log likelihood."""
+"""What follows from draws of some of a model's variables: free variables, Deterministics and log densities."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
@@ -12,7 +12,7 @@ from pytensor.graph.traversal import ancestors
 
 from bayes_gallery.compiling import Recent, structure
 from bayes_gallery.data.problem import Values
-from bayes_gallery.evaluation import EVALUATION_ERRORS, Batched, quietly
+from bayes_gallery.evaluation import EVALUATION_ERRORS, Batched, is_random, quietly
 from bayes_gallery.graphs import Graphs
 from bayes_gallery.recovery import Recovery
 
@@ -21,10 +21,23 @@ _derivations = Recent(8)
 
 def derivation(graphs: Graphs, given: Collection[str]) -> "Derivation":
     """One serves every model that differs only in its `inputs`, as those of a calibration do."""
+    return _derivation(graphs, frozenset(given))
+
+
+@lru_cache(maxsize=4)
+def _derivation(graphs: Graphs, given: frozenset[str]) -> "Derivation":
     model = graphs.model
     with quietly():
         outputs = [*graphs.variables, *model.potentials, *graphs.inputs]
-        return _derivations.get((set(given), structure(outputs, graphs.data)), lambda: Derivation(graphs, given))
+        return _derivations.get((given, structure(outputs, graphs.data)), lambda: Derivation(graphs, given))
+
+
+class Terms(NamedTuple):
+    """The terms of a model's log density that can be computed, by name, and the variables that their graphs take."""
+
+    determined: dict[str, Any]
+    draws: list[Any]
+    inputs: list[Any]
 
 
 class Derivation:
@@ -53,46 +66,70 @@ class Derivation:
         return self.functions[name]
 
     def log_likelihood(self, values: Values, inputs: Sequence[np.ndarray]) -> np.ndarray | None:
-        """The sum of the terms that these draws determine, or None if there are none."""
-        if (function := self._likelihood[0]) is None:
-            return None
+        """The sum of the terms that these draws determine, or None if there are none.
 
-        def compute(draws: Values) -> Values:
-            draws = draws if set(function.names) <= set(draws) else self.recovery(draws, inputs)
-            return {"total": function(draws, inputs)[0]}
+        There is a term for each observed variable and for each Potential, as in PyMC's `datalogp`.
+        """
+        return self._evaluate(self._likelihood, values, inputs)
 
-        return _of_each_draw(compute, values, {"total": ()})["total"]
+    def log_prior(self, values: Values, inputs: Sequence[np.ndarray]) -> np.ndarray | None:
+        """The same for the terms of the free variables."""
+        return self._evaluate(self._prior, values, inputs)
 
     @property
     def lost_likelihood(self) -> list[str]:
         """Names for what `log_likelihood` leaves out."""
-        function, lost = self._likelihood
-        return [f"log likelihood of {name}" for name in lost] if function else ["log likelihood"] * bool(lost)
+        lost = [each.name for each in self._of_data if each.name not in self._terms.determined]
+        return [f"log likelihood of {name}" for name in lost] if self._likelihood else ["log likelihood"] * bool(lost)
+
+    @property
+    def _of_data(self) -> list[Any]:
+        return [*self.graphs.model.observed_RVs, *self.graphs.model.potentials]
+
+    @cached_property
+    def _likelihood(self) -> Batched | None:
+        return self._sum_for(self._of_data)
+
+    @cached_property
+    def _prior(self) -> Batched | None:
+        return self._sum_for(self.graphs.model.free_RVs)
+
+    def _sum_for(self, variables: Sequence[Any]) -> Batched | None:
+        determined, draws, inputs = self._terms
+        terms = [determined[each.name] for each in variables if each.name in determined]
+        varying = [term.sum() for term in terms if _depends(term, draws)]
+        return Batched(draws, [pt.add(*varying)], inputs) if varying else None
+
+    def _evaluate(self, total: Batched | None, values: Values, inputs: Sequence[np.ndarray]) -> np.ndarray | None:
+        if total is None:
+            return None
+
+        def compute(draws: Values) -> Values:
+            draws = draws if set(total.names) <= set(draws) else self.recovery(draws, inputs)
+            return {"total": total(draws, inputs)[0]}
+
+        return _of_each_draw(compute, values, {"total": ()})["total"]
 
     @cached_property
     @quietly()
-    def _likelihood(self) -> tuple[Batched | None, list[str]]:
-        """There is a term for each observed variable and for each Potential, as in PyMC's `datalogp`.
-
-        A known Deterministic stands in for its parents where they are unknown.
-        """
+    def _terms(self) -> Terms:
+        """A known Deterministic stands in for its parents where they are unknown."""
         model, known = self.graphs.model, self.recovery.known
         cut = [each for each in known if each in model.deterministics]
         stand_ins = {each: each.type(each.name) for each in cut if self.recovery.unknowns_in(each.owner.inputs[0])}
         value_of = {each: each.type(each.name) for each in model.basic_RVs}
         graphs = graph_replace([*model.basic_RVs, *model.potentials], stand_ins, strict=False)
         valued = dict(zip(graphs, value_of.values(), strict=False))
-        densities = conditional_logp(valued, warn_rvs=False)
-        terms = {each.name: densities[value_of[each]] for each in model.observed_RVs}
+        terms = {value.name: term for value, term in conditional_logp(valued, warn_rvs=False).items()}
         for potential, graph in zip(model.potentials, graphs[len(valued) :], strict=True):
             terms[potential.name] = graph_replace(graph, valued, strict=False)
 
-        draws = [*stand_ins.values(), *(value_of[each] for each in model.free_RVs if each in known)]
         unknown = [value_of[each] for each in model.free_RVs if each not in known]
-        lost = [name for name, term in terms.items() if _depends(term, unknown)]
-        kept = [term.sum() for name, term in terms.items() if name not in lost and _depends(term, draws)]
-        inputs = [value_of.get(each, each) for each in self.graphs.inputs]
-        return (Batched(draws, [pt.add(*kept)], inputs) if kept else None), lost
+        return Terms(
+            {name: term for name, term in terms.items() if not _depends(term, unknown) and not is_random(term)},
+            [*stand_ins.values(), *(value_of[each] for each in model.free_RVs if each in known)],
+            [value_of.get(each, each) for each in self.graphs.inputs],
+        )
 
 
 def _depends(graph: Any, variables: Collection[Any]) -> bool:

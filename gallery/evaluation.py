@@ -2,10 +2,11 @@
 
 import atexit
 import logging
+import math
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,21 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
+from pytensor.compile.builders import SymbolicOp
 from pytensor.compile.mode import Mode
+from pytensor.compile.rewriting import inline_ofg_node
+from pytensor.conditional.op import IfElse
 from pytensor.graph.replace import graph_replace, vectorize_graph
-from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, toposort
 from pytensor.scan.op import Scan
+from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.random.type import RandomType
+from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
+from pytensor.tensor.type import TensorType
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.cache import checked_files, report_unwritable
@@ -84,10 +93,51 @@ def core_op(variable: Any) -> Any:
     return op.scalar_op if isinstance(op, Elemwise) else op
 
 
+def is_random(graph: Any) -> bool:
+    """For a density: whether it differs from one evaluation to the next, as with a Simulator or a Minibatch."""
+    return any(isinstance(each.type, RandomType) for each in ancestors([graph]))
+
+
+@node_rewriter([SymbolicOp])
+def _inline(graph: Any, node: Any) -> Any:
+    """logsumexp and its kind would otherwise be vectorised by a loop in Python."""
+    return inline_ofg_node(node)
+
+
+def _may_be_ragged(graphs: list[Any], drawn: Collection[Any]) -> bool:
+    """Whether an array's length might differ between draws, as that of x[:k] does. Blockwise assumes that none can."""
+    varying = set(drawn)
+    for node in toposort(graphs):
+        if isinstance(node.op, Shape | Shape_i) or varying.isdisjoint(node.inputs):
+            continue
+        varying.update(node.outputs)
+        whole = {each.type.dtype for each in node.inputs if each in varying and "float" not in each.type.dtype}
+        if whole and isinstance(node.op, Blockwise) and node.op.outputs_sig != ((),):
+            op = node.op.core_op
+            if "bool" in whole or not isinstance(op, AdvancedSubtensor | Subtensor):
+                return True
+            if any(isinstance(index, slice) and index != slice(None) for index in op.idx_list):
+                return True
+    return False
+
+
+def _vectorised(graphs: list[Any], many: dict[Any, Any]) -> list[Any] | None:
+    """None if PyTensor cannot do it, or would do it wrongly, or would leave a scan to loop in Python."""
+    if any(isinstance(core_op(each), Scan | IfElse) for each in every_node(graphs)):
+        return None
+    rewrite = in2out(local_check_parameter_to_ninf_switch, _inline)  # a check cannot be vectorised
+    try:
+        plain: Any = rewrite_graph(graphs, include=(), custom_rewrite=rewrite, clone=True)
+        batched = list(vectorize_graph(plain, many))
+    except Exception:  # each Op that has no rule for it fails in its own way
+        return None
+    return None if _may_be_ragged(batched, many.values()) else batched
+
+
 class Batched:
     """Graphs of one draw, evaluated at many. The graphs are cut at the named variables in `drawn`, and at `inputs`.
 
-    They are vectorised and interpreted. A scan would then loop in Python, so a graph that has one is compiled instead.
+    They are vectorised and interpreted where they can be, and otherwise compiled and called for each draw.
     """
 
     @quietly()
@@ -98,15 +148,21 @@ class Batched:
         self.ndims = [output.ndim for output in outputs]
         cut = {each: each.type() for each in (*self.drawn, *inputs)}
         graphs = [cut[each] if each in cut else graph_replace(each, cut, strict=False) for each in outputs]
-        if any(isinstance(core_op(each), Scan) for each in every_node(graphs)):
+        self.shapes = {
+            each.type.shape for each in ancestors(graphs) if each.owner and isinstance(each.type, TensorType)
+        }
+        many = {cut[each]: pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in self.drawn}
+        if (batched := _vectorised(graphs, many)) is not None:
+            self.function = interpret([*many.values(), *(cut[each] for each in inputs)], batched)
+        else:
             one = pm.compile(list(cut.values()), graphs, mode="NUMBA", on_unused_input="ignore")
             self.function = lambda *arrays: self._in_a_loop(one, arrays)
-        else:
-            rewrite = in2out(local_check_parameter_to_ninf_switch)  # a check cannot be vectorised
-            unchecked: Any = rewrite_graph(graphs, include=(), custom_rewrite=rewrite, clone=True)
-            many = {cut[each]: pt.tensor(dtype=each.dtype, shape=(None, *each.type.shape)) for each in self.drawn}
-            arguments = [*many.values(), *(cut[each] for each in inputs)]
-            self.function = interpret(arguments, vectorize_graph(unchecked, many))
+
+    def _draws_at_once(self, inputs: Sequence[np.ndarray]) -> int:
+        """An axis of unknown length is taken to be as long as the data, as both of a Gaussian process's kernel are."""
+        rows = max((each.size for each in inputs), default=1)
+        sizes = [math.prod(filter(None, shape)) * rows ** min(shape.count(None), 2) for shape in self.shapes]
+        return max(1, MOST_AT_ONCE // max(1, rows, *sizes))
 
     def _in_a_loop(self, one: Callable[..., list[np.ndarray]], arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         draws, inputs = arrays[: len(self.drawn)], arrays[len(self.drawn) :]
@@ -118,7 +174,7 @@ class Batched:
         count = len(next(iter(draws.values())))
         arrays = [_as_type_of(each, draws[each.name]) for each in self.drawn]
         inputs = [_as_type_of(each, value) for each, value in zip(self.inputs, inputs, strict=True)]
-        size = max(1, MOST_AT_ONCE // max(1, sum(each.size for each in inputs))) if arrays else count
+        size = self._draws_at_once(inputs) if arrays else count
         parts = [self.function(*(each[at : at + size] for each in arrays), *inputs) for at in range(0, count, size)]
         return [
             np.concatenate(column)

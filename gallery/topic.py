@@ -144,6 +144,8 @@ class Topic:
     log_likelihood: Callable[[Any, Values], np.ndarray] | None = None
     own_likelihood: bool = True
     """False if `log_likelihood` is the PyMC model's, so that comparing the two would prove nothing."""
+    log_prior: Callable[[Any, Values], np.ndarray | None] | None = None
+    """For calibration. A sampler that leaves out the prior can give uniform ranks for every other quantity."""
     labels: "Labels | None" = None
     compared: Callable[[Any, Values], Values] | None = None
     """The variables that the verdict is on, from the model's own. The default is all, in the user's units."""

@@ -30,6 +30,18 @@ def test_the_bands_exact_coverage_matches_simulation(rng):
 def test_ties_are_broken_at_random(rng):
     ranks = uniformity.rank_among(np.ones(3_000), np.tile([0, 1, 1, 2], (3_000, 1)), rng)
     np.testing.assert_allclose(np.bincount(ranks), [0, 1_000, 1_000, 1_000], atol=120)
+    assert set(uniformity.rank_among(np.full(99, 0.3), np.full((99, 1), 0.1 + 0.2), rng)) == {0, 1}
+
+
+def test_the_least_faults_are_seen_as_often_as_is_claimed(rng):
+    band = uniformity.band(100, 64, 0.002)
+    shift, ratio = uniformity.least_faults(*band, 100, 0.9)
+
+    def seen(mean, sd):
+        ranks = uniformity.rank_among(rng.normal(size=50_000), rng.normal(mean, sd, (50_000, 63)), rng)
+        return np.mean([uniformity.stray(each, *band) > 1 for each in ranks.reshape(500, 100)])
+
+    assert [seen(shift, 1), min(seen(0, ratio), seen(0, 1 / ratio))] == pytest.approx([0.9, 0.9], abs=0.06)
 
 
 @pytest.mark.parametrize(

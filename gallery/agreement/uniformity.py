@@ -81,6 +81,7 @@ def cumulative(ranks: np.ndarray, bins: int) -> np.ndarray:
 
 
 def rank_among(truth: np.ndarray, draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each row of draws, how many lie below the truth, with ties broken at random."""
-    below, tied = (draws < truth[:, None]).sum(axis=1), (draws == truth[:, None]).sum(axis=1)
-    return np.asarray(below + rng.integers(tied + 1))
+    """For each row of draws, how many lie below the truth, with ties broken at random. Rounding breaks no tie."""
+    tied = np.isclose(draws, truth[:, None], rtol=1e-13, atol=0)
+    below = (draws < truth[:, None]) & ~tied
+    return np.asarray(below.sum(axis=1) + rng.integers(tied.sum(axis=1) + 1))

@@ -30,8 +30,8 @@ def draws_of(script: Script, function: str, problem: ScriptProblem, sampling: Sa
     stats = _statistics(script, function, {name: returned.pop(name) for name in names if name not in script.shapes})
     extras = {str(name): np.fromiter((chain[name] for chain in chains), object) for name in chains[0]}
 
-    values: Values = {}
-    if returned:
+    values, free = returned, [each.name for each in script.original.model.free_RVs]
+    if returned and any(name not in returned for name in (*free, *script.wanted)):
         derived, inputs = script.derivation(problem, returned)
         values = derived.complete(returned, script.wanted, inputs)
     if (misnamed := _misnamed(script, chains[0], values, count)) or not script.compared(problem, values):

@@ -66,9 +66,11 @@ class Script(Source):
             self.latest = latest = problem, Graphs(self.model(problem))
         return latest[1]
 
-    def derivation(self, problem: ScriptProblem, given: Collection[str]) -> tuple[Derivation, list[np.ndarray]]:
+    def derivation(
+        self, problem: ScriptProblem, given: Collection[str], graphs: Graphs | None = None
+    ) -> tuple[Derivation, list[np.ndarray]]:
         """What follows from the given variables, and the inputs that go with this problem."""
-        graphs = self.graphs(problem)
+        graphs = graphs or self.graphs(problem)
         simulated = problem.simulated if graphs is self.original else {}
         inputs = [simulated.get(each.name, own) for each, own in zip(graphs.inputs, graphs.input_values, strict=True)]
         return derivation(graphs, given), inputs
@@ -109,10 +111,18 @@ class Script(Source):
         names = [name for name in self.chosen or self.shapes if name not in self.original.imputed]
         return {name: values[name] for name in names if name in values}
 
+    def _densities(self, problem: ScriptProblem, values: Values) -> tuple[Derivation, list[np.ndarray]]:
+        """Where PyMC simulates the data only the observations change, so the original model's graph serves for all."""
+        given = self.compared(problem, values)
+        return self.derivation(problem, given, None if self.defines("simulate") else self.original)
+
     def log_likelihood(self, problem: ScriptProblem, values: Values) -> Any:
-        values = self.compared(problem, values)
-        derived, inputs = self.derivation(problem, values)
-        return derived.log_likelihood(values, inputs)
+        derived, inputs = self._densities(problem, values)
+        return derived.log_likelihood(self.compared(problem, values), inputs)
+
+    def log_prior(self, problem: ScriptProblem, values: Values) -> np.ndarray | None:
+        derived, inputs = self._densities(problem, values)
+        return derived.log_prior(self.compared(problem, values), inputs)
 
     def omissions(self, problem: ScriptProblem, ours: Estimate, theirs: Values) -> list[Omission]:
         """All of the model but the compared variables that both sides have, and whatever else the sampler returned."""

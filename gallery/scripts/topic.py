@@ -61,6 +61,7 @@ def topic_of(path: str, text: str) -> Topic:
         target=partial(density.target, script) if has_density else None,
         log_likelihood=script.log_likelihood,
         own_likelihood=False,
+        log_prior=script.log_prior,
         compared=script.compared,
         omissions=script.omissions,
         simulator=partial(simulator, script),

@@ -1,0 +1,118 @@
+"""What is read from a PyMC model's graph: its log likelihood, the variables that others determine, and its identity."""
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+import pytest
+
+from bayes_gallery.compiling import compiled_once
+from bayes_gallery.data.errors import InputError
+from bayes_gallery.derived import derivation
+from bayes_gallery.evaluation import interpret, quietly
+from bayes_gallery.graphs import Graphs
+from bayes_gallery.inference.sampling import Sampling
+from bayes_gallery.reference import Reference
+
+Y, COUNTS, EYE = np.array([0.3, 0.7, 0.2]), np.array([1, 0, 2]), np.eye(3)
+OBSERVED = {
+    "censored": lambda s: pm.Censored("y", pm.Normal.dist(s), 0.2, 0.7, observed=Y),
+    "truncated": lambda s: pm.Truncated("y", pm.Gamma.dist(s, 1), upper=1, observed=Y),
+    "custom density": lambda s: pm.CustomDist("y", s, logp=lambda y, s: -s * y**2, observed=Y),
+    "custom graph": lambda s: pm.CustomDist("y", s, dist=lambda s, n: pt.exp(pm.Normal.dist(s, size=n)), observed=Y),
+    "random walk": lambda s: pm.GaussianRandomWalk("y", s, s, init_dist=pm.Normal.dist(), observed=Y),
+    "mixture": lambda s: pm.NormalMixture("y", Y / Y.sum(), s * Y, 1, observed=Y),
+    "hurdle": lambda s: pm.HurdlePoisson("y", 0.4, s, observed=COUNTS),
+    "ordered": lambda s: pm.OrderedLogistic("y", s * Y, np.array([0.0, 1.0]), observed=COUNTS),
+    "precision matrix": lambda s: pm.MvNormal("y", s * Y, tau=s * EYE + 1, observed=EYE),
+    "data containers": lambda s: pm.Normal("y", s * pm.Data("x", Y), observed=pm.Data("outcome", Y)),
+    "potential": lambda s: pm.Potential("y", -(s**3)),
+    "slice of varying length": lambda s: pm.Normal("y", (s * Y)[: 1 + (s > 1)].sum(), observed=Y),
+    "branch": lambda s: pm.Normal("y", pytensor.ifelse(s > 1, s, -s), observed=Y),
+}
+
+
+def graphs_of(rest, kind=Graphs):
+    """A model of a positive `s`, and of whatever `rest` makes from it."""
+    with quietly(), pm.Model() as model:
+        rest(pm.LogNormal("s"))
+    return kind(model)
+
+
+@pytest.mark.parametrize("name", OBSERVED)
+def test_the_log_likelihood_of_many_draws_is_pymcs_of_each(name):
+    graphs, s = graphs_of(OBSERVED[name]), np.array([1.5, 0.4, 2.0])
+    of_one = interpret(graphs.model.value_vars, [graphs.model.datalogp])
+    found = derivation(graphs, ["s"]).log_likelihood({"s": s[None]}, graphs.input_values)
+    np.testing.assert_allclose(found[0], [of_one(np.log(each))[0] for each in s], rtol=1e-6)
+
+
+def test_a_random_density_is_named_as_left_out_and_is_not_sampled():
+    graphs = graphs_of(lambda s: pm.Simulator("y", lambda rng, s, size: rng.normal(s, 1, size), s, observed=Y))
+    assert derivation(graphs, ["s"]).lost_likelihood == ["log likelihood"]
+    with pytest.raises(InputError, match="density is random"):
+        compiled_once(graphs, id)
+
+
+@pytest.mark.parametrize(
+    ("function", "is_determined"),
+    [
+        (lambda s, z: pt.exp(1 + s * z), True),
+        (lambda s, z: (EYE + s) @ z, True),
+        (lambda s, z: z**2, False),
+        (lambda s, z: z - z.mean(), False),
+        (lambda s, z: z * COUNTS, False),
+        (lambda s, z: z[:2], False),
+    ],
+)
+def test_a_free_variable_is_recovered_only_if_it_is_determined(function, is_determined, rng):
+    graphs = graphs_of(lambda s: pm.Deterministic("u", function(s, pm.Normal("z", shape=3))))
+    truth = graphs.values(graphs.scattered(rng, 5)[None])
+    found = derivation(graphs, ["s", "u"]).complete({name: truth[name] for name in "su"}, [], [])
+    assert ("z" in found) == is_determined
+    np.testing.assert_allclose(found.get("z", truth["z"]), truth["z"])
+
+
+class Scaled(pt.Op):
+    """It claims to equal every other Scaled."""
+
+    __props__ = ()
+    itypes = otypes = (pt.dscalar,)
+
+    def __init__(self, factor):
+        self.factor = factor
+
+    def perform(self, node, inputs, outputs):
+        outputs[0][0] = np.asarray(self.factor * inputs[0])
+
+
+def decayed(s, rate):
+    return pytensor.scan(lambda old: rate * old, outputs_info=s, n_steps=3, return_updates=False)
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_reused"),
+    [
+        (lambda s, c: pm.Normal("y", s, observed=pm.Data("outcome", c * Y)), True),
+        (lambda s, c: pm.Normal("y", s * pytensor.shared(c), observed=Y), False),
+        (lambda s, c: pm.Normal("y", s * pm.Data("x", c), observed=Y), False),
+        (lambda s, c: pm.Normal("y", decayed(s, c), observed=Y), False),
+        (lambda s, c: pm.Normal("y", Scaled(c)(s), observed=Y), False),
+        (lambda s, c: pm.CustomDist("y", s, logp=lambda y, s: -c * s * y, observed=Y), False),
+        (lambda s, c: pm.Normal("z", s, initval=c), False),
+    ],
+)
+def test_compiled_code_is_reused_only_for_other_observations(rest, is_reused):
+    def make(graphs):
+        return object()
+
+    first, second = (compiled_once(graphs_of(lambda s, c=c: rest(s, c)), make) for c in (0.5, 0.8))
+    assert (first is second) == is_reused
+
+
+def test_a_deterministic_that_raises_an_error_does_not_crash_nutpie():
+    """The inverse of a singular matrix did so in the warm-up of a mixture."""
+    reference = graphs_of(lambda s: pm.Deterministic("d", pytensor.raise_op.Assert()(s, s < 1)), Reference)
+    values = reference.sample(Sampling.seeded(0, chains=1, draws=100, tune=100)).values
+    assert 0 < np.isnan(values["d"]).sum() < 100
+    assert np.nanmax(values["d"]) < 1
