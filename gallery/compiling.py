@@ -37,7 +37,7 @@ def _digest(value: Any) -> bytes:
     return hashlib.sha256(pickle.dumps(value)).digest()
 
 
-def structure(outputs: Sequence[Variable], data: Sequence[SharedVariable]) -> list[Any]:
+def structure(outputs: Sequence[Variable], data: Sequence[Variable]) -> list[Any]:
     """A value that is equal for two graphs only if they compute the same function of their inputs and of `data`.
 
     It holds the Ops themselves. Their own equality looks inside a scan, and their names do not. An Op that a user wrote
@@ -50,7 +50,7 @@ def structure(outputs: Sequence[Variable], data: Sequence[SharedVariable]) -> li
         if node.owner:
             return node.owner.op, node.index, [number[part] for part in node.owner.inputs]
         if isinstance(node, Constant):
-            return _digest(node.data)
+            return node.data.shape if node in data else _digest(node.data)
         if isinstance(node, SharedVariable) and not isinstance(node.type, RandomType):
             return node.get_value(borrow=True).shape if node in data else _digest(node.get_value(borrow=True))
         return None

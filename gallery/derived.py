@@ -29,7 +29,7 @@ def _derivation(graphs: Graphs, given: frozenset[str]) -> "Derivation":
     model = graphs.model
     with quietly():
         outputs = [*graphs.variables, *model.potentials, *graphs.inputs]
-        return _derivations.get((given, structure(outputs, graphs.data)), lambda: Derivation(graphs, given))
+        return _derivations.get((given, structure(outputs, graphs.inputs)), lambda: Derivation(graphs, given))
 
 
 class Terms(NamedTuple):
@@ -118,7 +118,8 @@ class Derivation:
         cut = [each for each in known if each in model.deterministics]
         stand_ins = {each: each.type(each.name) for each in cut if self.recovery.unknowns_in(each.owner.inputs[0])}
         value_of = {each: each.type(each.name) for each in model.basic_RVs}
-        graphs = graph_replace([*model.basic_RVs, *model.potentials], stand_ins, strict=False)
+        lifted = {each: each.type() for each in self.graphs.predictors}
+        graphs = graph_replace([*model.basic_RVs, *model.potentials], stand_ins | lifted, strict=False)
         valued = dict(zip(graphs, value_of.values(), strict=False))
         terms = {value.name: term for value, term in conditional_logp(valued, warn_rvs=False).items()}
         for potential, graph in zip(model.potentials, graphs[len(valued) :], strict=True):
@@ -128,7 +129,7 @@ class Derivation:
         return Terms(
             {name: term for name, term in terms.items() if not _depends(term, unknown) and not is_random(term)},
             [*stand_ins.values(), *(value_of[each] for each in model.free_RVs if each in known)],
-            [value_of.get(each, each) for each in self.graphs.inputs],
+            [(value_of | lifted).get(each, each) for each in self.graphs.inputs],
         )
 
 

@@ -160,7 +160,7 @@ class Batched:
 
     def _draws_at_once(self, inputs: Sequence[np.ndarray]) -> int:
         """An axis of unknown length is taken to be as long as the data, as both of a Gaussian process's kernel are."""
-        rows = max((each.size for each in inputs), default=1)
+        rows = max((length for each in inputs for length in each.shape), default=1)
         sizes = [math.prod(filter(None, shape)) * rows ** min(shape.count(None), 2) for shape in self.shapes]
         return max(1, MOST_AT_ONCE // max(1, rows, *sizes))
 

@@ -9,12 +9,15 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pymc.logprob.abstract import MeasurableOp
 from pymc.pytensorf import convert_observed_data, rewrite_pregrad
 from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant
 from pytensor.graph.replace import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.random.type import RandomType
+from pytensor.tensor.variable import TensorConstant
 
 from bayes_gallery.agreement.densities import Density
 from bayes_gallery.agreement.quantities import labels_of
@@ -48,6 +51,14 @@ def graph_in_logs(graph: Callable[..., Any], shapes: Sequence[tuple[int, ...]]) 
     """A function of positive arrays, as a function with a gradient of one vector of their logs."""
     vector = pt.vector("logs")
     return _with_gradient(vector, graph(*_split(pt.exp(vector), shapes)))
+
+
+def _is_distribution(variable: Any) -> bool:
+    return bool(variable.owner) and isinstance(variable.owner.op, MeasurableOp)
+
+
+def _without_new_axes(variable: Any) -> Any:
+    return variable.owner.inputs[0] if variable.owner and isinstance(variable.owner.op, DimShuffle) else variable
 
 
 class Graphs:
@@ -94,14 +105,27 @@ class Graphs:
         """Every other shared variable, as a constant."""
         return {each: each.type.make_constant(each.get_value()) for each in self._shared if each not in self.data}
 
+    @cached_property
+    def predictors(self) -> list[Any]:
+        """The constant arrays of reals that only the likelihood computes with. A script's `simulate` may change them.
+
+        One that a distribution takes directly is not among them, because its density may need a constant.
+        """
+        terms = [*self.model.observed_RVs, *self.model.potentials]
+        direct = [part for each in ancestors(terms) if _is_distribution(each) for part in each.owner.inputs]
+        fixed = {*ancestors(self.variables), *map(_without_new_axes, direct)}
+        arrays = [each for each in ancestors(terms) if isinstance(each, TensorConstant) and each not in fixed]
+        return [each for each in arrays if "float" in each.dtype and each.data.size > 1]
+
     @property
     def inputs(self) -> list[Any]:
         """All that changes with the observations."""
-        return [*self.model.observed_RVs, *self.data]
+        return [*self.model.observed_RVs, *self.data, *self.predictors]
 
     @cached_property
     def input_values(self) -> list[np.ndarray]:
-        return [*map(self.observed, self.model.observed_RVs), *(each.get_value() for each in self.data)]
+        observed = map(self.observed, self.model.observed_RVs)
+        return [*observed, *(each.get_value() for each in self.data), *(each.data for each in self.predictors)]
 
     @property
     def imputed(self) -> list[str]:

@@ -47,6 +47,13 @@ def test_the_log_likelihood_of_many_draws_is_pymcs_of_each(name):
     np.testing.assert_allclose(found[0], [of_one(np.log(each))[0] for each in s], rtol=1e-6)
 
 
+def test_one_log_likelihood_serves_models_with_other_predictors():
+    first, second = (graphs_of(lambda s, x=x: pm.Potential("y", (s * x) ** 2)) for x in (Y, 2 * Y))
+    assert derivation(first, ["s"]) is derivation(second, ["s"])
+    found = derivation(second, ["s"]).log_likelihood({"s": np.ones((1, 1))}, second.input_values)
+    assert found.item() == pytest.approx(4 * Y @ Y)
+
+
 def test_a_random_density_is_named_as_left_out_and_is_not_sampled():
     graphs = graphs_of(lambda s: pm.Simulator("y", lambda rng, s, size: rng.normal(s, 1, size), s, observed=Y))
     assert derivation(graphs, ["s"]).lost_likelihood == ["log likelihood"]
