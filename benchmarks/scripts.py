@@ -3,11 +3,11 @@
 uv run python benchmarks/scripts.py [NAME ...] [--simulations 500] [--seed 0]
 
 Each script has a right sampler, which becomes a wrong one when FAULTY is set. The exit status is 1 unless every
-right one agrees and every wrong one disagrees.
+right one agrees and every wrong one disagrees. A script whose fault is small sets SIMULATIONS higher.
 """
 
 import argparse
-import ast
+import runpy
 import sys
 import tempfile
 from functools import partial
@@ -28,7 +28,9 @@ def written(name: str, faulty: bool, folder: Path) -> Path:
 
 def row(name: str, simulations: int, seed: int, folder: Path) -> tuple[list[str], int]:
     """The cells of one line, and how many of its four verdicts are not the right ones."""
-    about, fault = str(ast.get_docstring(ast.parse(written(name, False, folder).read_text()))).split("\n\nFault: ")
+    script = runpy.run_path(str(MODELS / f"{name}.py"))
+    about, fault = script["__doc__"].strip().split("\n\nFault: ")
+    simulations = max(simulations, script.get("SIMULATIONS", 0))
     cells, unchecked, mistakes = [f"`{name}`: {about}", fault], {}, 0
     for check in (bg.run, partial(bg.calibrate, simulations=simulations, threads=1)):
         for faulty in (False, True):

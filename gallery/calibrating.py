@@ -91,6 +91,7 @@ def _effective_draws(run: Quantities, truth: Quantities) -> np.ndarray:
     ess = array_stats.ess(np.stack([doubled_ranks(each) for each in run.draws]), method="mean")
     fixed, equal = constants(run, truth)
     is_stuck = fixed & ~equal & (truth.draws[:, 0, 0] % 1 != 0)
+    is_stuck &= np.array(run.names) != "log prior"  # which is the same for all draws outside the prior's support
     ess = np.where(is_stuck | ~np.isfinite(run.draws).all(axis=(1, 2)), 0, np.nan_to_num(ess))
     return np.where(equal, np.inf, ess)
 

@@ -11,6 +11,7 @@ import bayes_gallery as bg
 from bayes_gallery import cli
 from bayes_gallery.catalogue import find
 from bayes_gallery.inference.sampling import Estimate
+from bayes_gallery.running import Job
 from bayes_gallery.topic import Method
 
 SCRIPTS = Path(__file__).parent / "scripts"
@@ -32,13 +33,19 @@ def edited(tmp_path):
     return write
 
 
+@pytest.fixture
+def without_pages(monkeypatch):
+    """Drawing a page takes longer than these runs do."""
+    monkeypatch.setattr("bayes_gallery.report.pages.topic_page", lambda *arguments: b"")
+
+
 def test_a_variable_sized_by_dims_agrees():
     verdict = bg.run(SCRIPTS / "named_dimensions.py").verdicts["sample"]
     assert (verdict.status, verdict.unchecked) == ("agree", ())
     assert set(verdict.summary["quantity"]) == {"z[a]", "z[b]"}
 
 
-def test_two_scripts_that_differ_in_a_shared_value_do_not_share_compiled_code(command):
+def test_two_scripts_that_differ_in_a_shared_value_do_not_share_compiled_code(command, without_pages):
     done = command("run", SCRIPTS / "shared_zero.py", SCRIPTS / "shared_five.py", "--json")
     assert [topic["status"] for topic in json.loads(done.out)["topics"]] == ["agree", "disagree"]
     assert done.status == 1
@@ -90,7 +97,7 @@ def test_a_model_with_a_potential_is_calibrated_only_given_simulate(edited):
 
 def test_switching_labels_agree_with_relabel():
     assert bg.run(SCRIPTS / "switching_labels.py").status == "agree"
-    assert bg.calibrate(SCRIPTS / "switching_labels.py", simulations=100, threads=1, tune=50).status == "agree"
+    assert bg.calibrate(SCRIPTS / "switching_labels.py", simulations=100, threads=1, tune=20).status == "agree"
 
 
 def test_calibration_does_not_blame_fits_that_never_mixed(edited):
@@ -122,6 +129,12 @@ def test_calibration_catches_a_sampler_that_ignores_the_prior(normal):
     """Its ranks of mu and of the log likelihood are exactly uniform."""
     result = bg.calibrate(normal('return {"mu": data["y"][0] + mu}'), simulations=200, threads=1)
     assert list(result.table.query("status == 'disagree'")["quantity"]) == ["log prior"]
+
+
+def test_calibration_catches_draws_outside_the_priors_support(edited):
+    script = edited(MODELS / "zero_sum.py", "FAULTY = False", "FAULTY = True")
+    result = bg.calibrate(script, simulations=20, threads=1)
+    assert (result.status, result.table["quantity"][0]) == ("disagree", "log prior")
 
 
 def test_calibration_names_what_it_left_out_and_the_least_fault_that_it_could_see(edited, tmp_path):
@@ -253,14 +266,11 @@ class Panic(BaseException):
 
 
 @pytest.mark.parametrize("crash", [Panic(), SystemExit(0), SystemExit(1), KeyError()], ids=repr)
-def test_a_crash_exits_4_even_beside_a_disagreement(crash, command, normal, monkeypatch):
-    from bayes_gallery.running import Job
-
+def test_a_crash_exits_4_even_beside_a_disagreement(crash, command, normal, monkeypatch, without_pages):
     def crashing(job, whole=Job.__call__):
         if job.topic.name == "linear":
             raise crash
         return whole(job)
 
     monkeypatch.setattr(Job, "__call__", crashing)
-    monkeypatch.setattr("bayes_gallery.report.pages.topic_page", lambda *arguments: b"")
     assert command("run", normal('return {"mu": mu}'), "linear", "--draws", 500).status == cli.FAULT

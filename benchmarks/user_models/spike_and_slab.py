@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 
 FAULTY = False
+SIMULATIONS = 2_000  # the fault moves the ranks as a shift of 0.14 sd would, and 500 show only 0.26
 
 data = {"y": np.array([0.2, 1.8, -1.0])}
 

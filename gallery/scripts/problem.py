@@ -19,7 +19,7 @@ class ScriptProblem(Problem):
     """The observations that have replaced the script's own, if any."""
 
     def copy_of_data(self) -> dict[str, Any]:
-        """For one call of a sampler, which may fill in missing values or centre a column in place."""
+        """For one call of a script's function, which may fill in missing values or centre a column in place."""
         return {name: value.copy() if isinstance(value, np.ndarray) else value for name, value in self.data.items()}
 
     def with_observed(self, observed: Values) -> Self:

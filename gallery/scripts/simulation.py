@@ -37,7 +37,7 @@ def simulator(script: Script, problem: ScriptProblem, rng: np.random.Generator) 
 
 def _own_simulation(script: Script, problem: ScriptProblem, rng: np.random.Generator) -> tuple[Values, Values]:
     with script.blaming():
-        made = script.bound("simulate", data=problem.data, rng=rng)()
+        made = script.bound("simulate", data=problem.copy_of_data(), rng=rng)()
         parts = made if isinstance(made, tuple) else [made]
         if not all(isinstance(part, Mapping) for part in parts):
             raise script.error("simulate must return a dict of the model's variables and of the new data")
