@@ -28,9 +28,10 @@ def test_the_examples_run(page, command, monkeypatch):
     for folder in ("examples", "data"):
         Path(folder).symlink_to(ROOT / folder)
     monkeypatch.setattr(logging, "basicConfig", lambda **options: None)
+    namespace = {}
     for language, code in blocks(page, "sh|python"):
         if language == "python":
-            exec(code, {})
+            exec(code, namespace)
             continue
         for line in code.splitlines():
             program, *words = shlex.split(line.removeprefix("uv run "), comments=True)
