@@ -14,7 +14,9 @@ from pytensor.graph.basic import Constant, Variable
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.type import RandomType
 
-from bayes_gallery.graphs import Graphs, quietly
+from bayes_gallery.data.errors import InputError
+from bayes_gallery.evaluation import core_op, every_node, is_random, quietly
+from bayes_gallery.graphs import Graphs
 from bayes_gallery.progress import stage
 
 
@@ -35,10 +37,11 @@ def _digest(value: Any) -> bytes:
     return hashlib.sha256(pickle.dumps(value)).digest()
 
 
-def structure(outputs: Sequence[Variable], data: Sequence[SharedVariable]) -> list[Any]:
+def structure(outputs: Sequence[Variable], data: Sequence[Variable]) -> list[Any]:
     """A value that is equal for two graphs only if they compute the same function of their inputs and of `data`.
 
-    It holds the Ops themselves. Their own equality looks inside a scan, and their names do not.
+    It holds the Ops themselves. Their own equality looks inside a scan, and their names do not. An Op that a user wrote
+    may hold data that its equality overlooks, so it must be the very same object.
     """
     nodes = list(ancestors(outputs))
     number = {node: i for i, node in enumerate(nodes)}
@@ -47,12 +50,18 @@ def structure(outputs: Sequence[Variable], data: Sequence[SharedVariable]) -> li
         if node.owner:
             return node.owner.op, node.index, [number[part] for part in node.owner.inputs]
         if isinstance(node, Constant):
-            return _digest(node.data)
+            return node.data.shape if node in data else _digest(node.data)
         if isinstance(node, SharedVariable) and not isinstance(node.type, RandomType):
             return node.get_value(borrow=True).shape if node in data else _digest(node.get_value(borrow=True))
         return None
 
-    return [[number[output] for output in outputs], *((node.name, node.type, content(node)) for node in nodes)]
+    foreign = [(id(op), op) for op in map(core_op, every_node(outputs)) if op is not None and not _is_standard(op)]
+    contents = [(node.name, node.type, content(node)) for node in nodes]
+    return [foreign, [number[output] for output in outputs], contents]
+
+
+def _is_standard(op: Any) -> bool:
+    return type(op).__module__.partition(".")[0] in ("pytensor", "pymc")
 
 
 _compiled = Recent(4)
@@ -64,6 +73,11 @@ def compiled_once[T](graphs: Graphs, make: Callable[[Graphs], T]) -> T:
     with quietly(), stage("compiling the PyMC model"):
         starts = list(model.rvs_to_initial_values.values())
         outputs = [model.logp(), *model.value_vars, *model.replace_rvs_by_values(graphs.variables)]
+        if is_random(outputs[0]):
+            raise InputError(
+                "the model's density is random, as with a Simulator or a Minibatch, so it cannot be sampled exactly; a"
+                " script can define reference(data, rng, draws) instead"
+            )
         key = (
             make,
             structure([*outputs, *(start for start in starts if isinstance(start, Variable))], graphs.data),

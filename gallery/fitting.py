@@ -93,12 +93,13 @@ def _gated(topic: Topic, problem: Problem, name: str, method: Method, settings: 
         made.notices.append(faults.pop().message)
     if topic.rival_modes and (rivals := topic.rival_modes(problem, made.aligned)):
         return made, "unconverged", " ".join([*(fault.message for fault in faults[:1]), rivals])
-    if not faults:
-        return made, "converged", "The draws passed the gates on R-hat, effective sample size and divergences."
-    may_settle = problem.work > MANY_MODES or not settings.draws
-    if topic.settled and may_settle and (sense := topic.settled(problem, made)):
+    untested = faults or any((draws == draws.flat[0]).all() for draws in made.values.values())
+    may_settle = problem.work > MANY_MODES or not settings.draws or not faults
+    if topic.settled and untested and may_settle and (sense := topic.settled(problem, made)):
         made.notices.append(sense)
         return made, "local", sense
+    if not faults:
+        return made, "converged", "The draws passed the gates on R-hat, effective sample size and divergences."
     advice = (
         "Ask for more draws, or leave their number unset."
         if settings.draws and faults[0].kind in ("short", "unmixed")

@@ -206,6 +206,7 @@ def test_pymc_and_every_method_match_the_enumeration_in_a_field():
 def test_a_frozen_lattice_is_reported_and_keeps_both_signs():
     fit = bg.fit("ising", size=8, temperature=0.2)
     assert "frozen" in fit.attrs["notices"]
+    assert fit.attrs["status"] == "local"
     assert (fit.posterior["energy"] == -2).all()
     assert_mean(fit.posterior["magnetisation"], 0.0)
 

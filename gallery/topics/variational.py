@@ -40,7 +40,7 @@ def load(batch: int = 128, steps: int = 320_000) -> Batched:
 
 def advi(problem: Batched, sampling: Sampling) -> Estimate:
     """PyMC's iterates jitter as ours do, so they are averaged in the same way."""
-    from bayes_gallery.graphs import quietly
+    from bayes_gallery.evaluation import quietly
 
     steps = max(LEAST_ADVI_STEPS, problem.steps // STEPS_PER_ADVI_STEP)
     with quietly():
