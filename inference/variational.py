@@ -82,7 +82,7 @@ def _ascent_progress(rows: Rows, start: MeanField, rng: Generator) -> Iterator[t
     means = np.empty((0, start.mean.size))
     for path in iterates(minibatch_gradients, rows, start, rng, map(slice, [0, *ends[:-1]], ends)):
         means = np.concatenate([means, path.mean])
-        yield means[len(means) // 2 :].mean(axis=0), len(means) * min(rows.batch, rows.outcome.size)
+        yield means[len(means) // 2 :].mean(axis=0), len(means) * min(rows.batch, rows.whole.outcome.size)
 
 
 def _newton_progress(posterior: glm.Posterior) -> Iterator[tuple[np.ndarray, int]]:

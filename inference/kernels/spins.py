@@ -53,6 +53,6 @@ def find_cases(spins: np.ndarray, i: int, case: np.ndarray) -> None:
 
 
 @in_place_kernel
-def flip_if_below(spins: np.ndarray, i: int, j: int, chance: int, threshold: int) -> None:
+def flip_if_below(spins: np.ndarray, i: int, j: np.uint64, chance: int, threshold: int) -> None:
     """Without a branch, which could not be predicted."""
     spins[i, j] *= (np.int64(chance) - threshold) >> 63 | 1

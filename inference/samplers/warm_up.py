@@ -28,7 +28,7 @@ class DualAveraging(NamedTuple):
     limit: float
     shortfall: float = 0.0
     """H̄, the running mean of the target acceptance less the observed."""
-    count: int = 0
+    iteration: int = 0
 
     @classmethod
     def starting_at(cls, step_size: float, longest: float = math.inf) -> Self:
@@ -37,11 +37,11 @@ class DualAveraging(NamedTuple):
 
 @kernel
 def adapt_step(old: DualAveraging, shortfall: float) -> DualAveraging:
-    count = old.count + 1
-    mean_shortfall = old.shortfall + (shortfall - old.shortfall) / (count + T0)
-    step = min(old.anchor - math.sqrt(count) / GAMMA * mean_shortfall, old.limit)
-    average = old.average + (step - old.average) * count**-KAPPA
-    return DualAveraging(step, average, old.anchor, old.limit, mean_shortfall, count)
+    t = old.iteration + 1
+    mean_shortfall = old.shortfall + (shortfall - old.shortfall) / (t + T0)
+    step = min(old.anchor - math.sqrt(t) / GAMMA * mean_shortfall, old.limit)
+    average = old.average + (step - old.average) * t**-KAPPA
+    return DualAveraging(step, average, old.anchor, old.limit, mean_shortfall, t)
 
 
 def windows(tune: int) -> list[tuple[int, bool]]:
