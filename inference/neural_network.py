@@ -123,7 +123,7 @@ def best_fit(problem: Network, sampling: Sampling) -> Estimate:
 
     ends, starts = [], STARTS if problem.hidden else 1
     for done in range(starts):
-        start = density.centre + 0.5 * density.scale @ sampling.rng.standard_normal(density.centre.size)
+        start = density.centre + 0.5 * density.scale * sampling.rng.standard_normal(density.centre.size)
         ends.append(minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-13, "maxcor": 20}))
         sampling.report((done + 1) / starts)
     best = min(ends, key=lambda end: end.fun)
