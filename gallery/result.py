@@ -101,6 +101,7 @@ class Result:
                 methods[name] = verdict.to_dict() | {
                     "promise": fit.method.promise.kind,
                     "about": fit.method.about,
+                    "kind": fit.method.algorithm.kind if fit.method.algorithm else None,
                     "example": name.removesuffix(fit.name).removesuffix("-"),
                     "chains": fit.shape[0],
                     "draws": fit.shape[1],

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bayes_gallery.algorithms import HMC, LANGEVIN, METROPOLIS, NUTS, SLICE, Algorithm, Listing
 from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.inference.samplers.hmc import hmc
@@ -48,6 +49,8 @@ class Method:
     promise: Promise = EXACT
     on_request: bool = False
     """If true, `run` leaves it out unless it is named."""
+    algorithm: Algorithm | None = None
+    """What the page shows of it."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,6 @@ class Example:
     """Names of the topic's methods, or methods of its own."""
     changes: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the topic to replace for this example, such as its model."""
-
-
-class Listing(NamedTuple):
-    place: str
-    source: str
 
 
 class Omission(NamedTuple):
@@ -138,7 +136,7 @@ class Topic:
     simulator: Callable[[Any, np.random.Generator], Callable[[], tuple[Values, Values]]] | None = None
     """For calibration: it makes a function that draws (parameters, observations). The default asks the model."""
     steps: Sequence[Callable[..., Any] | Listing] = ()
-    """The hand-written functions that the page shows beside the model."""
+    """Hand-written functions that several methods share, such as the log density, for the page to show."""
     target: Callable[[Any], Target] | None = None
     """The hand-written density, in the same coordinates as PyMC's, to be compared with it point by point."""
     log_likelihood: Callable[[Any, Values], np.ndarray] | None = None
@@ -222,9 +220,11 @@ def on_target(
 
 def general_samplers(target: Callable[[Any], Target]) -> dict[str, Method]:
     return {
-        "nuts": Method(on_target(nuts, target), "multinomial NUTS"),
-        "hmc": Method(on_target(hmc, target), "Hamiltonian Monte Carlo"),
-        "metropolis": Method(on_target(metropolis, target), "random-walk Metropolis"),
-        "langevin": Method(on_target(langevin, target), "the Metropolis-adjusted Langevin method", on_request=True),
-        "slice": Method(on_target(slice_sampling, target), "slice sampling", on_request=True),
+        "nuts": Method(on_target(nuts, target), "multinomial NUTS", algorithm=NUTS),
+        "hmc": Method(on_target(hmc, target), "Hamiltonian Monte Carlo", algorithm=HMC),
+        "metropolis": Method(on_target(metropolis, target), "random-walk Metropolis", algorithm=METROPOLIS),
+        "langevin": Method(
+            on_target(langevin, target), "the Metropolis-adjusted Langevin method", on_request=True, algorithm=LANGEVIN
+        ),
+        "slice": Method(on_target(slice_sampling, target), "slice sampling", on_request=True, algorithm=SLICE),
     }

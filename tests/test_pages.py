@@ -66,7 +66,9 @@ def test_a_page_is_whole_quiet_and_fits_the_screen(name, width, reports, browser
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt.length > 10)")
     for link in page.eval_on_selector_all("a", "links => links.map(link => link.getAttribute('href'))"):
-        assert page.locator(link).count() == 1 if link.startswith("#") else ((reports / name).parent / link).exists()
+        file, _, anchor = link.partition("#")
+        linked = (reports / name).parent / file if file else reports / name
+        assert f'id="{anchor}"' in linked.read_text(encoding="utf-8") if anchor else linked.exists()
     assert complaints == []
     page.close()
 
@@ -88,11 +90,28 @@ def test_every_slider_changes_its_frame(name, reports, browser):
     page.close()
 
 
+def test_a_method_is_found_on_the_index_and_shown_with_its_own_code(reports, browser):
+    page = browser.new_page()
+    page.goto((reports / "index.html").as_uri())
+    gibbs = page.locator("tr", has=page.get_by_role("rowheader", name="Gibbs sampling")).locator("a")
+    assert {link.get_attribute("href").split("/")[0] for link in gibbs.all()} >= {"linear", "mixture", "lda", "ising"}
+    page.click("a[href='linear/index.html#method-nuts']")
+    page.wait_for_load_state()
+    shown = page.locator(".algorithm:visible")
+    assert all(part in shown.inner_text() for part in ("def nuts_step", "agree", "effective draws a second"))
+    assert "def whiten_gradient" not in shown.inner_text()
+    shown.locator("summary").click()
+    assert "def whiten_gradient" in shown.inner_text()
+    page.click(".picker a:has-text('gibbs')")
+    assert "def gibbs_sweep" in shown.inner_text()
+    page.close()
+
+
 def test_printing_unfolds_the_diagnostics_and_folds_them_again(reports, browser):
     page = browser.new_page()
     page.goto((reports / "linear/index.html").as_uri())
     page.evaluate("addEventListener('beforeprint', () => window.unfolded = document.querySelectorAll('[open]').length)")
     assert page.pdf().startswith(b"%PDF")
-    assert page.evaluate("window.unfolded") == page.locator("details:has(figure)").count() > 0
+    assert page.evaluate("window.unfolded") == page.locator("details:not(.primitives)").count() > 0
     assert page.locator("[open]").count() == 0
     page.close()

@@ -13,6 +13,8 @@ from bayes_gallery.agreement.uniformity import cumulative
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.report.exhibits import GREY, INK, MARKERS, PALE, PALETTE, Exhibit, canvas, exhibit, panels
 
+MOST_BINS = 100
+
 
 def shown_quantities(run: Quantities, verdicts: Sequence[Verdict], most: int) -> list[str]:
     """The quantities that the verdicts named, and then an even spread of the rest."""
@@ -66,8 +68,8 @@ def overlay(runs: Sequence[Quantities], names: Sequence[str], colours: Mapping[s
         draws = {side: values[np.isfinite(values)] for side, values in draws.items() if np.isfinite(values).any()}
         ends = np.array([np.quantile(values, [0.002, 0.998]) for values in draws.values()] or [np.arange(2.0)])
         edges = np.linspace(ends.min(), ends.max(), 36)
-        distinct = np.unique(next(iter(draws.values()), edges)[:2_000].astype(np.float32))
-        if 1 < distinct.size <= 40:  # a bin for each value of a discrete quantity
+        distinct = np.unique(np.concatenate([values[:2_000] for values in draws.values()] or [edges], dtype=np.float32))
+        if 1 < distinct.size <= MOST_BINS:  # a bin for each value of a discrete quantity
             half = np.diff(distinct).min() / 2
             edges = np.concatenate([distinct[:1] - half, (distinct[1:] + distinct[:-1]) / 2, distinct[-1:] + half])
         for side, values in draws.items():
@@ -104,6 +106,12 @@ def pair_plot(verdict: Verdict, runs: Sequence[Quantities], colours: Mapping[str
     yield exhibit("The pair that differs most", figure, "Each mark is a draw. The two clouds should have one shape.")
 
 
+def _untied_ranks(draws: xr.DataArray) -> xr.DataArray:
+    """Ties are broken at random, or the ranks of a discrete quantity could not look uniform."""
+    order = np.lexsort([np.random.default_rng(0).random(draws.size), draws.values.ravel()])
+    return draws.copy(data=np.argsort(order).reshape(draws.shape).astype(float))
+
+
 def arviz_plots(run: Quantities, names: Sequence[str]) -> Iterator[Exhibit]:
     """ArviZ's rank and trace plots, on at most 500 draws of each of 4 chains."""
     import arviz_plots as azp
@@ -115,8 +123,8 @@ def arviz_plots(run: Quantities, names: Sequence[str]) -> Iterator[Exhibit]:
         return
     shape = next(iter(kept.values())).shape
     coords = {"chain": np.arange(shape[0]), "draw": np.arange(shape[1])}
-    variables = {f"q{i}": (("chain", "draw"), draws) for i, draws in enumerate(kept.values())}
-    tree = xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords)})
+    drawn = xr.Dataset({f"q{i}": (("chain", "draw"), draws) for i, draws in enumerate(kept.values())}, coords)
+    trees = {"Trace": drawn, "Rank": drawn.map(_untied_ranks)}
     plots: dict[str, tuple[Any, dict[str, Any], str]] = {
         "Rank": (
             azp.plot_rank,
@@ -140,11 +148,14 @@ def arviz_plots(run: Quantities, names: Sequence[str]) -> Iterator[Exhibit]:
             continue
         with warnings.catch_warnings(action="ignore"), pyplot.ioff():
             layout = {"figsize": (7.0, 2.5), "figsize_units": "inches", "layout": "constrained"}
+            tree = xr.DataTree.from_dict({"posterior": trees[kind]})
             collection = function(tree, backend="matplotlib", col_wrap=3, figure_kwargs=layout, **options)
         figure = collection.viz["figure"].item()
         for axes, name in zip(figure.axes, kept, strict=False):
             axes.set_title(_short(name), fontsize="small", color=INK)
             axes.tick_params(labelsize="small", color=GREY)
+            if kind == "Rank":
+                axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
             axes.set_xlabel("fractional rank" if kind == "Rank" else "thinned draw", fontsize="small")
         yield exhibit(f"{kind} plots of {run.side}", figure, caption)
         pyplot.close(figure)

@@ -1,11 +1,6 @@
 """Fill the templates. Every page is one file that loads nothing from elsewhere, and all text in it is escaped."""
 
-import ast
-import inspect
 import re
-import textwrap
-from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -16,19 +11,17 @@ import numpy as np
 import pandas as pd
 from latex2mathml.converter import convert
 from markupsafe import Markup
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
 
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.verdict import Verdict
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.wording import rough
 from bayes_gallery.report import figures
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, colour, house_style
+from bayes_gallery.report.listings import beneath, listings, paragraphs
 from bayes_gallery.result import Result, Study
 from bayes_gallery.storage import PAGE_MARK
 from bayes_gallery.summarising import as_text, scalar_summary
-from bayes_gallery.topic import Listing
 
 LIBRARIES = ("bayes-gallery", "pymc", "nutpie", "arviz", "numba", "numpy")
 MOST_SUMMARY_ROWS = 60
@@ -69,46 +62,19 @@ def render(template: str, **content: Any) -> bytes:
     return _environment().get_template(template).render(**content).encode(errors="replace")
 
 
-def _without_docstring(source: str) -> tuple[list[str], str]:
-    """A function's other lines, and its docstring as it was typed, if that has lines of its own."""
-    lines = source.split("\n")
-    with suppress(SyntaxError):  # a lambda's lines need not be a whole statement
-        if isinstance(node := ast.parse(source).body[0], ast.FunctionDef) and ast.get_docstring(node):
-            span = slice(node.body[0].lineno - 1, node.body[0].end_lineno)
-            typed = "\n".join(lines[span]).strip()
-            if typed == ast.get_source_segment(source, node.body[0]):
-                del lines[span]
-                return lines, typed.lstrip("rRuU").strip("\"'")
-    return lines, ""
-
-
-def _listing(shown: Callable[..., Any] | Listing) -> dict[str, Any] | None:
-    """The source that actually ran, highlighted. Its docstring is set apart as prose, which wraps at any width."""
-    if not isinstance(shown, Listing):
-        function = inspect.unwrap(getattr(shown, "py_func", shown))
-        place = function.__module__.removeprefix("bayes_gallery.").replace(".", "/") + ".py"
-        shown = Listing(place, inspect.getsource(function))
-    if not shown.source:
-        return None
-    lines, prose = _without_docstring(textwrap.dedent(shown.source))
-    code = highlight("\n".join(lines), PythonLexer(), HtmlFormatter(nowrap=True)).splitlines()
-    indents = [len(line) - len(line.lstrip()) for line in lines]
-    return {
-        "place": shown.place,
-        "prose": _paragraphs(prose),
-        "lines": list(zip(map(Markup, code), indents, strict=False)),
-    }
-
-
-def _paragraphs(text: str) -> list[str]:
-    return [" ".join(paragraph.split()) for paragraph in text.split("\n\n") if paragraph.strip()]
-
-
 def _typeset(line: str) -> list[Markup]:
     """LaTeX as MathML, which browsers set without any script or font of ours. It may wrap at each wide space."""
     pieces = (convert(piece, display="block") for piece in line.split(r"\qquad"))
     pieces = (re.sub("<mi>log</mi>(?=<m[is])", r'\g<0><mspace width="0.17em"/>', piece) for piece in pieces)
     return [Markup(piece.replace("<mi>&#x0007E;</mi>", "<mo>&#x0223C;</mo>")) for piece in pieces]
+
+
+def _shown(algorithm: Algorithm) -> dict[str, Any]:
+    return {
+        "mathematics": [_typeset(line) for line in algorithm.mathematics],
+        "steps": listings(algorithm.steps),
+        "primitives": listings(beneath(algorithm.steps)),
+    }
 
 
 def _comparison(study: Study) -> tuple[list[Exhibit], list[Exhibit]]:
@@ -145,10 +111,11 @@ def topic_page(result: Result, record: dict[str, Any]) -> bytes:
         study=study,
         record=record,
         answer=topic.answer(study) if topic.answer else "",
-        story=_paragraphs(topic.story),
+        story=paragraphs(topic.story),
         mathematics=[_typeset(line) for line in topic.mathematics],
-        model=_listing(topic.model_source or topic.model) if topic.model else None,
-        steps=list(filter(None, map(_listing, topic.steps))),
+        model=listings([topic.model_source or topic.model] if topic.model else []),
+        shared={"steps": listings(topic.steps), "primitives": listings(beneath(topic.steps))},
+        algorithms={name: _shown(fit.method.algorithm) for name, fit, _ in result.each() if fit.method.algorithm},
         exhibits=own,
         main=next(filter(None, (each.frames[each.start].image for each in (*own, *reversed(comparison)))), None),
         comparison=comparison,

@@ -1,14 +1,16 @@
 """A folder of reports: one subfolder for each analysis, and an index made from whichever are there."""
 
+import itertools
 import json
 import os
 import time
 from collections.abc import Iterable
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from bayes_gallery import storage
+from bayes_gallery.algorithms import Kind
 from bayes_gallery.data.netcdf import as_netcdf
 from bayes_gallery.progress import log, stage
 from bayes_gallery.report import pages
@@ -107,8 +109,19 @@ def _refresh_index(folder: Path) -> None:
         record["thumbnail"] = _first_picture(folder / record["folder"] / "index.html")
     calibrations = _records(folder, "calibration/*", "topic", "method")
     with house_style():
-        page = pages.render("index.html", records=records, calibrations=calibrations, chart=_speed_chart(records))
+        chart, kinds = _speed_chart(records), _by_method(records)
+        page = pages.render("index.html", records=records, calibrations=calibrations, chart=chart, kinds=kinds)
     storage.write(folder, {"index.html": page})
+
+
+def _by_method(records: list[dict[str, Any]]) -> dict[str, list[tuple[dict[str, Any], list[str]]]]:
+    """For each kind of algorithm, the bundled topics that use it, and their methods that do."""
+    kinds: dict[str, list[tuple[dict[str, Any], list[str]]]] = {}
+    for kind, record in itertools.product(get_args(Kind.__value__), records):
+        names = [name for name, method in record["methods"].items() if method.get("kind") == kind]
+        if names and not record["own"]:
+            kinds.setdefault(kind, []).append((record, names))
+    return kinds
 
 
 class _Pictures(HTMLParser):

@@ -8,13 +8,14 @@ from typing import Any
 
 import pymc as pm
 
+from bayes_gallery.algorithms import Listing
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.scripts import density
 from bayes_gallery.scripts.draws import draws_of
 from bayes_gallery.scripts.labels import labels_of_model
 from bayes_gallery.scripts.model import Script
 from bayes_gallery.scripts.simulation import simulator
-from bayes_gallery.topic import Listing, Method, Topic
+from bayes_gallery.topic import Method, Topic
 
 
 def _source(function: Any) -> Listing:

@@ -20,7 +20,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data import design, observations
 from bayes_gallery.data.classes import Labelled, read_labelled
 from bayes_gallery.data.new_rows import read_new
@@ -117,20 +119,36 @@ topic = Topic(
     load=load,
     model=from_models("classification"),
     methods={
-        "nuts": Method(classification.sample, "logistic regression, by NUTS"),
-        "newton": Method(classification.newton, "logistic regression's most probable weights", optimum()),
-        "laplace": Method(classification.gaussian, "logistic regression, by Laplace's approximation", laplace()),
+        "nuts": Method(classification.sample, "logistic regression, by NUTS", algorithm=algorithms.NUTS),
+        "newton": Method(
+            classification.newton, "logistic regression's most probable weights", optimum(), algorithm=algorithms.NEWTON
+        ),
+        "laplace": Method(
+            classification.gaussian,
+            "logistic regression, by Laplace's approximation",
+            laplace(),
+            algorithm=algorithms.LAPLACE,
+        ),
         "linear-discriminant": Method(
-            partial(classification.discriminant, shared=True), "linear discriminant analysis", BAYES_RULE
+            partial(classification.discriminant, shared=True),
+            "linear discriminant analysis",
+            BAYES_RULE,
+            algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
         ),
         "quadratic-discriminant": Method(
-            partial(classification.discriminant, shared=False), "quadratic discriminant analysis", BAYES_RULE
+            partial(classification.discriminant, shared=False),
+            "quadratic discriminant analysis",
+            BAYES_RULE,
+            algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
         ),
         "neighbours": Method(
-            classification.neighbours, "k nearest neighbours", Promise("known", judges.judge_neighbours)
+            classification.neighbours,
+            "k nearest neighbours",
+            Promise("known", judges.judge_neighbours),
+            algorithm=Algorithm("Smoothers and predictors", [classification.neighbours, smoothing.nearest]),
         ),
     },
-    steps=[classification.log_density, classification.discriminant, smoothing.nearest],
+    steps=[classification.log_density],
     target=classification.target,
     length=affordable_length(4e8),
     too_large=too_large,

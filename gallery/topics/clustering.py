@@ -20,12 +20,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data import clusters
 from bayes_gallery.data.clusters import Clusters, read_clusters
 from bayes_gallery.data.tables import Reading
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import clustering, mixture_gibbs
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic
+from bayes_gallery.topics import mixture
 from bayes_gallery.topics.judges import clustering as judges
 from bayes_gallery.topics.pages import clustering as page
 
@@ -33,15 +35,24 @@ QUESTION = "When does k-means find the groups, and when does it not?"
 MOST_CHECKED = 2_000_000  # rows × components × columns
 MOST_PARAMETERS = 1_000  # components × columns
 LEARNS = {1: "with one fixed stiffness", 2: "learning weights and radii", 3: "learning a width along each axis"}
+K_MEANS = Algorithm("EM and k-means", [clustering.steps, clustering.update])
 METHODS = {
-    "k-means": Method(clustering.k_means, "hard k-means", Promise("optimum", judges.judge_k_means)),
+    "k-means": Method(clustering.k_means, "hard k-means", Promise("optimum", judges.judge_k_means), algorithm=K_MEANS),
     **{
         f"soft-{version}": Method(
-            partial(clustering.k_means, version=version), f"soft k-means, {about}", judges.soft_optimum(version)
+            partial(clustering.k_means, version=version),
+            f"soft k-means, {about}",
+            judges.soft_optimum(version),
+            algorithm=K_MEANS,
         )
         for version, about in LEARNS.items()
     },
-    "spectral": Method(clustering.spectral, "spectral clustering", Promise("known", judges.judge_spectral)),
+    "spectral": Method(
+        clustering.spectral,
+        "spectral clustering",
+        Promise("known", judges.judge_spectral),
+        algorithm=Algorithm("EM and k-means", [clustering.spectral, clustering.embedding]),
+    ),
 }
 
 
@@ -127,7 +138,6 @@ topic = Topic(
     ],
     load=load,
     methods=METHODS,
-    steps=[clustering.steps, clustering.update, clustering.embedding],
     too_large=too_large,
     examples={
         "cigars": Example(
@@ -145,11 +155,13 @@ topic = Topic(
                     clustering.collapsing,
                     "soft k-means, with one mean started on the stray",
                     Promise("cautionary", judges.judge_collapses),
+                    algorithm=K_MEANS,
                 ),
                 "gibbs": Method(
                     mixture_gibbs.gibbs,
                     "the Bayesian mixture, by Gibbs sampling",
                     Promise("exact", judges.judge_bayesian),
+                    algorithm=mixture.GIBBS,
                 ),
             },
             {

@@ -14,26 +14,29 @@ random walk does well. But a real posterior's ridges bend, and no one shape suit
 from dataclasses import replace
 from functools import partial
 
+from bayes_gallery import algorithms
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.toy_densities import Ridge
 from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STEP
 from bayes_gallery.inference.samplers.hmc import hamiltonian_move, leapfrog
-from bayes_gallery.inference.samplers.langevin import langevin_step
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models, general_samplers
 from bayes_gallery.topics.judges import hamiltonian as judges
 from bayes_gallery.topics.pages import hamiltonian as page
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import CREDIT
 
+ADLER = Algorithm("Gibbs sampling", [hamiltonian.overrelaxation_step, hamiltonian.conditional])
+FIXED_LENGTH = algorithms.HMC._replace(steps=[hamiltonian.fixed_length_step, hamiltonian_move, leapfrog])
 ABOUT = {
-    "hmc": "Hamiltonian Monte Carlo, for a random time",
-    "nuts": "multinomial NUTS",
-    "overrelaxation": "Adler's overrelaxation",
-    "gibbs": "Gibbs sampling",
-    "langevin": "the Metropolis-adjusted Langevin method",
-    "metropolis": "random-walk Metropolis",
+    "hmc": ("Hamiltonian Monte Carlo, for a random time", algorithms.HMC),
+    "nuts": ("multinomial NUTS", algorithms.NUTS),
+    "overrelaxation": ("Adler's overrelaxation", ADLER),
+    "gibbs": ("Gibbs sampling", ADLER),
+    "langevin": ("the Metropolis-adjusted Langevin method", algorithms.LANGEVIN),
+    "metropolis": ("random-walk Metropolis", algorithms.METROPOLIS),
 }
 
 
@@ -82,19 +85,24 @@ topic = Topic(
     model=from_models("hamiltonian"),
     closed_form=toy_answers.ridge_draws,
     methods={
-        **{name: Method(partial(hamiltonian.sample, name), about) for name, about in ABOUT.items()},
+        **{
+            name: Method(partial(hamiltonian.sample, name), about, algorithm=algorithm)
+            for name, (about, algorithm) in ABOUT.items()
+        },
         "hmc-resonant": Method(
             partial(hamiltonian.fixed_length, STEP),
             f"HMC with always {LEAPFROG_STEPS} leapfrog steps",
             Promise("cautionary", judges.judge_resonant),
+            algorithm=FIXED_LENGTH,
         ),
         "hmc-unstable": Method(
             partial(hamiltonian.fixed_length, judges.UNSTABLE_STEP),
             "HMC with a step just too large",
             Promise("cautionary", judges.judge_unstable),
+            algorithm=FIXED_LENGTH,
         ),
     },
-    steps=[leapfrog, hamiltonian_move, langevin_step, hamiltonian.conditional, hamiltonian.overrelaxation_step],
+    steps=[hamiltonian.log_density],
     target=hamiltonian.target,
     compared=compared,
     length=lambda problem: Length(6_000),

@@ -14,6 +14,7 @@ keeps the lattice magnetised far above the true transition.
 from dataclasses import replace
 from functools import partial
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.lattice import CRITICAL_TEMPERATURE, Lattice, make_lattice
 from bayes_gallery.drawing import Fit
 from bayes_gallery.inference import ising, ising_moves
@@ -24,9 +25,18 @@ from bayes_gallery.topics.pages import ising as page
 MOST_RUN = 128
 PYMC_MIXES = 3.5  # the least temperature, over |coupling|, at which single flips cross between the modes often enough
 EXACT = Promise("exact", judges.judge_sampler)
-WOLFF = Method(ising.wolff, "Wolff's clusters, with a heat-bath sweep in each step", EXACT)
+HEAT_BATH = Algorithm("Gibbs sampling", [ising_moves.heat_bath_rule, ising_moves.moves_for, ising_moves.sweep])
+WOLFF = Method(
+    ising.wolff,
+    "Wolff's clusters, with a heat-bath sweep in each step",
+    EXACT,
+    algorithm=Algorithm("Metropolis-Hastings", [ising_moves.flip_cluster, ising_moves.advance]),
+)
 STUCK = Method(
-    ising.single_flips, "heat-bath sweeps alone, from every spin up", Promise("cautionary", judges.judge_stuck)
+    ising.single_flips,
+    "heat-bath sweeps alone, from every spin up",
+    Promise("cautionary", judges.judge_stuck),
+    algorithm=HEAT_BATH,
 )
 
 
@@ -77,15 +87,22 @@ topic = Topic(
     closed_form=judges.enumerated_draws,
     methods={
         "wolff": WOLFF,
-        "gibbs": Method(ising.gibbs, "heat-bath Gibbs sampling, a spin at a time", EXACT),
-        "metropolis": Method(ising.metropolis, "Metropolis, a spin at a time", EXACT),
+        "gibbs": Method(ising.gibbs, "heat-bath Gibbs sampling, a spin at a time", EXACT, algorithm=HEAT_BATH),
+        "metropolis": Method(
+            ising.metropolis,
+            "Metropolis, a spin at a time",
+            EXACT,
+            algorithm=Algorithm(
+                "Metropolis-Hastings", [ising_moves.metropolis_rule, ising_moves.moves_for, ising_moves.sweep]
+            ),
+        ),
         "mean-field": Method(
             ising.mean_field,
             "independent spins, fitted variationally",
             Promise("approximate", judges.judge_mean_field),
+            algorithm=Algorithm("Variational inference", [ising.mean_field_spins]),
         ),
     },
-    steps=[ising_moves.moves_for, ising_moves.sweep, ising_moves.flip_cluster, ising.mean_field_spins],
     compared=lambda problem, values: {name: values[name] for name in ("energy", "magnetisation")},
     length=lambda problem: Length(2_000 if problem.size <= MOST_RUN else 500),
     too_large=too_large,

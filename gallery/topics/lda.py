@@ -14,12 +14,13 @@ import numpy as np
 
 from bayes_gallery.agreement.promises import variational
 from bayes_gallery.agreement.relabel import Labels
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.corpus import Corpus, read_corpus
 from bayes_gallery.data.passages import passages
 from bayes_gallery.data.text import Documents
 from bayes_gallery.inference import lda
 from bayes_gallery.inference.lda_lockstep import lockstep, lockstep_sweep
-from bayes_gallery.inference.lda_variational import variational_em
+from bayes_gallery.inference.lda_variational import assign, em_step, update_documents, variational_em
 from bayes_gallery.topic import Example, Method, Ranged, Topic, from_models
 from bayes_gallery.topics.judges import lda as judges
 from bayes_gallery.topics.pages import lda as page
@@ -63,6 +64,23 @@ def tiny_corpus() -> Corpus:
     return load(np.full((3, 4), 3), topics=2)
 
 
+GIBBS = Algorithm(
+    "Gibbs sampling",
+    [lda.gibbs_sweep, lda.draw_parameters],
+    [
+        r"p(z_{di} = k \mid \text{the rest}) \propto (n_{dk} + \alpha)\, \frac{n_{wk} + \eta}{n_k + V \eta}",
+        r"\phi_{k} \mid z \sim \mathrm{Dirichlet}(\eta + n_{\cdot k}) \qquad"
+        r" \theta_{d} \mid z \sim \mathrm{Dirichlet}(\alpha + n_{d \cdot})",
+    ],
+)
+VARIATIONAL = Algorithm(
+    "Variational inference",
+    [em_step, update_documents, assign],
+    [
+        r"q(z_{di} = k) \propto \exp(\mathrm{E}[\log \theta_{dk}] + \mathrm{E}[\log \phi_{kw}])",
+        r"\gamma_{dk} = \alpha + \mathrm{E}[n_{dk}] \qquad \lambda_{kw} = \eta + \mathrm{E}[n_{wk}]",
+    ],
+)
 topic = Topic(
     name="lda",
     title="Latent Dirichlet allocation",
@@ -78,18 +96,23 @@ topic = Topic(
             r"z_{di} \sim \mathrm{Categorical}(\boldsymbol{\theta}_d) \qquad w_{di} \sim"
             r" \mathrm{Categorical}(\boldsymbol{\phi}_{z_{di}})"
         ),
-        r"p(z_{di} = k \mid \mathrm{the\ rest}) \propto (n_{dk} + \alpha)\, \frac{n_{wk} + \eta}{n_k + V \eta}",
     ],
     load=load,
     model=from_models("lda"),
     methods={
-        "lockstep": Method(lockstep, "collapsed Gibbs on 64 replicas at once, for a small corpus"),
-        "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling"),
+        "lockstep": Method(
+            lockstep,
+            "Suwa's shifted-tower moves on 64 collapsed chains at once, for a small corpus",
+            algorithm=Algorithm("Metropolis-Hastings", [lockstep_sweep, lockstep]),
+        ),
+        "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling", algorithm=GIBBS),
         "variational": Method(
-            variational_em, "variational EM", variational(from_models("lda", "bound"), "gamma", "lambda")
+            variational_em,
+            "variational EM",
+            variational(from_models("lda", "bound"), "gamma", "lambda"),
+            algorithm=VARIATIONAL,
         ),
     },
-    steps=[lockstep_sweep, lda.gibbs_sweep],
     tolerance=0.2,
     log_likelihood=lda.log_likelihood,
     labels=Labels("topic", topic_models.tokens_explained),
@@ -99,8 +122,8 @@ topic = Topic(
         "full": Example(
             full_corpus,
             {
-                "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling", judges.PREDICTIVE),
-                "variational": Method(variational_em, "variational EM", judges.PREDICTIVE),
+                "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling", judges.PREDICTIVE, algorithm=GIBBS),
+                "variational": Method(variational_em, "variational EM", judges.PREDICTIVE, algorithm=VARIATIONAL),
             },
         )
     },

@@ -15,6 +15,7 @@ import pandas as pd
 
 from bayes_gallery.agreement.closed_forms import flat_linear
 from bayes_gallery.agreement.promises import optimum
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.regression import Regression, read_regression
 from bayes_gallery.data.tables import Reading, read_table
 from bayes_gallery.inference import linear
@@ -96,6 +97,16 @@ def figures(study: Study) -> Iterator[Exhibit]:
     yield exhibit(f"The forecast from {LAST_GAMES}", table.set_axis(names, axis=1), caption)
 
 
+GIBBS = Algorithm(
+    "Gibbs sampling",
+    [linear.gibbs_sweep, linear.weight_conditional, linear.noise_conditional, linear.summarise],
+    [
+        r"\tau = 1/\sigma^2 \qquad P = \mathrm{diag}(1/s_j^2) \qquad \Lambda = P + \tau X^\top X",
+        r"\mathbf{w} \mid \tau \sim"
+        r" \mathrm{Normal}(\Lambda^{-1} (P \mathbf{m} + \tau X^\top \mathbf{y}),\ \Lambda^{-1})",
+        r"\tau \mid \mathbf{w} \sim \mathrm{Gamma}(a + n/2,\ b + \mathrm{RSS}(\mathbf{w})/2)",
+    ],
+)
 topic = Topic(
     name="linear",
     title="Linear regression",
@@ -105,22 +116,28 @@ topic = Topic(
     mathematics=[
         r"y_i \sim \mathrm{Normal}(\mathbf{x}_i^\top \mathbf{w},\ \sigma^2)",
         r"w_j \sim \mathrm{Normal}(m_j,\ s_j^2) \qquad 1/\sigma^2 \sim \mathrm{Gamma}(a,\ b)",
-        r"\Lambda = \mathrm{diag}(1/s_j^2) + X^\top X / \sigma^2",
-        (
-            r"\mathbf{w} \mid \sigma \sim \mathrm{Normal}(\Lambda^{-1} (\mathbf{m}/\mathbf{s}^2 + X^\top \mathbf{y} /"
-            r" \sigma^2),\ \Lambda^{-1})"
-        ),
-        r"1/\sigma^2 \mid \mathbf{w} \sim \mathrm{Gamma}(a + n/2,\ b + \mathrm{RSS}(\mathbf{w})/2)",
     ],
     load=load,
     model=from_models("linear"),
     closed_form=flat_linear,
     methods={
-        "gibbs": Method(linear.gibbs, "Gibbs sampling"),
-        "least-squares": Method(linear.least_squares, "least squares", optimum(linear.log_likelihood)),
+        "gibbs": Method(linear.gibbs, "Gibbs sampling", algorithm=GIBBS),
+        "least-squares": Method(
+            linear.least_squares,
+            "least squares",
+            optimum(linear.log_likelihood),
+            algorithm=Algorithm(
+                "Closed forms and exact draws",
+                [linear.least_squares, linear.summarise],
+                [
+                    r"X^\top X\, \hat{\mathbf{w}} = X^\top \mathbf{y} \qquad"
+                    r" \hat{\sigma}^2 = \mathrm{RSS}(\hat{\mathbf{w}}) / n"
+                ],
+            ),
+        ),
         **general_samplers(linear.target),
     },
-    steps=[linear.weight_conditional, linear.noise_conditional, linear.gibbs_sweep],
+    steps=[linear.log_density],
     target=linear.target,
     log_likelihood=linear.log_likelihood,
     too_large=regression.too_large,

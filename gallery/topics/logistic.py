@@ -10,13 +10,12 @@ would, NUTS takes over, using the same fit as its mass matrix.
 from functools import partial
 from typing import Any
 
+from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.data.regression import Regression, read_regression
 from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import glm, logistic
-from bayes_gallery.inference.approximations import laplace as laplace_method
 from bayes_gallery.inference.logistic import BERNOULLI
-from bayes_gallery.inference.samplers.independence import accept_or_reject, independence
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import logistic as page
 from bayes_gallery.topics.pages.regression import checks
@@ -67,13 +66,17 @@ topic = Topic(
     model=from_models("logistic"),
     methods={
         "independence": Method(
-            BERNOULLI.sample, "independence Metropolis from the Laplace fit, or NUTS where that would stick"
+            BERNOULLI.sample,
+            "independence Metropolis from the Laplace fit, or NUTS where that would stick",
+            algorithm=algorithms.INDEPENDENCE,
         ),
-        "newton": Method(BERNOULLI.newton, "Newton's method for the posterior's mode", optimum()),
-        "laplace": Method(BERNOULLI.laplace, "Laplace's approximation", laplace()),
+        "newton": Method(
+            BERNOULLI.newton, "Newton's method for the posterior's mode", optimum(), algorithm=algorithms.NEWTON
+        ),
+        "laplace": Method(BERNOULLI.laplace, "Laplace's approximation", laplace(), algorithm=algorithms.LAPLACE),
         **general_samplers(BERNOULLI.target),
     },
-    steps=[logistic.log_likelihood, glm.log_density, laplace_method.laplace, independence, accept_or_reject],
+    steps=[glm.log_density, logistic.log_likelihood, glm.Posterior.curvature],
     target=BERNOULLI.target,
     log_likelihood=BERNOULLI.log_likelihood,
     too_large=regression.too_large,

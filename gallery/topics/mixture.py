@@ -21,6 +21,7 @@ import xarray as xr
 
 from bayes_gallery import checking
 from bayes_gallery.agreement.promises import optimum
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data import observations
 from bayes_gallery.data.features import new_features
 from bayes_gallery.data.points import Points, read_points
@@ -106,6 +107,36 @@ def too_large(problem: Points) -> str:
     )
 
 
+RESPONSIBILITY = r"r_{ik} \propto \pi_k\, \mathrm{Normal}(\mathbf{x}_i;\ \mu_k,\ \Sigma_k)"
+GIBBS = Algorithm(
+    "Gibbs sampling",
+    [
+        mixture_gibbs.gibbs_sweep,
+        mixture_gibbs.draw_parameters,
+        mixture_conditionals.mean_conditional,
+        mixture_conditionals.width_conditional,
+        mixture_conditionals.cov_conditional,
+    ],
+    [
+        RESPONSIBILITY + r" \qquad z_i \sim \mathrm{Categorical}(r_i) \qquad \pi \sim \mathrm{Dirichlet}(\alpha + n)",
+        r"P = \mathrm{diag}(1/s_j^2) \qquad V = (P + n_k \Sigma_k^{-1})^{-1} \qquad"
+        r" \mu_k \sim \mathrm{Normal}(\bar{x}_k + V P (m - \bar{x}_k),\ V)",
+        r"w_{kj}^2 \sim \mathrm{Gamma}((\nu + d)/2,\ (A_j^{-2} + \nu (\Sigma_k^{-1})_{jj})/2) \qquad"
+        r" w_{kj} > \mathrm{floor}_j",
+        r"S_k = \sum_{z_i = k} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top",
+        r"\Sigma_k \sim \mathrm{InverseWishart}(\nu + d - 1 + n_k,\ \nu\, \mathrm{diag}(w_k^2) + S_k)",
+    ],
+)
+EM = Algorithm(
+    "EM and k-means",
+    [mixture_em.em_steps, mixture_em.maximisation],
+    [
+        RESPONSIBILITY + r" \qquad n_k = \sum_i r_{ik} \qquad \pi_k = n_k / n",
+        r"\mu_k = \frac{1}{n_k} \sum_i r_{ik} \mathbf{x}_i \qquad"
+        r" \Sigma_k = \frac{1}{n_k} \sum_i r_{ik} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top",
+    ],
+)
+CAVI = Algorithm("Variational inference", [mixture_variational.cavi_steps, mixture_variational.update_responsibilities])
 topic = Topic(
     name="mixture",
     title="Gaussian mixture",
@@ -125,21 +156,17 @@ topic = Topic(
     model=from_models("mixture"),
     restart=mixture_starts.restart,
     methods={
-        "gibbs": Method(mixture_gibbs.gibbs, "Gibbs sampling with full covariances"),
-        "em": Method(mixture_em.em, "expectation maximisation", optimum(mixture.log_likelihood)),
+        "gibbs": Method(mixture_gibbs.gibbs, "Gibbs sampling with full covariances", algorithm=GIBBS),
+        "em": Method(mixture_em.em, "expectation maximisation", optimum(mixture.log_likelihood), algorithm=EM),
         "variational": Method(
             mixture_variational.cavi,
             "variational Bayes",
             Promise("approximate", judges.judge_mixture_beside_pymc),
             on_request=True,
+            algorithm=CAVI,
         ),
     },
-    steps=[
-        mixture_gibbs.gibbs_sweep,
-        mixture_gibbs.draw_parameters,
-        mixture_conditionals.width_conditional,
-        mixture_conditionals.cov_conditional,
-    ],
+    steps=[mixture.expectation, mixture.log_joint],
     log_likelihood=mixture.log_likelihood,
     labels=mixture_labels.LABELS,
     compared=compared,

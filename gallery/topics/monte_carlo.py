@@ -11,6 +11,7 @@ weight, and in many dimensions every proposal is a poor one. The estimate is the
 of a Pareto distribution fitted to the largest weights gives warning, with no knowledge of the right answer.
 """
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.toy_densities import Ball, TwoHumps
 from bayes_gallery.inference import monte_carlo
@@ -33,6 +34,7 @@ def many_dimensions() -> Ball:
     return Ball(dimension=100, width=1.5, question="On a Gaussian in 100 dimensions, from one 1.5 times as wide")
 
 
+IMPORTANCE = Algorithm("Rejection and importance sampling", [importance.importance, importance.pareto_k])
 topic = Topic(
     name="monte-carlo",
     title="Rejection and importance sampling",
@@ -48,27 +50,37 @@ topic = Topic(
     model=from_models("monte_carlo"),
     closed_form=toy_answers.two_humps_draws,
     methods={
-        "inverse-cdf": Method(monte_carlo.inverse_cdf, "the inverse of the tabulated distribution function"),
+        "inverse-cdf": Method(
+            monte_carlo.inverse_cdf,
+            "the inverse of the tabulated distribution function",
+            algorithm=Algorithm("Closed forms and exact draws", [monte_carlo.quantile, monte_carlo.invert]),
+        ),
         "rejection": Method(
             monte_carlo.by_rejection,
             "rejection from a tight uniform envelope",
             Promise("exact", judges.judge_rejection),
+            algorithm=Algorithm("Rejection and importance sampling", [rejection.throw]),
         ),
         "importance": Method(
-            monte_carlo.by_importance, "importance sampling from a Gaussian", Promise("known", judges.judge_importance)
+            monte_carlo.by_importance,
+            "importance sampling from a Gaussian",
+            Promise("known", judges.judge_importance),
+            algorithm=IMPORTANCE,
         ),
         "importance-narrow": Method(
             monte_carlo.by_narrow_importance,
             "importance sampling from too narrow a Gaussian",
             Promise("cautionary", judges.judge_narrow),
+            algorithm=IMPORTANCE,
         ),
         "discrete": Method(
             monte_carlo.discrete,
             f"discrete sampling of {monte_carlo.POINTS} evenly spaced points",
             Promise("known", judges.judge_discrete),
+            algorithm=Algorithm("Closed forms and exact draws", [monte_carlo.discrete]),
         ),
     },
-    steps=[monte_carlo.invert, monte_carlo.quantile, rejection.throw, importance.importance, importance.pareto_k],
+    steps=[monte_carlo.log_density],
     target=monte_carlo.target,
     examples={
         "many-dimensions": Example(
@@ -78,6 +90,7 @@ topic = Topic(
                     monte_carlo.ball_importance,
                     "importance sampling",
                     Promise("cautionary", judges.judge_many_dimensions),
+                    algorithm=IMPORTANCE,
                 )
             },
         )

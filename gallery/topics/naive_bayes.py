@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.corpus import read_new_counts
 from bayes_gallery.data.messages import Messages, read_messages
 from bayes_gallery.data.tables import Reading
@@ -91,12 +92,19 @@ topic = Topic(
     load=load,
     model=from_models("tallies"),
     methods={
-        "dirichlet": Method(tallies.dirichlet, "independent draws from the Dirichlet posterior"),
+        "dirichlet": Method(
+            tallies.dirichlet,
+            "independent draws from the Dirichlet posterior",
+            algorithm=Algorithm("Closed forms and exact draws", [tallies.dirichlet]),
+        ),
         "counts": Method(
-            naive_bayes.posterior_mean, "the posterior mean, by counting", Promise("known", judges.judge_counts)
+            naive_bayes.posterior_mean,
+            "the posterior mean, by counting",
+            Promise("known", judges.judge_counts),
+            algorithm=Algorithm("Closed forms and exact draws", [naive_bayes.add_up, naive_bayes.from_totals]),
         ),
     },
-    steps=[naive_bayes.add_up, naive_bayes.from_totals, naive_bayes.probabilities, tallies.dirichlet],
+    steps=[naive_bayes.probabilities],
     log_likelihood=tallies.log_likelihood,
     answer=page.answer,
     figures=page.figures,

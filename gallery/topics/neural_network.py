@@ -14,7 +14,9 @@ from dataclasses import replace
 import pandas as pd
 import xarray as xr
 
+from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.network import PROBES, Network, invent_network
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference import neural_network
@@ -59,12 +61,28 @@ topic = Topic(
     load=load,
     model=from_models("neural_network"),
     methods={
-        "nuts": Method(on_target(nuts, neural_network.target), "NUTS, with the gradient by backpropagation"),
-        "best-fit": Method(neural_network.best_fit, "training with weight decay", optimum()),
-        "laplace": Method(neural_network.neuron_laplace, "Laplace's approximation, for the neuron", laplace()),
-        "langevin": Method(neural_network.neuron_langevin, "Langevin Monte Carlo, for the neuron"),
+        "nuts": Method(
+            on_target(nuts, neural_network.target),
+            "NUTS, with the gradient by backpropagation",
+            algorithm=algorithms.NUTS,
+        ),
+        "best-fit": Method(
+            neural_network.best_fit,
+            "training with weight decay",
+            optimum(),
+            algorithm=Algorithm("Optimisation", [neural_network.best_fit]),
+        ),
+        "laplace": Method(
+            neural_network.neuron_laplace,
+            "Laplace's approximation, for the neuron",
+            laplace(),
+            algorithm=algorithms.LAPLACE,
+        ),
+        "langevin": Method(
+            neural_network.neuron_langevin, "Langevin Monte Carlo, for the neuron", algorithm=algorithms.LANGEVIN
+        ),
     },
-    steps=[neural_network.forward, neural_network.backpropagate, neural_network.log_density],
+    steps=[neural_network.log_density, neural_network.forward, neural_network.backpropagate],
     target=neural_network.target,
     compared=compared,
     length=lambda problem: Length(2_500 if problem.hidden else 4_000),

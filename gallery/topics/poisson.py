@@ -8,14 +8,14 @@ and misses the long right tail. A Gaussian in the log rate respects the boundary
 from functools import partial
 from typing import Any
 
+from bayes_gallery import algorithms
 from bayes_gallery.agreement.closed_forms import flat_poisson_rate
 from bayes_gallery.agreement.promises import laplace
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.regression import Regression, read_regression
 from bayes_gallery.data.tables import Reading
 from bayes_gallery.inference import glm, poisson
-from bayes_gallery.inference.approximations import laplace as laplace_method
 from bayes_gallery.inference.poisson import POISSON
-from bayes_gallery.inference.samplers.independence import accept_or_reject, independence
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import poisson as page
 from bayes_gallery.topics.pages.regression import checks
@@ -67,26 +67,40 @@ topic = Topic(
             r"y_i \sim \mathrm{Poisson}(t_i\, \exp(\mathbf{x}_i^\top \mathbf{w})) \qquad \mathbf{w} \sim"
             r" \mathrm{Cauchy}(\mathbf{m},\ S)\ \text{by default}"
         ),
-        (
-            r"p(\lambda) \propto 1/\lambda \quad \Rightarrow \quad \lambda \mid y \sim \mathrm{Gamma}(\Sigma\,"
-            r" y_i,\ \Sigma\, t_i)"
-        ),
     ],
     load=load,
     model=from_models("poisson"),
     closed_form=flat_poisson_rate,
     methods={
-        "gamma": Method(poisson.gamma, "the exact Gamma, for one rate under the flat prior"),
-        "independence": Method(
-            POISSON.sample, "independence Metropolis from the Laplace fit, or NUTS where that would stick"
+        "gamma": Method(
+            poisson.gamma,
+            "the exact Gamma, for one rate under the flat prior",
+            algorithm=Algorithm(
+                "Closed forms and exact draws",
+                [poisson.rate_posterior, poisson.gamma],
+                [
+                    r"p(\lambda) \propto 1/\lambda \qquad"
+                    r" \lambda \mid \mathbf{y} \sim \mathrm{Gamma}(\sum y_i,\ \sum t_i)"
+                ],
+            ),
         ),
-        "laplace": Method(POISSON.laplace, "Laplace's approximation in the log rate", laplace()),
+        "independence": Method(
+            POISSON.sample,
+            "independence Metropolis from the Laplace fit, or NUTS where that would stick",
+            algorithm=algorithms.INDEPENDENCE,
+        ),
+        "laplace": Method(
+            POISSON.laplace, "Laplace's approximation in the log rate", laplace(), algorithm=algorithms.LAPLACE
+        ),
         "laplace-rate": Method(
-            poisson.laplace_in_rate, "Laplace's approximation in the rate itself", laplace(in_exponential=True)
+            poisson.laplace_in_rate,
+            "Laplace's approximation in the rate itself",
+            laplace(in_exponential=True),
+            algorithm=Algorithm("Laplace's approximation", [poisson.rate_laplace, poisson.laplace_in_rate]),
         ),
         **general_samplers(POISSON.target),
     },
-    steps=[poisson.log_likelihood, glm.log_density, laplace_method.laplace, independence, accept_or_reject],
+    steps=[glm.log_density, poisson.log_likelihood, glm.Posterior.curvature],
     target=POISSON.target,
     log_likelihood=POISSON.log_likelihood,
     too_large=regression.too_large,

@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data import observations
 from bayes_gallery.data.curve import MOST_DEGREE, Curve, read_curve
 from bayes_gallery.data.errors import positive_number, whole_number
@@ -87,7 +88,9 @@ def predict(
     return observations.labelled(table, curve.assign(not_scored=reason))
 
 
-def with_test_error(function: Callable[[Curve, Sampling], Estimate], about: str, promise: Promise = EXACT) -> Method:
+def with_test_error(
+    function: Callable[[Curve, Sampling], Estimate], about: str, algorithm: Algorithm, promise: Promise = EXACT
+) -> Method:
     """A method that also records the error of its mean curve on the user's test set, if there is one."""
 
     def run(problem: Curve, sampling: Sampling) -> Estimate:
@@ -97,7 +100,7 @@ def with_test_error(function: Callable[[Curve, Sampling], Estimate], about: str,
         error = error_on(problem, estimate, *problem.test)
         return replace(estimate, stats={"test_rmse": np.full(estimate.values["sigma"].shape, error)})
 
-    return Method(run, about, promise)
+    return Method(run, about, promise, algorithm=algorithm)
 
 
 def summary(fit: xr.DataTree) -> pd.DataFrame:
@@ -134,20 +137,41 @@ topic = Topic(
     load=load,
     model=from_models("polynomial"),
     methods={
-        "conjugate": with_test_error(polynomial.conjugate, "independent draws from the Normal-Gamma posterior"),
-        "ridge": with_test_error(polynomial.ridge, "ridge regression", SOLVES),
-        "least-squares": with_test_error(polynomial.least_squares, "least squares, by the pseudo-inverse", SOLVES),
+        "conjugate": with_test_error(
+            polynomial.conjugate,
+            "independent draws from the Normal-Gamma posterior",
+            Algorithm(
+                "Closed forms and exact draws", [polynomial.posterior, polynomial.conjugate, polynomial.log_evidence]
+            ),
+        ),
+        "ridge": with_test_error(
+            polynomial.ridge, "ridge regression", Algorithm("Closed forms and exact draws", [polynomial.ridge]), SOLVES
+        ),
+        "least-squares": with_test_error(
+            polynomial.least_squares,
+            "least squares, by the pseudo-inverse",
+            Algorithm("Closed forms and exact draws", [polynomial.least_squares, polynomial.pseudo_inverse]),
+            SOLVES,
+        ),
         "neighbours": with_test_error(
-            partial(polynomial.smoother, "neighbours"), "nearest-neighbour regression", AVERAGES
+            partial(polynomial.smoother, "neighbours"),
+            "nearest-neighbour regression",
+            Algorithm("Smoothers and predictors", [smoothing.nearest, polynomial.smoother]),
+            AVERAGES,
         ),
         "gaussian-kernel": with_test_error(
-            partial(polynomial.smoother, "gaussian_width"), "Gaussian kernel regression", AVERAGES
+            partial(polynomial.smoother, "gaussian_width"),
+            "Gaussian kernel regression",
+            Algorithm("Smoothers and predictors", [smoothing.gaussian, polynomial.smoother]),
+            AVERAGES,
         ),
         "uniform-kernel": with_test_error(
-            partial(polynomial.smoother, "uniform_width"), "uniform kernel regression", AVERAGES
+            partial(polynomial.smoother, "uniform_width"),
+            "uniform kernel regression",
+            Algorithm("Smoothers and predictors", [smoothing.uniform, polynomial.smoother]),
+            AVERAGES,
         ),
     },
-    steps=[polynomial.pseudo_inverse, polynomial.posterior, polynomial.log_evidence, smoothing.gaussian],
     log_likelihood=polynomial.log_likelihood,
     too_large=too_large,
     answer=page.answer,

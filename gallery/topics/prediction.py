@@ -16,6 +16,7 @@ context, so on the bundled text it checks one of them.
 from dataclasses import replace
 from typing import Any
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.characters import Characters, read_characters
 from bayes_gallery.inference import arithmetic, mixing, prediction, tallies
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
@@ -59,16 +60,35 @@ topic = Topic(
     model=from_models("tallies"),
     methods={
         "mixing": Method(
-            mixing.mixing, "context mixing and arithmetic coding", Promise("predictive", judges.judge_round_trip)
+            mixing.mixing,
+            "context mixing and arithmetic coding",
+            Promise("predictive", judges.judge_round_trip),
+            algorithm=Algorithm("Smoothers and predictors", [mixing.code_bytes, arithmetic.code_bit]),
         ),
-        "context-tree": Method(prediction.context_tree, "the Bayesian average over trees of contexts", EVIDENCE),
-        "fixed-order": Method(prediction.fixed_order, "a Dirichlet model of each order", EVIDENCE),
+        "context-tree": Method(
+            prediction.context_tree,
+            "the Bayesian average over trees of contexts",
+            EVIDENCE,
+            algorithm=Algorithm("Closed forms and exact draws", [prediction.predict_symbol]),
+        ),
+        "fixed-order": Method(
+            prediction.fixed_order,
+            "a Dirichlet model of each order",
+            EVIDENCE,
+            algorithm=Algorithm("Closed forms and exact draws", [prediction.fixed_order]),
+        ),
     },
-    steps=[prediction.predict_symbol, arithmetic.code_bit, mixing.code_bytes],
     log_likelihood=tallies.log_likelihood,
     examples={
         "space": Example(
-            after_a_space, {"dirichlet": Method(tallies.dirichlet, "independent draws from the Dirichlet posterior")}
+            after_a_space,
+            {
+                "dirichlet": Method(
+                    tallies.dirichlet,
+                    "independent draws from the Dirichlet posterior",
+                    algorithm=Algorithm("Closed forms and exact draws", [tallies.dirichlet]),
+                )
+            },
         )
     },
     answer=page.answer,

@@ -9,6 +9,7 @@ are open, each exact answer stands beside its sampled one. Harder problems leave
 
 from typing import Any
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.probability import Barrels, four_points, read_barrels, six_heights, tally
 from bayes_gallery.inference import probability
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
@@ -39,16 +40,20 @@ topic = Topic(
     model=from_models("probability"),
     closed_form=judges.counted_barrels,
     methods={
-        "simulation": Method(probability.simulate, "play the story out, and keep the trials that match"),
-        "rules": Method(probability.rules, "the sum, product and Bayes' rules", Promise("known", judges.judge_rules)),
+        "simulation": Method(
+            probability.simulate,
+            "play the story out, and keep the trials that match",
+            algorithm=Algorithm("Rejection and importance sampling", [probability.simulate, probability.play]),
+        ),
+        "rules": Method(
+            probability.rules,
+            "the sum, product and Bayes' rules",
+            Promise("known", judges.judge_rules),
+            algorithm=Algorithm(
+                "Closed forms and exact draws", [probability.product_rule, probability.sum_rule, probability.bayes_rule]
+            ),
+        ),
     },
-    steps=[
-        probability.product_rule,
-        probability.sum_rule,
-        probability.bayes_rule,
-        probability.simulate,
-        probability.multiply,
-    ],
     compared=lambda problem, values: values,
     length=lambda problem: Length(4_000, tune=300),
     examples={
@@ -56,20 +61,39 @@ topic = Topic(
             four_points,
             {
                 "sums": Method(
-                    probability.weighted_sums, "expectations, as sums", Promise("known", judges.judge_expectations)
+                    probability.weighted_sums,
+                    "expectations, as sums",
+                    Promise("known", judges.judge_expectations),
+                    algorithm=Algorithm("Closed forms and exact draws", [probability.expectations]),
                 ),
-                "sample": Method(probability.draw_outcomes, "draws, by inverting the distribution function"),
+                "sample": Method(
+                    probability.draw_outcomes,
+                    "draws, by inverting the distribution function",
+                    algorithm=Algorithm("Closed forms and exact draws", [probability.draw_outcomes]),
+                ),
             },
             {"model": None, "closed_form": judges.scipy_outcomes},
         ),
         "heights": Example(
             six_heights,
-            {"product": Method(probability.draw_mean, "draws from the product of two Gaussians")},
+            {
+                "product": Method(
+                    probability.draw_mean,
+                    "draws from the product of two Gaussians",
+                    algorithm=Algorithm("Closed forms and exact draws", [probability.multiply, probability.draw_mean]),
+                )
+            },
             {"model": from_models("probability", "heights"), "closed_form": judges.mean_on_a_grid},
         ),
         "succession": Example(
             tally,
-            {"table": Method(probability.draw_chance, "balls rolled on Bayes's table")},
+            {
+                "table": Method(
+                    probability.draw_chance,
+                    "balls rolled on Bayes's table",
+                    algorithm=Algorithm("Rejection and importance sampling", [probability.draw_chance]),
+                )
+            },
             {"model": from_models("probability", "succession"), "closed_form": judges.beta_chance},
         ),
     },

@@ -7,6 +7,7 @@ refused only at the ends. The chance of each state is then a vector, a step mult
 the matrix's eigenvalues say how quickly the start is forgotten.
 """
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import whole_number
 from bayes_gallery.data.toy_densities import Line
 from bayes_gallery.inference import random_walk
@@ -43,15 +44,27 @@ topic = Topic(
     model=from_models("random_walk"),
     closed_form=toy_answers.line_draws,
     methods={
-        "metropolis": Method(random_walk.metropolis, "Metropolis with steps of ±1, thinned"),
+        "metropolis": Method(
+            random_walk.metropolis,
+            "Metropolis with steps of ±1, thinned",
+            algorithm=Algorithm("Metropolis-Hastings", [random_walk.walk_step]),
+        ),
         "transition-matrix": Method(
-            random_walk.solve, "linear algebra on the transition matrix", Promise("known", judges.judge_matrix)
+            random_walk.solve,
+            "linear algebra on the transition matrix",
+            Promise("known", judges.judge_matrix),
+            algorithm=Algorithm(
+                "Closed forms and exact draws",
+                [random_walk.transition_matrix, random_walk.eigenvalues, random_walk.mean_steps],
+            ),
         ),
         "timed-walks": Method(
-            random_walk.timed_walks, "fresh walkers, timed to the ends", Promise("known", judges.judge_timed_walks)
+            random_walk.timed_walks,
+            "fresh walkers, timed to the ends",
+            Promise("known", judges.judge_timed_walks),
+            algorithm=Algorithm("Metropolis-Hastings", [random_walk.time_walks]),
         ),
     },
-    steps=[random_walk.walk_step, random_walk.transition_matrix, random_walk.eigenvalues, random_walk.mean_steps],
     length=lambda problem: Length(1_500),
     answer=page.answer,
     figures=page.figures,

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.measurements import Measurements, read_measurements
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.tables import Reading
@@ -75,17 +76,18 @@ topic = Topic(
             scientists.quadrature,
             "independent draws, with the noise levels integrated out",
             Promise("exact", judges.judge_sampler),
+            algorithm=Algorithm("Closed forms and exact draws", [scientists.log_marginal, scientists.quadrature]),
         ),
         "gibbs": Method(
-            scientists.gibbs, "Gibbs sampling of the mean and the precisions", Promise("exact", judges.judge_sampler)
+            scientists.gibbs,
+            "Gibbs sampling of the mean and the precisions",
+            Promise("exact", judges.judge_sampler),
+            algorithm=Algorithm(
+                "Gibbs sampling",
+                [scientists.gibbs_sweeps, scientists.mean_conditional, scientists.precision_conditional],
+            ),
         ),
     },
-    steps=[
-        scientists.log_marginal,
-        scientists.mean_conditional,
-        scientists.precision_conditional,
-        scientists.gibbs_sweeps,
-    ],
     compared=compared,
     examples={
         "sd-prior": Example(lambda: replace(load(prior="sd"), question="With the prior on each sd"), ["quadrature"]),

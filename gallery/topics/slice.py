@@ -12,10 +12,11 @@ to come back it must hit a narrow peak from far away. MacKay's exercise 29.10 as
 
 from functools import partial
 
+from bayes_gallery import algorithms
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.toy_densities import PeakAndTail, TwoHumps
 from bayes_gallery.inference import monte_carlo
-from bayes_gallery.inference.samplers.slice import shrink, slice_step, step_out
 from bayes_gallery.inference.slice import FIXED_WIDTHS, on_peak_and_tail, on_two_humps, waits
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import slice as judges
@@ -49,20 +50,26 @@ topic = Topic(
     model=from_models("monte_carlo"),
     closed_form=toy_answers.two_humps_draws,
     methods={
-        "slice": Method(on_two_humps, "slice sampling with stepping out and shrinkage"),
+        "slice": Method(on_two_humps, "slice sampling with stepping out and shrinkage", algorithm=algorithms.SLICE),
         **{
-            name: Method(partial(on_two_humps, width=width), f"the same with a width of {width:g}")
+            name: Method(
+                partial(on_two_humps, width=width), f"the same with a width of {width:g}", algorithm=algorithms.SLICE
+            )
             for name, width in FIXED_WIDTHS.items()
         },
     },
-    steps=[slice_step, step_out, shrink],
     target=monte_carlo.target,
     examples={
         "peak-and-tail": Example(
             peak_and_tail,
             {
-                "slice": Method(on_peak_and_tail, "slice sampling with a width of 1"),
-                "waits": Method(waits, "the updates between changes of side", Promise("known", judges.judge_waits)),
+                "slice": Method(on_peak_and_tail, "slice sampling with a width of 1", algorithm=algorithms.SLICE),
+                "waits": Method(
+                    waits,
+                    "the updates between changes of side",
+                    Promise("known", judges.judge_waits),
+                    algorithm=Algorithm("Slice sampling", [waits]),
+                ),
             },
             {"model": None, "closed_form": toy_answers.peak_and_tail_draws},
         )

@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data import variational as problems
 from bayes_gallery.data.variational import Batched
 from bayes_gallery.inference import autoencoder, mixture_variational, variational
@@ -48,8 +49,8 @@ def advi(problem: Batched, sampling: Sampling) -> Estimate:
     return variational.as_estimate(mean_field.MeanField(*path), sampling)
 
 
-def example(name: str, load: Any, function: Any, about: str, promise: Promise) -> Example:
-    return Example(load, {name: Method(function, about, promise)}, {"model": None})
+def example(name: str, load: Any, function: Any, about: str, promise: Promise, algorithm: Algorithm) -> Example:
+    return Example(load, {name: Method(function, about, promise, algorithm=algorithm)}, {"model": None})
 
 
 CAVI = partial(mixture_variational.cavi, scattered=True)
@@ -78,17 +79,16 @@ topic = Topic(
     load=load,
     model=from_models("logistic"),
     methods={
-        "svi": Method(variational.stochastic, "mean field, by reparameterised gradients on minibatches", AT_THE_PEAK),
+        "svi": Method(
+            variational.stochastic,
+            "mean field, by reparameterised gradients on minibatches",
+            AT_THE_PEAK,
+            algorithm=Algorithm(
+                "Variational inference", [stochastic.bound_gradient, stochastic.ascend, variational.minibatch_gradients]
+            ),
+        ),
         "advi": Method(advi, "mean field, by PyMC's ADVI", AT_THE_PEAK),
     },
-    steps=[
-        stochastic.bound_gradient,
-        stochastic.ascend,
-        variational.minibatch_gradients,
-        mean_field.coordinate_ascent,
-        mixture_variational.update_responsibilities,
-        autoencoder.bounds_gradient,
-    ],
     length=lambda problem: Length(800, tune=300),
     examples={
         "gaussian": example(
@@ -97,6 +97,7 @@ topic = Topic(
             variational.gaussian_mean_field,
             "mean field, by coordinate ascent",
             Promise("approximate", judges.judge_gaussian),
+            Algorithm("Variational inference", [mean_field.coordinate_ascent]),
         ),
         "faithful": example(
             "mcem",
@@ -104,10 +105,18 @@ topic = Topic(
             mixture_variational.monte_carlo_em,
             "Monte Carlo EM",
             Promise("optimum", judges.judge_monte_carlo_em),
+            Algorithm("EM and k-means", [mixture_variational.monte_carlo_em_step]),
         ),
         "mixture": Example(
             lambda: replace(problems.faithful(), question="On Old Faithful, beside PyMC's draws"),
-            {"cavi": Method(CAVI, "the variational mixture", mixture.topic.methods["variational"].promise)},
+            {
+                "cavi": Method(
+                    CAVI,
+                    "the variational mixture",
+                    mixture.topic.methods["variational"].promise,
+                    algorithm=mixture.CAVI,
+                )
+            },
             {name: getattr(mixture.topic, name) for name in ("model", "restart", "labels", "compared")},
         ),
         "pruning": example(
@@ -116,6 +125,7 @@ topic = Topic(
             CAVI,
             "the variational mixture, by coordinate ascent",
             Promise("approximate", judge_mixture),
+            mixture.CAVI,
         ),
         "million": example(
             "race",
@@ -123,6 +133,7 @@ topic = Topic(
             variational.race,
             "minibatches against whole passes, to one accuracy",
             Promise("known", judges.judge_race),
+            Algorithm("Variational inference", [variational.race]),
         ),
         "digits": example(
             "vae",
@@ -130,6 +141,7 @@ topic = Topic(
             autoencoder.train,
             "a variational autoencoder",
             Promise("predictive", judges.judge_autoencoder),
+            Algorithm("Variational inference", [autoencoder.bounds_gradient, autoencoder.train]),
         ),
     },
     answer=page.answer,

@@ -1,0 +1,88 @@
+"""The source that actually ran, highlighted, with each docstring set apart as prose, which wraps at any width."""
+
+import ast
+import dis
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from types import CodeType
+from typing import Any
+
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from bayes_gallery.algorithms import Listing
+
+type Shown = Callable[..., Any] | Listing
+
+INFERENCE = "bayes_gallery.inference."
+PLUMBING = ("compiled", "sampling", "samplers.chain")
+
+
+def paragraphs(text: str) -> list[str]:
+    return [" ".join(paragraph.split()) for paragraph in text.split("\n\n") if paragraph.strip()]
+
+
+def _as_typed(shown: Any) -> Any:
+    """Without the compiler's wrapper, or any other."""
+    while isinstance(shown, partial):
+        shown = shown.func
+    return inspect.unwrap(getattr(shown, "py_func", shown))
+
+
+def _without_docstring(source: str) -> tuple[list[str], str]:
+    """A function's other lines, and its docstring as it was typed, if that has lines of its own."""
+    lines = source.split("\n")
+    with suppress(SyntaxError):  # a lambda's lines need not be a whole statement
+        if isinstance(node := ast.parse(source).body[0], ast.FunctionDef) and ast.get_docstring(node):
+            span = slice(node.body[0].lineno - 1, node.body[0].end_lineno)
+            typed = "\n".join(lines[span]).strip()
+            if typed == ast.get_source_segment(source, node.body[0]):
+                del lines[span]
+                return lines, typed.lstrip("rRuU").strip("\"'")
+    return lines, ""
+
+
+@cache
+def _highlighted(listing: Listing) -> dict[str, Any]:
+    lines, prose = _without_docstring(textwrap.dedent(listing.source))
+    code = highlight("\n".join(lines), PythonLexer(), HtmlFormatter(nowrap=True)).splitlines()
+    indents = [len(line) - len(line.lstrip()) for line in lines]
+    return {
+        "place": listing.place,
+        "prose": paragraphs(prose),
+        "lines": list(zip(map(Markup, code), indents, strict=False)),
+    }
+
+
+def listings(steps: Sequence[Shown]) -> list[dict[str, Any]]:
+    found = []
+    for step in map(_as_typed, steps):
+        if not isinstance(step, Listing):
+            place = step.__module__.removeprefix("bayes_gallery.").replace(".", "/") + ".py"
+            step = Listing(place, inspect.getsource(step))
+        found += [_highlighted(step)] if step.source else []
+    return found
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        yield from _global_names(inner) if isinstance(inner, CodeType) else ()
+
+
+def beneath(steps: Sequence[Shown]) -> list[Shown]:
+    """The functions and records of inference/ that the steps use, at any depth, nearest first."""
+    found = list(map(_as_typed, steps))
+    for function in found:  # which grows
+        for name in _global_names(function.__code__) if inspect.isfunction(function) else ():
+            used = _as_typed(function.__globals__.get(name))
+            if inspect.isfunction(used) or inspect.isclass(used):
+                module = used.__module__
+                if module.startswith(INFERENCE) and module.removeprefix(INFERENCE) not in PLUMBING:
+                    found += [] if used in found else [used]
+    return found[len(steps) :]
