@@ -110,7 +110,7 @@ def target(problem: Network) -> Target:
         return replace(BERNOULLI.target(problem.regression), unpack=partial(as_values, problem))
     precision = problem.prior_precision
     data = Data(np.ascontiguousarray(problem.design.T), problem.outcome, precision)
-    return Target(log_density, data, np.zeros(precision.size), precision**-0.5, partial(as_values, problem))
+    return Target(log_density, data, np.zeros(precision.size), np.diag(precision**-0.5), partial(as_values, problem))
 
 
 def best_fit(problem: Network, sampling: Sampling) -> Estimate:
@@ -123,7 +123,7 @@ def best_fit(problem: Network, sampling: Sampling) -> Estimate:
 
     ends, starts = [], STARTS if problem.hidden else 1
     for done in range(starts):
-        start = density.centre + 0.5 * density.scale * sampling.rng.standard_normal(density.centre.size)
+        start = density.centre + 0.5 * density.scale @ sampling.rng.standard_normal(density.centre.size)
         ends.append(minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-13, "maxcor": 20}))
         sampling.report((done + 1) / starts)
     best = min(ends, key=lambda end: end.fun)

@@ -19,8 +19,7 @@ from bayes_gallery.algorithms import Listing
 
 type Shown = Callable[..., Any] | Listing
 
-INFERENCE = "bayes_gallery.inference."
-PLUMBING = ("compiled", "sampling", "samplers.chain")
+PLUMBING = (".compiled", ".sampling", ".chain")
 
 
 def paragraphs(text: str) -> list[str]:
@@ -75,14 +74,14 @@ def _global_names(code: CodeType) -> Iterator[str]:
         yield from _global_names(inner) if isinstance(inner, CodeType) else ()
 
 
-def beneath(steps: Sequence[Shown]) -> list[Shown]:
-    """The functions and records of inference/ that the steps use, at any depth, nearest first."""
+def beneath(steps: Sequence[Shown], folder: str = "inference") -> list[Shown]:
+    """The functions and records of a folder that the steps use, at any depth, nearest first."""
     found = list(map(_as_typed, steps))
     for function in found:  # which grows
         for name in _global_names(function.__code__) if inspect.isfunction(function) else ():
             used = _as_typed(function.__globals__.get(name))
             if inspect.isfunction(used) or inspect.isclass(used):
                 module = used.__module__
-                if module.startswith(INFERENCE) and module.removeprefix(INFERENCE) not in PLUMBING:
+                if module.startswith(f"bayes_gallery.{folder}.") and not module.endswith(PLUMBING):
                     found += [] if used in found else [used]
     return found[len(steps) :]

@@ -102,6 +102,7 @@ def topic_page(result: Result, record: dict[str, Any]) -> bytes:
         exact = study.default.method.promise.kind == "exact"
         checks = list(topic.checks(study)) if topic.checks and exact else []
         comparison, diagnostics = _comparison(study)
+    model = [topic.model_source or topic.model] if topic.model else []
     summary = None
     if study.default.estimate.values and not topic.summary:
         summary = as_text(scalar_summary(study.default.tree, MOST_SUMMARY_ROWS)).rename_axis("quantity").reset_index()
@@ -113,7 +114,7 @@ def topic_page(result: Result, record: dict[str, Any]) -> bytes:
         answer=topic.answer(study) if topic.answer else "",
         story=paragraphs(topic.story),
         mathematics=[_typeset(line) for line in topic.mathematics],
-        model=listings([topic.model_source or topic.model] if topic.model else []),
+        model=listings([*model, *beneath(model, "models")]),
         shared={"steps": listings(topic.steps), "primitives": listings(beneath(topic.steps))},
         algorithms={name: _shown(fit.method.algorithm) for name, fit, _ in result.each() if fit.method.algorithm},
         exhibits=own,
