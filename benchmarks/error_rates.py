@@ -12,8 +12,8 @@ import numpy as np
 from pairs import AWKWARD, CORRECT, FAULTY, JOINT, named, run
 
 import bayes_gallery as bg
-from bayes_gallery.settings import available_cores
-from bayes_gallery.workers import completed
+from bayes_gallery.engine.settings import available_cores
+from bayes_gallery.engine.workers import completed
 
 
 def count(task: tuple[str, int, int]) -> Counter[str]:

@@ -21,12 +21,12 @@ from types import CodeType
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.data import columns, dates, levels
-from bayes_gallery.data.design import rebuild
-from bayes_gallery.data.draws import read_draws
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.regression import read_regression
-from bayes_gallery.data.tables import Reading, read_table
+from bayes_gallery.data.formulas.design import rebuild
+from bayes_gallery.data.problems.regression import read_regression
+from bayes_gallery.data.readers import columns, dates, levels
+from bayes_gallery.data.readers.draws import read_draws
+from bayes_gallery.data.readers.tables import Reading, read_table
 
 PIECES = [*"()[]{}`'\"\\,.;:+-*/^%&|~<>=!@#$ \t\n\r\0_01e9é−€"]
 PIECES += "** // == %in% np. contr. C I bs cr poly scale center log Sum df= levels= knots= True None lambda for".split()  # noqa: SIM905

@@ -18,7 +18,7 @@ from numpy.random import Generator
 from scipy.special import expit, softmax
 
 import bayes_gallery as bg
-from bayes_gallery.workers import completed
+from bayes_gallery.engine.workers import completed
 
 DOSES = [0, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1_000]
 

@@ -9,10 +9,10 @@ import numpy as np
 from measuring import Row, against, cpu_time, within
 
 import bayes_gallery as bg
-from bayes_gallery.data.lattice import CRITICAL_TEMPERATURE, Lattice
+from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice
 from bayes_gallery.data.wording import rough
-from bayes_gallery.inference import ising
-from bayes_gallery.inference.ising_moves import neighbours_of
+from bayes_gallery.inference.ising import methods as ising
+from bayes_gallery.inference.ising.moves import neighbours_of
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics.judges.ising import kaufman
 

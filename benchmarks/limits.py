@@ -8,9 +8,13 @@ from measuring import Row, blobs, cpu_time, regression
 from specialists import PRIOR, corpus
 
 from bayes_gallery.catalogue import find
-from bayes_gallery.inference import glm, lda, lda_lockstep, linear, mixture, mixture_starts
 from bayes_gallery.inference.kernels import gaussians
-from bayes_gallery.inference.poisson import POISSON
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.lda import lockstep as lda_lockstep
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import starts as mixture_starts
+from bayes_gallery.inference.regression import glm, linear
+from bayes_gallery.inference.regression.poisson import POISSON
 from bayes_gallery.inference.sampling import Sampling
 
 
@@ -51,7 +55,7 @@ def rows() -> Iterator[Row]:
     x, start = np.ascontiguousarray(problem.points.T), mixture_starts.best_start(problem, rng)
     responsibility = np.empty((8, 20_000))
     seconds = best(
-        lambda: (mixture.expectation(x, start, responsibility), gaussians.moments(x, responsibility, start.mean))
+        lambda: (e_step.expectation(x, start, responsibility), gaussians.moments(x, responsibility, start.mean))
     )
     products = 2 * (problem.work + responsibility.size * 10)
     yield row(
@@ -63,7 +67,7 @@ def rows() -> Iterator[Row]:
     )
 
     small = find("lda").load()
-    tokens = lda.random_start(small, rng)[0]
+    tokens = collapsed.random_start(small, rng)[0]
     document = np.repeat(np.arange(small.counts.shape[0], dtype=np.uint32), small.counts.sum(axis=1))
     replicas, bits = lda_lockstep.replicate(small, document, tokens), lda_lockstep.randomness(document.size, rng)
     seconds = best(
@@ -74,9 +78,9 @@ def rows() -> Iterator[Row]:
     yield row("lockstep LDA, 3 topics, a token", seconds, least, count, "about 25 operations a topic at that peak")
 
     large = find("lda").load(corpus(100_000), 20, **PRIOR)
-    tokens, n = lda.random_start(large, rng)
-    lda.run_sweeps(large, tokens, n, rng, Sampling.seeded(0), 100)
-    seconds = best(lambda: lda.gibbs_sweep(tokens, n, large.alpha, large.eta, rng))
+    tokens, n = collapsed.random_start(large, rng)
+    collapsed.run_sweeps(large, tokens, n, rng, Sampling.seeded(0), 100)
+    seconds = best(lambda: collapsed.gibbs_sweep(tokens, n, large.alpha, large.eta, rng))
     least = best(lambda: (rng.random(tokens.word.size), n.counts.take(tokens.word, axis=0)))
     yield row(
         "LDA sweep, 20 topics, a token",

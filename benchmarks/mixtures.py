@@ -20,7 +20,7 @@ from sklearn.mixture import GaussianMixture
 
 import bayes_gallery as bg
 from bayes_gallery.agreement.relabel import Labels
-from bayes_gallery.settings import one_blas_thread
+from bayes_gallery.engine.settings import one_blas_thread
 from bayes_gallery.topics import lda
 
 SLACK = 0.05  # the share of a cluster's rows that a fit may misplace, beyond what the true mixture does

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from measuring import Row
 
-from bayes_gallery.progress import log
+from bayes_gallery.engine.progress import log
+from bayes_gallery.engine.settings import one_blas_thread
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, canvas, house_style, plain_log_axis
-from bayes_gallery.settings import one_blas_thread
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 SECTION = re.compile(r"<!-- (\w+\.\w+) -->\n(.*?)<!-- end -->", re.DOTALL)

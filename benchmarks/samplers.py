@@ -13,10 +13,10 @@ from bayes_gallery.agreement.quantities import flatten
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import rough
-from bayes_gallery.drawing import compared
-from bayes_gallery.evaluation import quietly
+from bayes_gallery.engine.ppl.evaluation import quietly
+from bayes_gallery.engine.ppl.reference import Reference
+from bayes_gallery.engine.runner import compared
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.reference import Reference
 from bayes_gallery.topic import Topic
 
 CHAINS = 2

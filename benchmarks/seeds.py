@@ -8,8 +8,8 @@ import time
 
 import bayes_gallery as bg
 from bayes_gallery import catalogue
-from bayes_gallery.settings import available_cores
-from bayes_gallery.workers import completed
+from bayes_gallery.engine.settings import available_cores
+from bayes_gallery.engine.workers import completed
 
 
 def ten_seeds(task: tuple[str, int]) -> tuple[int, list[str]]:

@@ -11,11 +11,15 @@ from scipy import sparse
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.data.corpus import Corpus
 from bayes_gallery.data.passages import passages
-from bayes_gallery.data.variational import ConjugatePoints
+from bayes_gallery.data.problems.corpus import Corpus
+from bayes_gallery.data.problems.variational import ConjugatePoints
 from bayes_gallery.data.wording import plural
-from bayes_gallery.inference import lda, lda_variational, mixture, mixture_variational, naive_bayes
+from bayes_gallery.inference import naive_bayes
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.lda import variational as lda_variational
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import variational as mixture_variational
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics import lda as lda_topic
 
@@ -38,14 +42,14 @@ def tomotopy_run(problem: Corpus, workers: int) -> tuple[float, float]:
 
     model = tomotopy.LDAModel(k=problem.topics, seed=1, **PRIOR)
     model.optim_interval = 0
-    start = lda.random_start(problem, Sampling.seeded(0).rng)[0]
+    start = collapsed.random_start(problem, Sampling.seeded(0).rng)[0]
     for words in np.split(start.word.astype(str), start.starts[1:-1].astype(int)):
         model.add_doc(words.tolist())
     model.train(0, workers=workers)
     seconds, _ = wall_time(lambda: model.train(SWEEPS, workers=workers))
     tokens = start._replace(topic=np.concatenate([document.topics for document in model.docs]).astype(np.uint16))
-    counts = lda.count_tokens(tokens, problem.counts.shape[1], problem.topics)
-    return seconds, lda.log_joint(problem, tokens, counts) / tokens.word.size
+    counts = collapsed.count_tokens(tokens, problem.counts.shape[1], problem.topics)
+    return seconds, collapsed.log_joint(problem, tokens, counts) / tokens.word.size
 
 
 def _our_sweeps(problem: Corpus, cores: int) -> float:
@@ -60,7 +64,9 @@ def sweeps() -> Iterator[Row]:
     for counts, topics in itertools.product(map(corpus, (100_000, 2_000_000)), (20, 100, 500)):
         problem, rng = lda_topic.load(counts, topics, **PRIOR), Sampling.seeded(1).rng
         alone, their_score = tomotopy_run(problem, 1)
-        score = lda.run_sweeps(problem, *lda.random_start(problem, rng), rng, Sampling.seeded(1), SWEEPS)[-1]
+        score = collapsed.run_sweeps(problem, *collapsed.random_start(problem, rng), rng, Sampling.seeded(1), SWEEPS)[
+            -1
+        ]
         for cores in (1, 2):  # its best use of two: two workers on one model, or, taken as perfect, two models
             theirs = alone if cores == 1 else min(alone / 2, tomotopy_run(problem, 2)[0])
             ours, millions = _our_sweeps(problem, cores), counts.sum() * SWEEPS / 1e6
@@ -163,7 +169,7 @@ def _variational_mixture(rows: int, features: int, components: int) -> Row:
         random_state=0,
     )
     theirs, _ = cpu_time(lambda: model.fit(problem.points), repeats=2)
-    solution = mixture.Mixture(model.weights_, model.means_, np.linalg.cholesky(model.covariances_))
+    solution = e_step.Mixture(model.weights_, model.means_, np.linalg.cholesky(model.covariances_))
     bound = mixture_variational.cavi(problem, Sampling.seeded(0, 1, draws=1)).details["objective"][-1]
     gap = (bound - next(mixture_variational.cavi_steps(problem, solution, 0))[0]) / rows
     return _row(

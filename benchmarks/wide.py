@@ -13,9 +13,9 @@ from pairs import run
 
 import bayes_gallery as bg
 from bayes_gallery import catalogue
-from bayes_gallery.data import columns
 from bayes_gallery.data.passages import passages
-from bayes_gallery.data.tables import read_table
+from bayes_gallery.data.readers import columns
+from bayes_gallery.data.readers.tables import read_table
 
 
 def topics() -> Iterator[Row]:

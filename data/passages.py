@@ -4,7 +4,7 @@ from functools import cache
 
 import pandas as pd
 
-from bayes_gallery.data.text import read_documents
+from bayes_gallery.data.readers.text import read_documents
 
 PASSAGE_WORDS = 150
 

@@ -10,33 +10,33 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from bayes_gallery.agreement.verdict import Verdict as Verdict
-    from bayes_gallery.calibrating import calibrate as calibrate
     from bayes_gallery.catalogue import list_topics as list_topics
-    from bayes_gallery.comparing import assert_agree as assert_agree
-    from bayes_gallery.comparing import compare as compare
+    from bayes_gallery.commands.calibrate import calibrate as calibrate
+    from bayes_gallery.commands.compare import assert_agree as assert_agree
+    from bayes_gallery.commands.compare import compare as compare
+    from bayes_gallery.commands.fit import ConvergenceWarning as ConvergenceWarning
+    from bayes_gallery.commands.fit import fit as fit
+    from bayes_gallery.commands.predict import predict as predict
+    from bayes_gallery.commands.run import run as run
     from bayes_gallery.data.errors import InputError as InputError
-    from bayes_gallery.fitting import ConvergenceWarning as ConvergenceWarning
-    from bayes_gallery.fitting import fit as fit
-    from bayes_gallery.predicting import predict as predict
+    from bayes_gallery.engine.saved_fits import save as save
+    from bayes_gallery.report.estimates import summary as summary
     from bayes_gallery.result import Result as Result
-    from bayes_gallery.running import run as run
-    from bayes_gallery.saved_fits import save as save
-    from bayes_gallery.summarising import summary as summary
 
 _HOMES = {
-    "ConvergenceWarning": "fitting",
+    "ConvergenceWarning": "commands.fit",
     "InputError": "data.errors",
     "Result": "result",
     "Verdict": "agreement.verdict",
-    "assert_agree": "comparing",
-    "calibrate": "calibrating",
-    "compare": "comparing",
-    "fit": "fitting",
+    "assert_agree": "commands.compare",
+    "calibrate": "commands.calibrate",
+    "compare": "commands.compare",
+    "fit": "commands.fit",
     "list_topics": "catalogue",
-    "predict": "predicting",
-    "run": "running",
-    "save": "saved_fits",
-    "summary": "summarising",
+    "predict": "commands.predict",
+    "run": "commands.run",
+    "save": "engine.saved_fits",
+    "summary": "report.estimates",
 }
 __all__ = list(_HOMES)
 
@@ -44,7 +44,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from bayes_gallery.calls import public
+    from bayes_gallery.engine.calls import public
 
     found = getattr(public(importlib.import_module)(f"{__name__}.{_HOMES[name]}"), name)
     if not isinstance(found, type):

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayes_gallery import storage, unchecked
-from bayes_gallery.agreement import uniformity
+from bayes_gallery.agreement import unchecked, uniformity
 from bayes_gallery.agreement.decision import FALSE_ALARM
 from bayes_gallery.agreement.verdict import Status, Verdict
-from bayes_gallery.calls import public
 from bayes_gallery.data.wording import plural
+from bayes_gallery.engine import storage
+from bayes_gallery.engine.calls import public
 from bayes_gallery.topic import Omission
 
 RANKED_DRAWS = 63

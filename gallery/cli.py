@@ -1,4 +1,4 @@
-"""The `bayes-gallery` command: its arguments, its errors and its exit status. `commands.py` does the work."""
+"""The `bayes-gallery` command: its arguments, its errors and its exit status. `commands/` does the work."""
 
 import argparse
 import gc
@@ -12,11 +12,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from bayes_gallery import __version__
+from bayes_gallery.commands.output import BAD_INPUT, FAULT, INTERRUPTED, guard_streams
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.output import guard_streams
-from bayes_gallery.progress import log, log_to_standard_error, shortages_reported
+from bayes_gallery.engine.progress import log, log_to_standard_error, shortages_reported
 
-BAD_INPUT, FAULT, INTERRUPTED = 2, 4, 130
 EPILOGUE = "Exit status: 0 success or agree, 1 disagree, 2 bad input, 3 inconclusive or unconverged, 4 a fault of ours."
 TOPIC_OPTIONS = "Each topic has options of its own, such as --formula or --components: see `bayes-gallery list`."
 
@@ -144,11 +143,11 @@ def execute(arguments: Sequence[str]) -> int:
             main.print_help()
             return 0
         log_to_standard_error(logging.WARNING if keywords.pop("quiet") else logging.INFO)
-        from bayes_gallery import commands
+        from bayes_gallery.commands import printing
 
         with warnings.catch_warnings(action="ignore"), shortages_reported():
             try:
-                return commands.COMMANDS[name](keywords.pop("json"), topic_options, **keywords)
+                return printing.COMMANDS[name](keywords.pop("json"), topic_options, **keywords)
             except SystemExit as error:  # its status would be read as a verdict
                 raise RuntimeError("the work was ended by a call of sys.exit") from error
     except InputError as error:

@@ -12,10 +12,10 @@ import xarray as xr
 
 from bayes_gallery import __version__
 from bayes_gallery.agreement.verdict import Status, Verdict, overall
-from bayes_gallery.calls import public
 from bayes_gallery.data.wording import listing
-from bayes_gallery.drawing import Fit
-from bayes_gallery.storage import GENERATOR, RESULT_FORMAT, list_contents
+from bayes_gallery.engine.calls import public
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.storage import GENERATOR, RESULT_FORMAT, list_contents
 from bayes_gallery.topic import Topic
 
 

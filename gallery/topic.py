@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 
     from bayes_gallery.agreement.relabel import Labels
     from bayes_gallery.agreement.verdict import Verdict
-    from bayes_gallery.drawing import Fit
+    from bayes_gallery.engine.runner import Fit
+    from bayes_gallery.engine.trial import Trial
     from bayes_gallery.report.exhibits import Exhibit
     from bayes_gallery.result import Study
-    from bayes_gallery.trial import Trial
 
 
 @dataclass(frozen=True)

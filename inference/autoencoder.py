@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from bayes_gallery.data.variational import Images
+from bayes_gallery.data.problems.variational import Images
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 BATCH = 100

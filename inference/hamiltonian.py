@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.toy_densities import Ridge
+from bayes_gallery.data.problems.toy_densities import Ridge
 from bayes_gallery.inference.compiled import as_argument, kernel
 from bayes_gallery.inference.kernels.vectors import dot
 from bayes_gallery.inference.samplers.chain import Trace, advance, run_chains

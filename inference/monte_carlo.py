@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_gallery.data.toy_densities import Ball, TwoHumps
+from bayes_gallery.data.problems.toy_densities import Ball, TwoHumps
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.kernels.vectors import dot
 from bayes_gallery.inference.samplers.importance import Weighted, importance, pareto_k

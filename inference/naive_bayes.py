@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from bayes_gallery.data.messages import Messages
+from bayes_gallery.data.problems.messages import Messages
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.sampling import Estimate, Sampling
 

@@ -13,12 +13,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.data.network import Network
 from bayes_gallery.data.problem import Values
-from bayes_gallery.inference import logistic
+from bayes_gallery.data.problems.network import Network
 from bayes_gallery.inference.compiled import kernel, vector_kernel
-from bayes_gallery.inference.logistic import BERNOULLI
 from bayes_gallery.inference.numerics import exp
+from bayes_gallery.inference.regression import logistic
+from bayes_gallery.inference.regression.logistic import BERNOULLI
 from bayes_gallery.inference.samplers.langevin import langevin
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target

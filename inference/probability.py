@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import entr
 
-from bayes_gallery.data.probability import Barrels, Distribution, Heights, Tally
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.problems.probability import Barrels, Distribution, Heights, Tally
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 TRIALS_AT_ONCE = 2**15

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.toy_densities import Line
+from bayes_gallery.data.problems.toy_densities import Line
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.numerics import accept, acceptance_probability
 from bayes_gallery.inference.sampling import Estimate, Sampling

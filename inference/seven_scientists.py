@@ -10,8 +10,8 @@ from numpy.random import Generator
 from scipy.special import logsumexp, softmax
 
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.data.measurements import Measurements
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.problems.measurements import Measurements
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.numerics import accept
 from bayes_gallery.inference.sampling import Estimate, Sampling

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_gallery.data.toy_densities import PeakAndTail, TwoHumps
+from bayes_gallery.data.problems.toy_densities import PeakAndTail, TwoHumps
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.samplers.slice import slice_sampling

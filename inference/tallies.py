@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy.special import xlogy
 
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tallies import Tallies
+from bayes_gallery.data.problems.tallies import Tallies
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 

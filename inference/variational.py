@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayes_gallery.data.variational import Batched, Gaussian, Growing
-from bayes_gallery.inference import glm
+from bayes_gallery.data.problems.variational import Batched, Gaussian, Growing
 from bayes_gallery.inference.approximations.mean_field import MeanField, coordinate_ascent
 from bayes_gallery.inference.approximations.stochastic import iterates, settle
 from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.logistic import BERNOULLI
-from bayes_gallery.inference.priors import Prior
+from bayes_gallery.inference.regression import glm
+from bayes_gallery.inference.regression.logistic import BERNOULLI
+from bayes_gallery.inference.regression.priors import Prior
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 RACERS = ("minibatches", "every row", "Newton")

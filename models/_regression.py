@@ -7,7 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_gallery.data.priors import Pool
+from bayes_gallery.data.formulas.priors import Pool
 
 
 def weight_prior(mean: np.ndarray, precision: np.ndarray, pools: Sequence[Pool] = ()) -> pt.TensorVariable:

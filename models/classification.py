@@ -3,7 +3,7 @@
 import numpy as np
 import pymc as pm
 
-from bayes_gallery.data.classes import Labelled
+from bayes_gallery.data.problems.classes import Labelled
 from bayes_gallery.models._regression import weight_prior
 
 

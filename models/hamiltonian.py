@@ -3,7 +3,7 @@
 import numpy as np
 import pymc as pm
 
-from bayes_gallery.data.toy_densities import Ridge
+from bayes_gallery.data.problems.toy_densities import Ridge
 
 
 def model(problem: Ridge) -> pm.Model:

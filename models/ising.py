@@ -4,7 +4,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.data.lattice import Lattice
+from bayes_gallery.data.problems.lattice import Lattice
 
 MOST_SIZE = 16  # PyMC evaluates the whole lattice for each flip, so a sweep costs size⁴
 

@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_gallery.data.corpus import Corpus
+from bayes_gallery.data.problems.corpus import Corpus
 
 
 def model(problem: Corpus) -> pm.Model:

@@ -2,7 +2,7 @@
 
 import pymc as pm
 
-from bayes_gallery.data.regression import Regression
+from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.models._regression import weight_prior
 
 

@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import CholeskyCovTransform
 
-from bayes_gallery.data.points import Points
+from bayes_gallery.data.problems.points import Points
 
 
 def model(problem: Points) -> pm.Model:

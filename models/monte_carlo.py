@@ -2,7 +2,7 @@
 
 import pymc as pm
 
-from bayes_gallery.data.toy_densities import TwoHumps
+from bayes_gallery.data.problems.toy_densities import TwoHumps
 
 
 def model(problem: TwoHumps) -> pm.Model:

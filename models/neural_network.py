@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from bayes_gallery.data.network import Network
+from bayes_gallery.data.problems.network import Network
 
 
 def model(problem: Network) -> pm.Model:

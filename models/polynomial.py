@@ -2,7 +2,7 @@
 
 import pymc as pm
 
-from bayes_gallery.data.curve import Curve
+from bayes_gallery.data.problems.curve import Curve
 
 
 def model(problem: Curve) -> pm.Model:

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayes_gallery.data.probability import Barrels, Heights, Tally
+from bayes_gallery.data.problems.probability import Barrels, Heights, Tally
 
 
 def model(problem: Barrels) -> pm.Model:

@@ -3,7 +3,7 @@
 import numpy as np
 import pymc as pm
 
-from bayes_gallery.data.toy_densities import Line
+from bayes_gallery.data.problems.toy_densities import Line
 
 
 def model(problem: Line) -> pm.Model:

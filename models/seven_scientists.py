@@ -2,7 +2,7 @@
 
 import pymc as pm
 
-from bayes_gallery.data.measurements import Measurements
+from bayes_gallery.data.problems.measurements import Measurements
 
 
 def model(problem: Measurements) -> pm.Model:

@@ -2,7 +2,7 @@
 
 import pymc as pm
 
-from bayes_gallery.data.tallies import Tallies
+from bayes_gallery.data.problems.tallies import Tallies
 
 
 def model(problem: Tallies) -> pm.Model:

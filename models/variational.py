@@ -8,10 +8,10 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy.special import log_ndtr
 
-from bayes_gallery.data.mixture_prior import MixturePrior
-from bayes_gallery.data.points import Points
-from bayes_gallery.data.regression import Regression
-from bayes_gallery.data.variational import ConjugatePoints
+from bayes_gallery.data.problems.mixture_prior import MixturePrior
+from bayes_gallery.data.problems.points import Points
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.problems.variational import ConjugatePoints
 from bayes_gallery.models.logistic import model
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import settings
 
 from bayes_gallery import cli
-from bayes_gallery.progress import log
-from bayes_gallery.settings import one_blas_thread
+from bayes_gallery.engine.progress import log
+from bayes_gallery.engine.settings import one_blas_thread
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

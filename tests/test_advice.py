@@ -10,7 +10,7 @@ import bayes_gallery as bg
 from bayes_gallery import catalogue
 from bayes_gallery.agreement import gates
 from bayes_gallery.agreement.quantities import flatten
-from bayes_gallery.inference import linear
+from bayes_gallery.inference.regression import linear
 from bayes_gallery.topic import Method
 
 NEEDS_THE_SAMPLER = re.compile("acceptance|step size|generator|proposal|shaped|updated|different starts|overflow")

@@ -10,7 +10,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 
-from bayes_gallery.evaluation import quietly
+from bayes_gallery.engine.ppl.evaluation import quietly
 from bayes_gallery.inference import cache, numerics
 from bayes_gallery.inference.compiled import kernel
 
@@ -76,7 +76,7 @@ def test_pytensors_cache_mends_itself_too(tmp_path, monkeypatch):
 def test_both_sides_compile_without_a_home(tmp_path):
     code = """
 import numpy as np, pytensor, pytensor.tensor as pt
-from bayes_gallery.evaluation import quietly
+from bayes_gallery.engine.ppl.evaluation import quietly
 from bayes_gallery.inference.numerics import accept
 with quietly():
     print(pytensor.function([x := pt.scalar()], 2 * x, mode="NUMBA")(2.0), accept(0.0, np.random.default_rng(0)))

@@ -15,8 +15,8 @@ import xarray as xr
 from distributed import Client
 
 import bayes_gallery as bg
-from bayes_gallery import workers as sharing
 from bayes_gallery.agreement import uniformity
+from bayes_gallery.engine import workers as sharing
 
 
 def test_the_bands_exact_coverage_matches_simulation(rng):
@@ -126,7 +126,7 @@ def test_a_cluster_gives_the_local_result_even_when_a_worker_dies(cluster, comma
 def test_an_unreachable_scheduler_is_a_clear_error(command, monkeypatch):
     import socket
 
-    monkeypatch.setattr("bayes_gallery.workers.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("bayes_gallery.engine.workers.CONNECT_SECONDS", 1)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))  # ours, and not listening
         done = command("run", "linear", "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
@@ -154,7 +154,7 @@ def test_a_cluster_that_cannot_do_the_work_says_so(cluster, tmp_path, monkeypatc
     refused("lacks bayes_gallery")
 
     shutil.copytree(Path(bg.__file__).parent, package, dirs_exist_ok=True)
-    with (package / "inference/linear.py").open("a") as source:
+    with (package / "inference/regression/linear.py").open("a") as source:
         source.write("# another commit, with the same version\n")
     refused("runs other code")
     dismiss(worker)

@@ -15,11 +15,11 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import bayes_gallery as bg
 from bayes_gallery.data import bundled
-from bayes_gallery.data.classes import folds
-from bayes_gallery.drawing import draw
-from bayes_gallery.inference import classification
+from bayes_gallery.data.problems.classes import folds
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.inference.regression import classification
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.classification import load, probabilities, topic
 from bayes_gallery.topics.shared import scoring
 

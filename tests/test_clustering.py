@@ -11,15 +11,17 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 import bayes_gallery as bg
-from bayes_gallery.data import bundled, clusters
+from bayes_gallery.data import bundled
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.inference import clustering, mixture_gibbs
-from bayes_gallery.inference.clustering import HARD, last, start_at, steps
+from bayes_gallery.data.problems import clusters
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference.mixture import clustering
+from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.mixture.clustering import HARD, last, start_at, steps
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.clustering import load, topic
 from bayes_gallery.topics.pages.clustering import distinct_means
-from bayes_gallery.trial import Trial
 
 SQUARES = load()
 X = np.ascontiguousarray(SQUARES.points.T)

@@ -13,7 +13,7 @@ import pytest
 
 import bayes_gallery as bg
 from bayes_gallery import catalogue
-from bayes_gallery.inference import linear
+from bayes_gallery.inference.regression import linear
 from bayes_gallery.topic import Method
 
 ROOT = Path(__file__).parents[1]

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import bayes_gallery as bg
-from bayes_gallery import matching
-from bayes_gallery.data.draws import read_draws
+from bayes_gallery.agreement import matching
+from bayes_gallery.data.readers.draws import read_draws
 
 MEANS = np.arange(6.0).reshape(2, 3)
 

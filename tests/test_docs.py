@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import bayes_gallery as bg
-from bayes_gallery.data import bundled, expressions
+from bayes_gallery.data import bundled
+from bayes_gallery.data.formulas import expressions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy import stats
 
 import bayes_gallery as bg
-from bayes_gallery.data.draws import read_draws
+from bayes_gallery.data.readers.draws import read_draws
 
 HMC = "lp__,accept_stat__,stepsize__,divergent__"
 

@@ -9,10 +9,10 @@ import statsmodels.formula.api as smf
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.drawing import draw
-from bayes_gallery.fitting import methods_named
+from bayes_gallery.commands.fit import methods_named
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
 from bayes_gallery.result import Study
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.pages.effects import clearest_term
 
 

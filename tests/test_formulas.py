@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.data import design
-from bayes_gallery.data.formula import parse
-from bayes_gallery.data.tables import Reading, read_table
+from bayes_gallery.data.formulas import design
+from bayes_gallery.data.formulas.formula import parse
+from bayes_gallery.data.readers.tables import Reading, read_table
 
 
 def make_frame(rows=60):

@@ -12,7 +12,12 @@ from scipy import stats
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.inference import lda, lda_lockstep, linear, mixture, mixture_conditionals, mixture_gibbs
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.lda import lockstep as lda_lockstep
+from bayes_gallery.inference.mixture import conditionals as mixture_conditionals
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.regression import linear
 
 CHAINS = 4
 
@@ -79,7 +84,7 @@ def mixture_pair(rng, believed=lambda prior: prior, length=10_000):
         width = stats.truncnorm(floor / scale, np.inf, scale=scale).rvs((count, 2, 2), rng)
         unit = np.linalg.cholesky(stats.invwishart(5, 4 * np.eye(2)).rvs((count, 2), rng).reshape(count, 2, 2, 2))
         mean = rng.normal(centre, mean_sd, (count, 2, 2))
-        return mixture.Mixture(rng.dirichlet([2, 2], count), mean, width[..., None] * unit)
+        return e_step.Mixture(rng.dirichlet([2, 2], count), mean, width[..., None] * unit)
 
     def recorded(m):
         return np.stack(
@@ -101,7 +106,7 @@ def mixture_pair(rng, believed=lambda prior: prior, length=10_000):
         mixture_gibbs.gibbs_sweep(np.ascontiguousarray(x.T), prior, state, responsibility, rng)
         return state, recorded(state)
 
-    drawn = chains_of(step, lambda: mixture.Mixture(*(part[0].copy() for part in from_prior(1))), length)
+    drawn = chains_of(step, lambda: e_step.Mixture(*(part[0].copy() for part in from_prior(1))), length)
     return drawn, {"x": recorded(from_prior(CHAINS * 10_000)).reshape(CHAINS, 10_000, -1)}
 
 
@@ -123,11 +128,11 @@ def test_lda(kind, rng):
     def step(state):
         topic = (rng.random(4) > state[1][document, 0]).astype(np.uint16)
         word = (rng.random((4, 1)) > state[0][topic].cumsum(axis=1)[:, :2]).sum(axis=1).astype(np.uint32)
-        tokens = lda.Tokens(np.array([0, 2, 4], dtype=np.uint64), word, topic)
+        tokens = collapsed.Tokens(np.array([0, 2, 4], dtype=np.uint64), word, topic)
         if kind == "sparse":
-            n = lda.count_tokens(tokens, 3, 2)
-            lda.gibbs_sweep(tokens, n, alpha, eta, rng)
-            lda.draw_parameters(tokens, n, alpha, eta, rng, topic_word[0], doc_topic[0])
+            n = collapsed.count_tokens(tokens, 3, 2)
+            collapsed.gibbs_sweep(tokens, n, alpha, eta, rng)
+            collapsed.draw_parameters(tokens, n, alpha, eta, rng, topic_word[0], doc_topic[0])
         else:
             n = lda_lockstep.replicate(problem, document, tokens)
             lda_lockstep.lockstep_sweep(document, word, n, alpha, eta, *lda_lockstep.randomness(4, rng))

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayes_gallery as bg
-from bayes_gallery.drawing import draw
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import STABLE_STEP, START, STEP, Sampler, path, trajectory
 from bayes_gallery.inference.numerics import draw_normals
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.hamiltonian import load, topic
 from bayes_gallery.topics.pages.hamiltonian import costs
 from bayes_gallery.topics.shared.toy_answers import leapfrog_orbits
-from bayes_gallery.trial import Trial
 
 RIDGE = load()
 EXACT = stats.multivariate_normal(cov=np.linalg.inv(RIDGE.precision))

@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayes_gallery as bg
-from bayes_gallery.data.lattice import CRITICAL_TEMPERATURE, make_lattice
-from bayes_gallery.inference import ising, ising_moves
+from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, make_lattice
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference.ising import methods as ising
+from bayes_gallery.inference.ising import moves as ising_moves
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.ising import STUCK, topic
 from bayes_gallery.topics.judges import ising as judges
-from bayes_gallery.trial import Trial
 
 KNOWN = [  # temperature; on 4 × 4 the energy per spin, var(E) / N and mean m²; Onsager's energy
     (2.0, -1.755380, 2.422131, 0.868922, -1.745565),

@@ -7,21 +7,25 @@ from functools import partial
 import numpy as np
 import pytest
 
-from bayes_gallery import catalogue, checking
+from bayes_gallery import catalogue
 from bayes_gallery.agreement import averages
 from bayes_gallery.agreement.averages import Average
 from bayes_gallery.agreement.densities import compare_densities
-from bayes_gallery.data import variational as problems
-from bayes_gallery.data.lattice import make_lattice
-from bayes_gallery.inference import hamiltonian, ising, lda, mixture_gibbs, monte_carlo
+from bayes_gallery.data.problems import variational as problems
+from bayes_gallery.data.problems.lattice import make_lattice
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference import hamiltonian, monte_carlo
+from bayes_gallery.inference.ising import methods as ising
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
 from bayes_gallery.inference.sampling import Estimate
-from bayes_gallery.settings import Settings
+from bayes_gallery.report import model_checks
 from bayes_gallery.topic import Method, Promise
 from bayes_gallery.topics.judges import ising as exact_ising
-from bayes_gallery.trial import Trial
 
 STAND_INS = {
-    "lda": lda.gibbs,
+    "lda": collapsed.gibbs,
     "logistic": catalogue.find("logistic").methods["independence"].function,
     "variational": catalogue.find("logistic").methods["independence"].function,
     "variational/mixture": mixture_gibbs.gibbs,
@@ -281,7 +285,7 @@ def test_the_transfer_matrix_gives_the_enumerations_variances():
 @pytest.mark.parametrize(("draws", "repeats"), [(1, 1), (4, 1), (20, 1), (1, 500), (3, 200)])
 def test_a_pareto_k_that_cannot_be_fitted_is_unknown(draws, repeats, rng):
     log_likelihood = rng.standard_normal((draws, 3)).repeat(repeats, axis=0)
-    elpd, pareto_k = checking.leave_one_out(log_likelihood)
+    elpd, pareto_k = model_checks.leave_one_out(log_likelihood)
     assert np.isfinite(elpd).all()
     assert np.isnan(pareto_k).all()
-    assert "too few distinct draws" in checking.loo_exhibit(log_likelihood, 3).caption
+    assert "too few distinct draws" in model_checks.loo_exhibit(log_likelihood, 3).caption

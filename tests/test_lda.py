@@ -10,12 +10,12 @@ from scipy import sparse, special
 from sklearn.decomposition import LatentDirichletAllocation
 
 import bayes_gallery as bg
-from bayes_gallery.inference import lda
+from bayes_gallery.engine.ppl.reference import Reference
 from bayes_gallery.inference.kernels import topic_counts
-from bayes_gallery.inference.lda_lockstep import lockstep
-from bayes_gallery.inference.lda_variational import variational_em
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.lda.lockstep import lockstep
+from bayes_gallery.inference.lda.variational import variational_em
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.reference import Reference
 from bayes_gallery.topics.lda import load, topic
 
 
@@ -36,7 +36,7 @@ def enumerate_posterior(problem):
     return np.tensordot(mass, predictions, 1), mass @ overlaps
 
 
-@pytest.mark.parametrize("sampler", [lda.gibbs, lockstep])
+@pytest.mark.parametrize("sampler", [collapsed.gibbs, lockstep])
 @pytest.mark.parametrize(("topics", "alpha", "eta"), [(2, 0.3, 0.1), (3, 1.0, 0.6)])
 def test_collapsed_gibbs_matches_enumeration(sampler, topics, alpha, eta):
     problem = load(np.array([[3, 1, 0], [0, 1, 2]]), topics, alpha, eta)
@@ -52,12 +52,14 @@ def test_common_words_with_full_lists_match_enumeration(monkeypatch):
     """Topics are exchangeable, so the chance that two tokens share one is the answer that can be checked."""
     monkeypatch.setattr(topic_counts, "COMMON", 2 / 70)
     problem, rng = load(np.array([[1, 0], [1, 1]]), 70, 0.02, 0.1), Sampling.seeded(1).rng
-    tokens, n = lda.random_start(problem, rng)
+    tokens, n = collapsed.random_start(problem, rng)
     assert list(n.common) == [True, False]
-    drawn = np.array([(lda.gibbs_sweep(tokens, n, 0.02, 0.1, rng), tokens.topic.copy())[1] for _ in range(60_000)])
+    drawn = np.array(
+        [(collapsed.gibbs_sweep(tokens, n, 0.02, 0.1, rng), tokens.topic.copy())[1] for _ in range(60_000)]
+    )
     partitions = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 2]], np.uint16)
     states = [tokens._replace(topic=topic) for topic in partitions]
-    log_mass = [lda.log_joint(problem, state, lda.count_tokens(state, 2, 70)) for state in states]
+    log_mass = [collapsed.log_joint(problem, state, collapsed.count_tokens(state, 2, 70)) for state in states]
     mass = special.softmax(log_mass + np.log([70, *[70 * 69] * 3, 70 * 69 * 68]))
     for a, b in itertools.combinations(range(3), 2):
         assert_mean((drawn[:, a] == drawn[:, b])[None], mass @ (partitions[:, a] == partitions[:, b]))
@@ -69,7 +71,7 @@ def test_common_words_with_full_lists_match_enumeration(monkeypatch):
 def test_a_topic_is_drawn_by_the_books_conditional(topics, rng):
     """Evenly spaced uniforms map out the distribution. With 40 topics the last word has a full list."""
     problem = load(rng.poisson([2] * 7 + [300], (2, 8)) + 1, topics, 0.5, 0.2)
-    tokens, _ = lda.random_start(problem, rng)
+    tokens, _ = collapsed.random_start(problem, rng)
     for i in (0, int(tokens.starts[1]) - 1):
         word, old, drawn = tokens.word[i], tokens.topic[i], []
         n, document = topic_counts.count_tokens(tokens, 8, topics), topic_counts.blank_document(topics, 0.5, 0.2)
@@ -90,9 +92,9 @@ def test_a_topic_is_drawn_by_the_books_conditional(topics, rng):
 def test_the_sparse_counts_always_match_the_assignments(seed, topics, eta):
     rng = Sampling.seeded(seed).rng
     problem = load(rng.poisson([0.7] * 7 + [80], (5, 8)) + np.eye(5, 8, dtype=int), topics, 0.5, eta)
-    tokens, n = lda.random_start(problem, rng)
+    tokens, n = collapsed.random_start(problem, rng)
     for _ in range(5):
-        lda.gibbs_sweep(tokens, n, 0.5, eta, rng)
+        collapsed.gibbs_sweep(tokens, n, 0.5, eta, rng)
     expected, kept = np.zeros((2, 8, topics))
     np.add.at(expected, (tokens.word, tokens.topic), 1)
     np.add.at(kept, (np.arange(8)[:, None], n.topics), n.counts)
@@ -106,7 +108,7 @@ def test_the_likelihood_matches_pymc_up_to_a_constant(rng):
     reference = Reference(topic.model(problem))
     positions = rng.standard_normal((1, 4, len(reference.coordinates)))
     theirs = [reference.log_likelihood(position)[0] for position in positions[0]]
-    assert np.ptp(lda.log_likelihood(problem, reference.values(positions))[0] - theirs) < 1e-8
+    assert np.ptp(collapsed.log_likelihood(problem, reference.values(positions))[0] - theirs) < 1e-8
 
 
 def planted(rng, documents=60, length=60, topics=3, words=30):

@@ -12,11 +12,15 @@ from sklearn.mixture import GaussianMixture
 
 import bayes_gallery as bg
 from bayes_gallery.agreement.relabel import Labels
-from bayes_gallery.evaluation import INTERPRETED
-from bayes_gallery.inference import mixture, mixture_conditionals, mixture_em, mixture_gibbs, mixture_starts
+from bayes_gallery.engine.ppl.evaluation import INTERPRETED
+from bayes_gallery.engine.ppl.reference import Reference
 from bayes_gallery.inference.kernels import gaussians
+from bayes_gallery.inference.mixture import conditionals as mixture_conditionals
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import em as mixture_em
+from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.mixture import starts as mixture_starts
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.reference import Reference
 from bayes_gallery.topics.mixture import load, topic
 
 
@@ -133,7 +137,7 @@ def test_the_likelihood_and_responsibilities_match_scipy_and_pymc(rng):
     positions = 0.3 * rng.standard_normal((1, 4, len(reference.coordinates)))
     values = reference.values(positions)
     np.testing.assert_allclose(
-        mixture.log_likelihood(problem, values)[0], [reference.log_likelihood(p)[0] for p in positions[0]]
+        e_step.log_likelihood(problem, values)[0], [reference.log_likelihood(p)[0] for p in positions[0]]
     )
     first = {name: array[0, :1] for name, array in values.items()}
     terms = [
@@ -141,10 +145,10 @@ def test_the_likelihood_and_responsibilities_match_scipy_and_pymc(rng):
         for w, m, c in zip(first["weight"][0], first["mean"][0], first["cov"][0], strict=True)
     ]
     np.testing.assert_allclose(
-        mixture.responsibilities(problem.points, first), special.softmax(terms, axis=0).T, atol=1e-12
+        e_step.responsibilities(problem.points, first), special.softmax(terms, axis=0).T, atol=1e-12
     )
     np.testing.assert_allclose(
-        mixture.pointwise_log_likelihood(problem.points, first)[0], special.logsumexp(terms, axis=0)
+        e_step.pointwise_log_likelihood(problem.points, first)[0], special.logsumexp(terms, axis=0)
     )
 
 

@@ -10,9 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import bayes_gallery as bg
 from bayes_gallery.data import bundled
-from bayes_gallery.inference import mixture, mixture_starts
-from bayes_gallery.inference.mixture_factors import log_upper_gamma
-from bayes_gallery.inference.mixture_variational import cavi, cavi_steps
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import starts as mixture_starts
+from bayes_gallery.inference.mixture.factors import log_upper_gamma
+from bayes_gallery.inference.mixture.variational import cavi, cavi_steps
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics.mixture import load, topic
 from bayes_gallery.topics.shared.clusters import most_telling
@@ -63,7 +64,7 @@ def test_one_code_leaves_the_real_clusters_and_a_notice(rows, code, rng):
 def test_the_search_finds_simulated_clusters(design, rng):
     x, cluster, truth = simulate(DESIGNS[design], rng)
     problem = load(x, components=truth.weight.size)
-    found = problem.in_user_units(mixture.as_values(mixture_starts.best_start(problem, rng)))
+    found = problem.in_user_units(e_step.as_values(mixture_starts.best_start(problem, rng)))
     assert match(x, cluster, truth, Mixture(**found))[1]
 
 

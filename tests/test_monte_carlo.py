@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import bayes_gallery as bg
-from bayes_gallery.data.toy_densities import Ball
+from bayes_gallery.data.problems.toy_densities import Ball
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import Weighted, pareto_k
 from bayes_gallery.inference.samplers.proposals import Gaussian, Uniform
 from bayes_gallery.inference.samplers.rejection import rejection
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.monte_carlo import load, many_dimensions, topic
 from bayes_gallery.topics.shared import toy_answers
-from bayes_gallery.trial import Trial
 
 PROBLEM = load()
 

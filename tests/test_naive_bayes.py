@@ -14,10 +14,10 @@ from sklearn.naive_bayes import MultinomialNB
 
 import bayes_gallery as bg
 from bayes_gallery.data import bundled
-from bayes_gallery.drawing import draw
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
 from bayes_gallery.inference import naive_bayes, tallies
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.naive_bayes import load, topic
 from bayes_gallery.topics.pages.naive_bayes import Filter
 

@@ -11,15 +11,15 @@ from sklearn.neural_network import MLPClassifier
 
 import bayes_gallery as bg
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.drawing import draw
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import neural_network
 from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import house_style
-from bayes_gallery.settings import Settings
 from bayes_gallery.topic import Method, on_target
 from bayes_gallery.topics.neural_network import load, topic
-from bayes_gallery.trial import Trial
 
 
 @pytest.fixture(scope="module")

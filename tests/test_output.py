@@ -12,7 +12,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bayes_gallery import catalogue, cli, output
+from bayes_gallery import catalogue, cli
+from bayes_gallery.commands import output
 from bayes_gallery.topic import Method
 
 NAMES = ["café", "北京😀"]

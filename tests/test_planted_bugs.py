@@ -16,13 +16,16 @@ from scipy import stats
 import bayes_gallery as bg
 from bayes_gallery.agreement.densities import compare_densities
 from bayes_gallery.catalogue import find
-from bayes_gallery.inference import lda, lda_lockstep, linear, logistic, mixture_gibbs, poisson
+from bayes_gallery.engine.ppl.reference import Reference
 from bayes_gallery.inference.approximations import laplace
-from bayes_gallery.inference.glm import Posterior
 from bayes_gallery.inference.kernels import topic_counts
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.lda import lockstep as lda_lockstep
+from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.regression import linear, logistic, poisson
+from bayes_gallery.inference.regression.glm import Posterior
 from bayes_gallery.inference.samplers import hmc, independence, metropolis, nuts
 from bayes_gallery.inference.sampling import Estimate
-from bayes_gallery.reference import Reference
 from bayes_gallery.topic import on_target
 
 FEW_ROWS = {"data": {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [1.2, 1.9, 3.4, 3.8, 5.3, 5.7, 7.4, 7.6]}, "formula": "y ~ x"}
@@ -175,7 +178,10 @@ def test_a_token_not_removed_from_its_counts():
 
 
 def test_smoothing_by_topics_and_not_by_words():
-    counts, faulty = planted(topic_counts, "n.used.size * document.eta", "document.eta / n.total.size"), planted(lda)
+    counts, faulty = (
+        planted(topic_counts, "n.used.size * document.eta", "document.eta / n.total.size"),
+        planted(collapsed),
+    )
     vars(faulty).update({name: getattr(counts, name) for name in ("enter_document", "remove_token", "add_token")})
     caught(with_method("lda", "gibbs", faulty.gibbs), "suspect the sampler", **TINY_CORPUS)
 

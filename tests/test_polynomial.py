@@ -14,9 +14,10 @@ from sklearn.neighbors import KNeighborsRegressor, RadiusNeighborsRegressor
 from statsmodels.nonparametric.kernel_regression import KernelReg
 
 import bayes_gallery as bg
-from bayes_gallery.drawing import draw
-from bayes_gallery.inference import occam, polynomial, smoothing
-from bayes_gallery.settings import Settings
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.inference import occam
+from bayes_gallery.inference.regression import polynomial, smoothing
 from bayes_gallery.topics.polynomial import load, topic
 
 POINT_METHODS = ["ridge", "least-squares", "neighbours", "gaussian-kernel", "uniform-kernel"]

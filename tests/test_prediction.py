@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayes_gallery as bg
-from bayes_gallery.drawing import draw
-from bayes_gallery.inference import arithmetic, mixing, prediction
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.inference.compression import arithmetic, contexts, mixing
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.judges.prediction import tree_evidence
 from bayes_gallery.topics.prediction import load, topic
 
@@ -53,7 +53,7 @@ def test_pride_and_prejudice_beats_ppmd():
 
 
 def test_order_zero_is_laplaces_rule():
-    bits, _ = prediction.read(load(["aab" * 7], order=0, smoothing=1), SAMPLING)
+    bits, _ = contexts.read(load(["aab" * 7], order=0, smoothing=1), SAMPLING)
     np.testing.assert_allclose(2 ** -bits[:4, 0], [1 / 2, 2 / 3, 1 / 4, 3 / 5])
 
 
@@ -71,14 +71,14 @@ def test_the_average_is_over_every_tree():
 
     split = [probability(a + b) for a, b in product([["a"], ["aa", "ba"]], [["b"], ["ab", "bb"]])]
     expected = probability([""]) / 2 + sum(split) / 8
-    assert -prediction.read(problem, SAMPLING)[0][:, -1].sum() == pytest.approx(np.log2(expected))
+    assert -contexts.read(problem, SAMPLING)[0][:, -1].sum() == pytest.approx(np.log2(expected))
     assert tree_evidence(problem) == pytest.approx(np.log(expected))
 
 
 @given(st.text("abc \n", min_size=20, max_size=200), st.integers(0, 7))
 def test_predictions_sum_to_one_and_multiply_to_the_evidence(text, order):
     problem = load(["ab" + text], order=order)
-    bits, guesses = prediction.read(problem, SAMPLING)
+    bits, guesses = contexts.read(problem, SAMPLING)
     np.testing.assert_allclose(guesses.sum(axis=1), 1)
     np.testing.assert_allclose(guesses[np.arange(len(bits)), problem.symbols], 2 ** -bits[:, -1])
     assert -bits[:, -1].sum() * np.log(2) == pytest.approx(tree_evidence(problem))

@@ -14,9 +14,9 @@ from scipy import special, stats
 import bayes_gallery as bg
 from bayes_gallery.agreement.densities import compare_densities
 from bayes_gallery.catalogue import find
-from bayes_gallery.data.priors import Pool
-from bayes_gallery.inference import priors
-from bayes_gallery.reference import Reference
+from bayes_gallery.data.formulas.priors import Pool
+from bayes_gallery.engine.ppl.reference import Reference
+from bayes_gallery.inference.regression import priors
 
 OUTBREAK = "cases ~ day + I(day**2)"
 

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import bayes_gallery as bg
-from bayes_gallery.data.probability import four_points, six_heights, tally
-from bayes_gallery.drawing import draw
+from bayes_gallery.data.problems.probability import four_points, six_heights, tally
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import probability
 from bayes_gallery.inference.probability import Gaussian
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.judges import probability as judges
 from bayes_gallery.topics.probability import load, topic
-from bayes_gallery.trial import Trial
 
 COUNT = st.integers(1, 1_000)
 GAUSSIAN = st.builds(Gaussian, st.floats(-3, 3), st.floats(0.1, 10))

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayes_gallery as bg
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import random_walk
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.judges.random_walk import exact_values
 from bayes_gallery.topics.random_walk import load, topic
-from bayes_gallery.trial import Trial
 
 KNOWN = {
     "to_an_end": 100,

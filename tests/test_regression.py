@@ -14,13 +14,13 @@ import bayes_gallery as bg
 from bayes_gallery.agreement.densities import compare_densities
 from bayes_gallery.catalogue import find
 from bayes_gallery.data import bundled
-from bayes_gallery.data.separation import endless_direction
-from bayes_gallery.inference import linear, poisson
-from bayes_gallery.inference.glm import Posterior
-from bayes_gallery.inference.logistic import BERNOULLI
+from bayes_gallery.data.formulas.separation import endless_direction
+from bayes_gallery.engine.ppl.reference import Reference
+from bayes_gallery.inference.regression import linear, poisson
+from bayes_gallery.inference.regression.glm import Posterior
+from bayes_gallery.inference.regression.logistic import BERNOULLI
 from bayes_gallery.inference.samplers.independence import Density, StudentT, independence
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.reference import Reference
 from bayes_gallery.topics.pages.poisson import evidence_ratios, one_count
 from bayes_gallery.topics.poisson import DOCTORS
 

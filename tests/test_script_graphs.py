@@ -6,13 +6,13 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 
-from bayes_gallery.compiling import compiled_once
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.derived import derivation
-from bayes_gallery.evaluation import interpret, quietly
-from bayes_gallery.graphs import Graphs
+from bayes_gallery.engine.ppl.compiling import compiled_once
+from bayes_gallery.engine.ppl.derived import derivation
+from bayes_gallery.engine.ppl.evaluation import interpret, quietly
+from bayes_gallery.engine.ppl.graphs import Graphs
+from bayes_gallery.engine.ppl.reference import Reference
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.reference import Reference
 
 Y, COUNTS, EYE = np.array([0.3, 0.7, 0.2]), np.array([1, 0, 2]), np.eye(3)
 OBSERVED = {

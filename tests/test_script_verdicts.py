@@ -10,8 +10,8 @@ import pytest
 import bayes_gallery as bg
 from bayes_gallery import cli
 from bayes_gallery.catalogue import find
+from bayes_gallery.commands.run import Job
 from bayes_gallery.inference.sampling import Estimate
-from bayes_gallery.running import Job
 from bayes_gallery.topic import Method
 
 SCRIPTS = Path(__file__).parent / "scripts"

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import bayes_gallery as bg
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import seven_scientists as scientists
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.judges import seven_scientists as judges
 from bayes_gallery.topics.judges.seven_scientists import suits_nuts
 from bayes_gallery.topics.pages.seven_scientists import unbounded_likelihood
 from bayes_gallery.topics.seven_scientists import PAIR, load, topic
-from bayes_gallery.trial import Trial
 
 
 def mean_and_sd(problem):

@@ -8,17 +8,17 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayes_gallery as bg
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference import slice as slicing
 from bayes_gallery.inference.samplers import slice as sampler
 from bayes_gallery.inference.samplers.state import State
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import python_target
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.pages.slice import uncompiled, watch_update
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.slice import load, peak_and_tail, topic
-from bayes_gallery.trial import Trial
 
 ORIGIN = State(np.zeros(1), 0.0, np.zeros(1))
 

@@ -10,11 +10,11 @@ import pytest
 import xarray as xr
 
 import bayes_gallery as bg
-from bayes_gallery import storage
 from bayes_gallery.catalogue import find
-from bayes_gallery.drawing import analysis_of
+from bayes_gallery.engine import storage
+from bayes_gallery.engine.runner import analysis_of
+from bayes_gallery.engine.saved_fits import read_fit
 from bayes_gallery.report import site
-from bayes_gallery.saved_fits import read_fit
 
 SAVED = Path(__file__).parent / "saved"
 FIRST, SECOND = "x,y\n1,2.1\n2,3.9\n3,6.2\n4,7.7\n5,9\n6,12\n", "x,y\n1,5\n2,3\n3,4\n4,1\n5,2\n6,0.5\n"

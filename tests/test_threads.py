@@ -19,11 +19,13 @@ from numba.core import caching, event
 from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
 import bayes_gallery as bg
-from bayes_gallery import catalogue, settings
-from bayes_gallery.calls import shared
-from bayes_gallery.evaluation import quietly
-from bayes_gallery.inference import linear, turns
+from bayes_gallery import catalogue
+from bayes_gallery.engine import settings
+from bayes_gallery.engine.calls import shared
+from bayes_gallery.engine.ppl.evaluation import quietly
+from bayes_gallery.inference import turns
 from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.regression import linear
 from bayes_gallery.report.exhibits import house_style
 from bayes_gallery.topic import Method
 

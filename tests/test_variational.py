@@ -10,25 +10,22 @@ from scipy.special import multigammaln
 from sklearn.mixture import BayesianGaussianMixture
 
 import bayes_gallery as bg
-from bayes_gallery.data import variational as problems
-from bayes_gallery.drawing import draw
-from bayes_gallery.inference import (
-    autoencoder,
-    glm,
-    mixture,
-    mixture_starts,
-    mixture_variational,
-    variational,
-)
+from bayes_gallery.data.problems import variational as problems
+from bayes_gallery.engine.runner import draw
+from bayes_gallery.engine.settings import Settings
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference import autoencoder, variational
 from bayes_gallery.inference.approximations import divergence, stochastic
 from bayes_gallery.inference.approximations.mean_field import MeanField, coordinate_ascent
 from bayes_gallery.inference.compiled import as_argument
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import starts as mixture_starts
+from bayes_gallery.inference.mixture import variational as mixture_variational
+from bayes_gallery.inference.regression import glm
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import house_style
-from bayes_gallery.settings import Settings
 from bayes_gallery.topics.judges.variational import gauss_hermite
 from bayes_gallery.topics.variational import load, topic
-from bayes_gallery.trial import Trial
 
 TABLE = st.lists(st.floats(0.01, 1), min_size=4, max_size=4).map(lambda weights: np.array(weights) / sum(weights))
 
@@ -156,14 +153,14 @@ def test_jensens_bound_touches_the_log_likelihood_and_never_passes_it(rng):
     problem = problems.faithful()
     x, own = np.ascontiguousarray(problem.points.T), np.empty((2, len(problem.points)))
     start = mixture_starts.scattered_start(x, problem, rng)
-    log_likelihood = mixture.expectation(x, start, own)
+    log_likelihood = e_step.expectation(x, start, own)
     assert mixture_variational.jensen_bound(x, start, own) == pytest.approx(log_likelihood)
     assert mixture_variational.jensen_bound(x, start, 0.99 * own + 0.005) < log_likelihood
 
 
 def test_monte_carlo_em_finds_the_known_maximum_and_its_judge_can_fail():
     fit, status = fit_and_judge("faithful")
-    standardised = mixture.log_likelihood(fit.problem, fit.estimate.values).item()
+    standardised = e_step.log_likelihood(fit.problem, fit.estimate.values).item()
     assert standardised - 272 * np.log(fit.problem.spread).sum() == pytest.approx(-1130.26396, abs=0.009)
     assert status() == "agree"
     assert status(values={"cov": 1.02 * fit.estimate.values["cov"]}) == "disagree"
@@ -212,7 +209,7 @@ def test_cavi_is_scikit_learns(rng):
         random_state=0,
     ).fit(problem.points)
     ours, order = np.argsort(q.concentration), np.argsort(theirs.weights_)
-    values = mixture.as_values(q.typical)
+    values = e_step.as_values(q.typical)
     for name, expected in {"weight": theirs.weights_, "mean": theirs.means_, "cov": theirs.covariances_}.items():
         np.testing.assert_allclose(values[name][ours], expected[order], atol=1e-6)
     log_wishart = problem.degrees / 2 * np.linalg.slogdet(problem.scatter / 2)[1] - multigammaln(problem.degrees / 2, 2)

@@ -6,8 +6,8 @@ import pytest
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.data.text import read_documents
-from bayes_gallery.data.words import words
+from bayes_gallery.data.readers.text import read_documents
+from bayes_gallery.data.readers.words import words
 
 CHINESE = {
     "text": ["我们喜欢足球比赛", "今天的足球比赛很精彩", "股票市场今天下跌", "股票价格上涨了"],

@@ -18,7 +18,7 @@ from bayes_gallery.agreement.verdict import COLUMNS, Verdict, holds
 from bayes_gallery.data.wording import plural
 
 if TYPE_CHECKING:
-    from bayes_gallery.drawing import Fit
+    from bayes_gallery.engine.runner import Fit
 
 UNSEEN = 3.0  # an event that was never seen may be expected this many times (the rule of three)
 RARE_SD = 0.1  # of an event that happens once in 100 draws; rarer ones are held to the same absolute accuracy

@@ -6,7 +6,7 @@ Where one applies, PyMC and the hand-written side both answer to it.
 import numpy as np
 
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.data.regression import Regression
+from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 

@@ -13,8 +13,8 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.topic import Promise
 
 if TYPE_CHECKING:
-    from bayes_gallery.drawing import Fit
-    from bayes_gallery.trial import Trial
+    from bayes_gallery.engine.runner import Fit
+    from bayes_gallery.engine.trial import Trial
 
 NATS = 1e-4  # how far an objective may fall short; one posterior sd from a peak costs 0.5
 SDS = 1e-3  # how far the parameters of two solutions of one approximation may differ
@@ -155,7 +155,7 @@ def variational(bound: Callable[..., Any], *parameters: str) -> Promise:
     """Its positive `parameters` are a peak of the same bound, written apart in PyTensor and climbed by SciPy."""
 
     def judge(fit: "Fit", trial: "Trial") -> Verdict:
-        from bayes_gallery.graphs import graph_in_logs
+        from bayes_gallery.engine.ppl.graphs import graph_in_logs
 
         details = fit.estimate.details
         density = graph_in_logs(

@@ -16,7 +16,7 @@ from bayes_gallery.inference.turns import turn
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from bayes_gallery.drawing import Fit
+    from bayes_gallery.engine.runner import Fit
     from bayes_gallery.result import Study
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more of Paul Tol's.

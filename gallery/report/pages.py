@@ -16,12 +16,12 @@ from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.wording import rough
+from bayes_gallery.engine.storage import PAGE_MARK
 from bayes_gallery.report import figures
+from bayes_gallery.report.estimates import as_text, scalar_summary
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, colour, house_style
 from bayes_gallery.report.listings import beneath, listings, paragraphs
 from bayes_gallery.result import Result, Study
-from bayes_gallery.storage import PAGE_MARK
-from bayes_gallery.summarising import as_text, scalar_summary
 
 LIBRARIES = ("bayes-gallery", "pymc", "nutpie", "arviz", "numba", "numpy")
 MOST_SUMMARY_ROWS = 60

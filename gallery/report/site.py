@@ -9,14 +9,14 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from bayes_gallery import storage
 from bayes_gallery.algorithms import Kind
-from bayes_gallery.data.netcdf import as_netcdf
-from bayes_gallery.progress import log, stage
+from bayes_gallery.data.readers.netcdf import as_netcdf
+from bayes_gallery.engine import storage
+from bayes_gallery.engine.progress import log, stage
+from bayes_gallery.engine.settings import one_blas_thread
 from bayes_gallery.report import pages
 from bayes_gallery.report.exhibits import GREY, PALE, PALETTE, Exhibit, canvas, exhibit, house_style
 from bayes_gallery.result import Result
-from bayes_gallery.settings import one_blas_thread
 from bayes_gallery.topic import Topic
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from bayes_gallery.agreement.relabel import Labels, distance_on_own_scale, sorte
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
-from bayes_gallery.graphs import Graphs
+from bayes_gallery.engine.ppl.graphs import Graphs
 
 KEEPS_VALUES = (Subtensor, AdvancedSubtensor, DimShuffle, ScalarFromTensor, ViewOp)
 

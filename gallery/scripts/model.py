@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
+from bayes_gallery.agreement.unchecked import undetermined
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
-from bayes_gallery.derived import Derivation, derivation
-from bayes_gallery.evaluation import quietly
-from bayes_gallery.graphs import Graphs
+from bayes_gallery.engine.ppl.derived import Derivation, derivation
+from bayes_gallery.engine.ppl.evaluation import quietly
+from bayes_gallery.engine.ppl.graphs import Graphs
+from bayes_gallery.engine.storage import fingerprint
 from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.scripts.problem import ScriptProblem
 from bayes_gallery.scripts.source import Source
-from bayes_gallery.storage import fingerprint
 from bayes_gallery.topic import Omission
-from bayes_gallery.unchecked import undetermined
 
 MOST_DERIVED = 100  # entries of the Deterministics that are computed for a sampler that does not return them
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
-from bayes_gallery.graphs import Graphs
+from bayes_gallery.engine.ppl.graphs import Graphs
 from bayes_gallery.scripts.model import Script
 from bayes_gallery.scripts.problem import ScriptProblem
 

@@ -23,14 +23,15 @@ import xarray as xr
 from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data import design, observations
-from bayes_gallery.data.classes import Labelled, read_labelled
-from bayes_gallery.data.new_rows import read_new
+from bayes_gallery.data.formulas import design
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tables import Reading
-from bayes_gallery.inference import classification, smoothing
-from bayes_gallery.saved_fits import arranged, values_of
-from bayes_gallery.summarising import scalar_summary
+from bayes_gallery.data.problems.classes import Labelled, read_labelled
+from bayes_gallery.data.readers import observations
+from bayes_gallery.data.readers.new_rows import read_new
+from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.engine.saved_fits import arranged, values_of
+from bayes_gallery.inference.regression import classification, smoothing
+from bayes_gallery.report.estimates import scalar_summary
 from bayes_gallery.topic import Method, Promise, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import classification as judges
 from bayes_gallery.topics.pages import classification as page

@@ -21,11 +21,12 @@ import pandas as pd
 import xarray as xr
 
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data import clusters
-from bayes_gallery.data.clusters import Clusters, read_clusters
-from bayes_gallery.data.tables import Reading
+from bayes_gallery.data.problems import clusters
+from bayes_gallery.data.problems.clusters import Clusters, read_clusters
+from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import joined
-from bayes_gallery.inference import clustering, mixture_gibbs
+from bayes_gallery.inference.mixture import clustering
+from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic
 from bayes_gallery.topics import mixture
 from bayes_gallery.topics.judges import clustering as judges

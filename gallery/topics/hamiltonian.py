@@ -18,7 +18,7 @@ from bayes_gallery import algorithms
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.toy_densities import Ridge
+from bayes_gallery.data.problems.toy_densities import Ridge
 from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STEP
 from bayes_gallery.inference.samplers.hmc import hamiltonian_move, leapfrog

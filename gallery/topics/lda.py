@@ -15,12 +15,12 @@ import numpy as np
 from bayes_gallery.agreement.promises import variational
 from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.corpus import Corpus, read_corpus
 from bayes_gallery.data.passages import passages
-from bayes_gallery.data.text import Documents
-from bayes_gallery.inference import lda
-from bayes_gallery.inference.lda_lockstep import lockstep, lockstep_sweep
-from bayes_gallery.inference.lda_variational import assign, em_step, update_documents, variational_em
+from bayes_gallery.data.problems.corpus import Corpus, read_corpus
+from bayes_gallery.data.readers.text import Documents
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.lda.lockstep import lockstep, lockstep_sweep
+from bayes_gallery.inference.lda.variational import assign, em_step, update_documents, variational_em
 from bayes_gallery.topic import Example, Method, Ranged, Topic, from_models
 from bayes_gallery.topics.judges import lda as judges
 from bayes_gallery.topics.pages import lda as page
@@ -66,7 +66,7 @@ def tiny_corpus() -> Corpus:
 
 GIBBS = Algorithm(
     "Gibbs sampling",
-    [lda.gibbs_sweep, lda.draw_parameters],
+    [collapsed.gibbs_sweep, collapsed.draw_parameters],
     [
         r"p(z_{di} = k \mid \text{the rest}) \propto (n_{dk} + \alpha)\, \frac{n_{wk} + \eta}{n_k + V \eta}",
         r"\phi_{k} \mid z \sim \mathrm{Dirichlet}(\eta + n_{\cdot k}) \qquad"
@@ -105,7 +105,7 @@ topic = Topic(
             "Suwa's shifted-tower moves on 64 collapsed chains at once, for a small corpus",
             algorithm=Algorithm("Metropolis-Hastings", [lockstep_sweep, lockstep]),
         ),
-        "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling", algorithm=GIBBS),
+        "gibbs": Method(collapsed.gibbs, "collapsed Gibbs sampling", algorithm=GIBBS),
         "variational": Method(
             variational_em,
             "variational EM",
@@ -114,7 +114,7 @@ topic = Topic(
         ),
     },
     tolerance=0.2,
-    log_likelihood=lda.log_likelihood,
+    log_likelihood=collapsed.log_likelihood,
     labels=Labels("topic", topic_models.tokens_explained),
     length=topic_models.length,
     too_large=topic_models.too_large,
@@ -122,7 +122,7 @@ topic = Topic(
         "full": Example(
             full_corpus,
             {
-                "gibbs": Method(lda.gibbs, "collapsed Gibbs sampling", judges.PREDICTIVE, algorithm=GIBBS),
+                "gibbs": Method(collapsed.gibbs, "collapsed Gibbs sampling", judges.PREDICTIVE, algorithm=GIBBS),
                 "variational": Method(variational_em, "variational EM", judges.PREDICTIVE, algorithm=VARIATIONAL),
             },
         )

@@ -16,9 +16,9 @@ import pandas as pd
 from bayes_gallery.agreement.closed_forms import flat_linear
 from bayes_gallery.agreement.promises import optimum
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.regression import Regression, read_regression
-from bayes_gallery.data.tables import Reading, read_table
-from bayes_gallery.inference import linear
+from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.readers.tables import Reading, read_table
+from bayes_gallery.inference.regression import linear
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.topic import Method, Topic, from_models, general_samplers

@@ -12,10 +12,10 @@ from typing import Any
 
 from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
-from bayes_gallery.data.regression import Regression, read_regression
-from bayes_gallery.data.tables import Reading
-from bayes_gallery.inference import glm, logistic
-from bayes_gallery.inference.logistic import BERNOULLI
+from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.inference.regression import glm, logistic
+from bayes_gallery.inference.regression.logistic import BERNOULLI
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import logistic as page
 from bayes_gallery.topics.pages.regression import checks

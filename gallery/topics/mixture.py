@@ -19,24 +19,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gallery import checking
 from bayes_gallery.agreement.promises import optimum
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data import observations
-from bayes_gallery.data.features import new_features
-from bayes_gallery.data.points import Points, read_points
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tables import Reading
+from bayes_gallery.data.problems.points import Points, read_points
+from bayes_gallery.data.readers import observations
+from bayes_gallery.data.readers.features import new_features
+from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import joined
-from bayes_gallery.inference import (
-    mixture,
-    mixture_conditionals,
-    mixture_em,
-    mixture_gibbs,
-    mixture_starts,
-    mixture_variational,
-)
-from bayes_gallery.saved_fits import arranged
+from bayes_gallery.engine.saved_fits import arranged
+from bayes_gallery.inference.mixture import conditionals as mixture_conditionals
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import em as mixture_em
+from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.mixture import starts as mixture_starts
+from bayes_gallery.inference.mixture import variational as mixture_variational
+from bayes_gallery.report import model_checks
 from bayes_gallery.topic import Method, Promise, Ranged, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import mixture as judges
 from bayes_gallery.topics.pages import mixture as page
@@ -83,9 +81,9 @@ def predict(
     table, frame = new_features(data, recipe["columns"], reading)
     posterior = arranged(posterior, component=None, feature=recipe["columns"], other_feature=recipe["columns"])
     complete = frame.dropna()
-    draws = checking.some_draws({name: posterior[name].values for name in ("weight", "mean", "cov")}, 200)
+    draws = model_checks.some_draws({name: posterior[name].values for name in ("weight", "mean", "cov")}, 200)
     names = [f"component_{k}" for k in posterior["component"].values]
-    results = pd.DataFrame(mixture.responsibilities(complete.to_numpy(), draws), complete.index, names).reindex(
+    results = pd.DataFrame(e_step.responsibilities(complete.to_numpy(), draws), complete.index, names).reindex(
         frame.index
     )
     reason = (frame.isna().idxmax(axis=1) + " is missing").where(frame.isna().any(axis=1), "")
@@ -93,7 +91,7 @@ def predict(
 
 
 def leave_one_out(problem: Points, sample: Callable[[Points], Values]) -> tuple[np.ndarray, np.ndarray]:
-    elpd, _ = checking.leave_one_out(page.pointwise(problem, sample(problem)))
+    elpd, _ = model_checks.leave_one_out(page.pointwise(problem, sample(problem)))
     return elpd, np.ones(elpd.size)
 
 
@@ -157,7 +155,7 @@ topic = Topic(
     restart=mixture_starts.restart,
     methods={
         "gibbs": Method(mixture_gibbs.gibbs, "Gibbs sampling with full covariances", algorithm=GIBBS),
-        "em": Method(mixture_em.em, "expectation maximisation", optimum(mixture.log_likelihood), algorithm=EM),
+        "em": Method(mixture_em.em, "expectation maximisation", optimum(e_step.log_likelihood), algorithm=EM),
         "variational": Method(
             mixture_variational.cavi,
             "variational Bayes",
@@ -166,8 +164,8 @@ topic = Topic(
             algorithm=CAVI,
         ),
     },
-    steps=[mixture.expectation, mixture.log_joint],
-    log_likelihood=mixture.log_likelihood,
+    steps=[e_step.expectation, e_step.log_joint],
+    log_likelihood=e_step.log_likelihood,
     labels=mixture_labels.LABELS,
     compared=compared,
     length=affordable_length(1e9),

@@ -13,7 +13,7 @@ of a Pareto distribution fitted to the largest weights gives warning, with no kn
 
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import number_between
-from bayes_gallery.data.toy_densities import Ball, TwoHumps
+from bayes_gallery.data.problems.toy_densities import Ball, TwoHumps
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers import importance, rejection
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models

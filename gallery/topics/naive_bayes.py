@@ -19,9 +19,9 @@ import pandas as pd
 import xarray as xr
 
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.corpus import read_new_counts
-from bayes_gallery.data.messages import Messages, read_messages
-from bayes_gallery.data.tables import Reading
+from bayes_gallery.data.problems.corpus import read_new_counts
+from bayes_gallery.data.problems.messages import Messages, read_messages
+from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference import naive_bayes, tallies
 from bayes_gallery.topic import Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import naive_bayes as judges

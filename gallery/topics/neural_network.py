@@ -17,11 +17,11 @@ import xarray as xr
 from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.network import PROBES, Network, invent_network
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.problems.network import PROBES, Network, invent_network
 from bayes_gallery.inference import neural_network
 from bayes_gallery.inference.samplers.nuts import nuts
-from bayes_gallery.summarising import scalar_summary
+from bayes_gallery.report.estimates import scalar_summary
 from bayes_gallery.topic import Example, Length, Method, Topic, from_models, on_target
 from bayes_gallery.topics.pages import neural_network as page
 

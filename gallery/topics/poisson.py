@@ -12,10 +12,10 @@ from bayes_gallery import algorithms
 from bayes_gallery.agreement.closed_forms import flat_poisson_rate
 from bayes_gallery.agreement.promises import laplace
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.regression import Regression, read_regression
-from bayes_gallery.data.tables import Reading
-from bayes_gallery.inference import glm, poisson
-from bayes_gallery.inference.poisson import POISSON
+from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.inference.regression import glm, poisson
+from bayes_gallery.inference.regression.poisson import POISSON
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import poisson as page
 from bayes_gallery.topics.pages.regression import checks

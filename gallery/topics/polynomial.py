@@ -21,15 +21,15 @@ import pandas as pd
 import xarray as xr
 
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data import observations
-from bayes_gallery.data.curve import MOST_DEGREE, Curve, read_curve
 from bayes_gallery.data.errors import positive_number, whole_number
-from bayes_gallery.data.features import new_features
-from bayes_gallery.data.tables import Reading
-from bayes_gallery.inference import polynomial, smoothing
+from bayes_gallery.data.problems.curve import MOST_DEGREE, Curve, read_curve
+from bayes_gallery.data.readers import observations
+from bayes_gallery.data.readers.features import new_features
+from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.engine.saved_fits import arranged, values_of
+from bayes_gallery.inference.regression import polynomial, smoothing
 from bayes_gallery.inference.sampling import Estimate, Sampling
-from bayes_gallery.saved_fits import arranged, values_of
-from bayes_gallery.summarising import scalar_summary
+from bayes_gallery.report.estimates import scalar_summary
 from bayes_gallery.topic import EXACT, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import polynomial as judges
 from bayes_gallery.topics.pages import polynomial as page

@@ -17,8 +17,9 @@ from dataclasses import replace
 from typing import Any
 
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.characters import Characters, read_characters
-from bayes_gallery.inference import arithmetic, mixing, prediction, tallies
+from bayes_gallery.data.problems.characters import Characters, read_characters
+from bayes_gallery.inference import tallies
+from bayes_gallery.inference.compression import arithmetic, contexts, mixing
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import prediction as judges
 from bayes_gallery.topics.pages import prediction as page
@@ -66,16 +67,16 @@ topic = Topic(
             algorithm=Algorithm("Smoothers and predictors", [mixing.code_bytes, arithmetic.code_bit]),
         ),
         "context-tree": Method(
-            prediction.context_tree,
+            contexts.context_tree,
             "the Bayesian average over trees of contexts",
             EVIDENCE,
-            algorithm=Algorithm("Closed forms and exact draws", [prediction.predict_symbol]),
+            algorithm=Algorithm("Closed forms and exact draws", [contexts.predict_symbol]),
         ),
         "fixed-order": Method(
-            prediction.fixed_order,
+            contexts.fixed_order,
             "a Dirichlet model of each order",
             EVIDENCE,
-            algorithm=Algorithm("Closed forms and exact draws", [prediction.fixed_order]),
+            algorithm=Algorithm("Closed forms and exact draws", [contexts.fixed_order]),
         ),
     },
     log_likelihood=tallies.log_likelihood,

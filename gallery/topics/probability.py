@@ -10,7 +10,7 @@ are open, each exact answer stands beside its sampled one. Harder problems leave
 from typing import Any
 
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.probability import Barrels, four_points, read_barrels, six_heights, tally
+from bayes_gallery.data.problems.probability import Barrels, four_points, read_barrels, six_heights, tally
 from bayes_gallery.inference import probability
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import probability as judges

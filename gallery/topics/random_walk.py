@@ -9,7 +9,7 @@ the matrix's eigenvalues say how quickly the start is forgotten.
 
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import whole_number
-from bayes_gallery.data.toy_densities import Line
+from bayes_gallery.data.problems.toy_densities import Line
 from bayes_gallery.inference import random_walk
 from bayes_gallery.topic import Length, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import random_walk as judges

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.measurements import Measurements, read_measurements
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tables import Reading
+from bayes_gallery.data.problems.measurements import Measurements, read_measurements
+from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference import seven_scientists as scientists
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import seven_scientists as judges

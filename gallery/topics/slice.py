@@ -15,7 +15,7 @@ from functools import partial
 from bayes_gallery import algorithms
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import number_between
-from bayes_gallery.data.toy_densities import PeakAndTail, TwoHumps
+from bayes_gallery.data.problems.toy_densities import PeakAndTail, TwoHumps
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.slice import FIXED_WIDTHS, on_peak_and_tail, on_two_humps, waits
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models

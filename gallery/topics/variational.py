@@ -15,10 +15,11 @@ from functools import partial
 from typing import Any
 
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data import variational as problems
-from bayes_gallery.data.variational import Batched
-from bayes_gallery.inference import autoencoder, mixture_variational, variational
+from bayes_gallery.data.problems import variational as problems
+from bayes_gallery.data.problems.variational import Batched
+from bayes_gallery.inference import autoencoder, variational
 from bayes_gallery.inference.approximations import mean_field, stochastic
+from bayes_gallery.inference.mixture import variational as mixture_variational
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
 from bayes_gallery.topics import mixture
@@ -41,7 +42,7 @@ def load(batch: int = 128, steps: int = 320_000) -> Batched:
 
 def advi(problem: Batched, sampling: Sampling) -> Estimate:
     """PyMC's iterates jitter as ours do, so they are averaged in the same way."""
-    from bayes_gallery.evaluation import quietly
+    from bayes_gallery.engine.ppl.evaluation import quietly
 
     steps = max(LEAST_ADVI_STEPS, problem.steps // STEPS_PER_ADVI_STEP)
     with quietly():

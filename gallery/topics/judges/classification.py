@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.special import softmax
 
-from bayes_gallery import checking
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.classes import Labelled
-from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import classification
+from bayes_gallery.data.problems.classes import Labelled
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference.regression import classification
+from bayes_gallery.report import model_checks
 from bayes_gallery.topics.shared.neighbours import nearby
 from bayes_gallery.topics.shared.scoring import probabilities
-from bayes_gallery.trial import Trial
 
 JUDGED_ROWS = 500
 
@@ -27,7 +27,7 @@ def judge_discriminant(fit: Fit, trial: Trial) -> Verdict:
     points, (count, features) = stats.zscore(problem.features), problem.features.shape
     groups = [points[problem.label == k] for k in range(len(problem.classes))]
     scatters = [len(group) * np.atleast_2d(np.cov(group.T, bias=True)) for group in groups]
-    pooled, rows = (sum(scatters) + np.eye(features)) / (count + 1), checking.some_rows(count, JUDGED_ROWS)
+    pooled, rows = (sum(scatters) + np.eye(features)) / (count + 1), model_checks.some_rows(count, JUDGED_ROWS)
     joint = []
     for group, scatter in zip(groups, scatters, strict=True):
         cov = pooled if fit.name == "linear-discriminant" else (scatter + features * pooled) / (len(group) + features)
@@ -37,7 +37,7 @@ def judge_discriminant(fit: Fit, trial: Trial) -> Verdict:
 
 def judge_neighbours(fit: Fit, trial: Trial) -> Verdict:
     problem: Labelled = trial.problem
-    rows, classes = checking.some_rows(problem.label.size, JUDGED_ROWS), len(problem.classes)
+    rows, classes = model_checks.some_rows(problem.label.size, JUDGED_ROWS), len(problem.classes)
     voters = nearby(problem.points, problem.points[rows], fit.values["neighbours"].item())
     votes = np.array([np.bincount(problem.label[near], minlength=classes) for near in voters])
     theirs = (votes + classification.SPARE_VOTE / classes) / (

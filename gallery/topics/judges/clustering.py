@@ -10,11 +10,11 @@ from scipy.special import digamma, gammaincc, gammaln, log_softmax, logsumexp, p
 from bayes_gallery.agreement.averages import moment_gaps, unhealthy, within_error
 from bayes_gallery.agreement.promises import at_a_peak, reproduces
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
-from bayes_gallery.data.clusters import Clusters
-from bayes_gallery.data.mixture_prior import MixturePrior
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.clusters import Clusters
+from bayes_gallery.data.problems.mixture_prior import MixturePrior
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.topic import Promise
-from bayes_gallery.trial import Trial
 
 RECOVERED, MISSED = 0.99, 0.8  # shares of the points in their true group; a coin gets about half
 

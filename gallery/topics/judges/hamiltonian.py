@@ -2,12 +2,12 @@
 
 from bayes_gallery.agreement.averages import above, average, below, clears
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.toy_densities import Ridge
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.toy_densities import Ridge
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, STEP
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
-from bayes_gallery.trial import Trial
 
 UNSTABLE_STEP = 1.05 * STABLE_STEP
 

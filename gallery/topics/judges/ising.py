@@ -12,10 +12,10 @@ from bayes_gallery.agreement.averages import above, average, clears, mean_gap, m
 from bayes_gallery.agreement.closed_forms import reference_shape
 from bayes_gallery.agreement.verdict import Verdict, all_of, matches
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.data.lattice import Lattice
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.lattice import Lattice
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.sampling import Estimate, Sampling
-from bayes_gallery.trial import Trial
 
 MOST_ENUMERATED = 5
 MOST_TRANSFERRED = 10

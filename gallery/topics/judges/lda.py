@@ -4,11 +4,11 @@ import numpy as np
 
 from bayes_gallery.agreement.averages import Average, above, clears
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds
-from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import lda
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference.lda import collapsed
 from bayes_gallery.topic import Promise
 from bayes_gallery.topics.shared.topic_models import SAME_TOPIC, stability
-from bayes_gallery.trial import Trial
 
 SAME_SCORE = 0.02  # nats a token between chains: 2% in perplexity
 
@@ -17,7 +17,7 @@ def _judge_prediction(fit: Fit, trial: Trial) -> Verdict:
     problem = fit.problem
     held_out, uses = problem.held_out, problem.counts.sum(axis=0) + problem.eta
     chains = [{name: array[c] for name, array in fit.estimate.values.items()} for c in range(fit.shape[0])]
-    cells = np.array([lda.held_out_likelihood(held_out, chain) for chain in chains])
+    cells = np.array([collapsed.held_out_likelihood(held_out, chain) for chain in chains])
     plain, share = np.log(uses / uses.sum())[held_out.indices], held_out.data / held_out.sum()
     scores, baseline = cells @ share, plain @ share
     errors = np.sqrt((cells - plain - (scores - baseline)[:, None]) ** 2 @ share**2)  # from which tokens were held out

@@ -6,16 +6,16 @@ import numpy as np
 
 from bayes_gallery.agreement.promises import at_a_peak, distance_from_posterior
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.drawing import Fit
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.topic import from_models
-from bayes_gallery.trial import Trial
 
 
 def judge_mixture(fit: Fit, trial: Trial) -> Verdict:
     """Its q is a peak of the same bound, written apart in PyTensor and climbed by SciPy."""
     import pytensor.tensor as pt
 
-    from bayes_gallery.graphs import graph_in_logs
+    from bayes_gallery.engine.ppl.graphs import graph_in_logs
 
     q = fit.estimate.details
     precision, size = q["degrees"][:, None, None] * np.linalg.inv(q["scatter"]), q["degrees"] ** -0.5

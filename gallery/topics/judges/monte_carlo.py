@@ -7,13 +7,13 @@ from scipy.special import ndtri
 
 from bayes_gallery.agreement.averages import Average, above, clears, gaps, needs_draws, within_error
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds
-from bayes_gallery.data.toy_densities import TwoHumps
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.toy_densities import TwoHumps
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
-from bayes_gallery.trial import Trial
 
 
 def judge_rejection(fit: Fit, trial: Trial) -> Verdict | None:

@@ -4,9 +4,9 @@ import numpy as np
 
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.messages import Messages
-from bayes_gallery.drawing import Fit
-from bayes_gallery.trial import Trial
+from bayes_gallery.data.problems.messages import Messages
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 
 
 def judge_counts(fit: Fit, trial: Trial) -> Verdict:

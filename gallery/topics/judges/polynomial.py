@@ -6,11 +6,11 @@ from scipy.special import softmax
 
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.curve import Curve
-from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import polynomial
+from bayes_gallery.data.problems.curve import Curve
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference.regression import polynomial
 from bayes_gallery.topics.shared.neighbours import nearby
-from bayes_gallery.trial import Trial
 
 
 def judge_least_squares(fit: Fit, trial: Trial) -> Verdict:

@@ -7,12 +7,12 @@ from scipy.special import gammaln
 
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds
-from bayes_gallery.data.characters import Characters
-from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import mixing
+from bayes_gallery.data.problems.characters import Characters
+from bayes_gallery.engine.progress import stage
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
+from bayes_gallery.inference.compression import mixing
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.progress import stage
-from bayes_gallery.trial import Trial
 
 QUESTION = "How many bits does it take to write down Pride and Prejudice?"
 

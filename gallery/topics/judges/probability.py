@@ -9,10 +9,10 @@ import numpy as np
 from bayes_gallery.agreement.closed_forms import reference_shape
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.probability import Barrels, Distribution, Heights, Tally
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.probability import Barrels, Distribution, Heights, Tally
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.sampling import Estimate, Sampling
-from bayes_gallery.trial import Trial
 
 ROUNDING = 1e-12
 

@@ -5,12 +5,12 @@ import numpy as np
 from bayes_gallery.agreement.averages import moment_gaps, within_error
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.toy_densities import Line
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.toy_densities import Line
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import random_walk
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
-from bayes_gallery.trial import Trial
 
 
 def exact_values(problem: Line) -> dict[str, float]:

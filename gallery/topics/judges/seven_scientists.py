@@ -5,10 +5,10 @@ from scipy.special import roots_legendre, softmax
 
 from bayes_gallery.agreement.averages import mean_gap, unhealthy, within_error
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.measurements import Measurements
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.measurements import Measurements
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import seven_scientists as scientists
-from bayes_gallery.trial import Trial
 
 NODES = 400
 LEAST_FOR_NUTS = 5  # with fewer readings, the mean's tails are too heavy

@@ -4,9 +4,9 @@ import numpy as np
 
 from bayes_gallery.agreement.averages import Average, gaps, within_error
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.drawing import Fit
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.topics.shared import toy_answers
-from bayes_gallery.trial import Trial
 
 
 def judge_waits(fit: Fit, trial: Trial) -> Verdict:

@@ -10,10 +10,10 @@ from bayes_gallery.agreement.densities import Density
 from bayes_gallery.agreement.promises import NO_PEAK, SDS, distance_from_posterior
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.variational import Images
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.variational import Images
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.approximations.stochastic import BATCHES
-from bayes_gallery.trial import Trial
 
 
 def gauss_hermite(order: int, dimension: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery import checking
-from bayes_gallery.data.classes import Labelled, folds, read_labelled
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.classes import Labelled, folds, read_labelled
+from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference.sampling import Sampling
+from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, panels
 from bayes_gallery.result import Study
 from bayes_gallery.topics.shared import scoring
@@ -45,7 +45,7 @@ def _regions(axes: Any, problem: Labelled, fit: Fit) -> None:
     names, colours, rows = (
         problem.coords["term"][1:],
         shades(len(problem.classes)),
-        checking.some_rows(problem.label.size, 600),
+        model_checks.some_rows(problem.label.size, 600),
     )
     shown, label = problem.features[rows, :2], problem.label[rows]
     ticks = [np.linspace(x.min() - 0.08 * np.ptp(x), x.max() + 0.08 * np.ptp(x), 80) for x in problem.features.T[:2]]

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery import checking
-from bayes_gallery.data.clusters import Clusters
+from bayes_gallery.data.problems.clusters import Clusters
 from bayes_gallery.data.wording import plural
-from bayes_gallery.drawing import Fit
-from bayes_gallery.inference import clustering, mixture, mixture_em
-from bayes_gallery.inference.clustering import HARD, Step, last, start_at, steps
-from bayes_gallery.inference.mixture import Mixture
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.inference.mixture import clustering, e_step
+from bayes_gallery.inference.mixture import em as mixture_em
+from bayes_gallery.inference.mixture.clustering import HARD, Step, last, start_at, steps
+from bayes_gallery.inference.mixture.e_step import Mixture
+from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit, panels, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics.judges import clustering as judges
@@ -27,8 +28,8 @@ def panel(
     axes: Any, problem: Clusters, state: Mixture, responsibility: np.ndarray, outlined: bool, crossed: bool
 ) -> None:
     """`responsibility` is (row, component), for the rows that figures show."""
-    values = problem.in_user_units({name: part[None] for name, part in mixture.as_values(state).items()})
-    points, means = problem.observed[checking.some_rows(len(problem.points))], values["mean"][0]
+    values = problem.in_user_units({name: part[None] for name, part in e_step.as_values(state).items()})
+    points, means = problem.observed[model_checks.some_rows(len(problem.points))], values["mean"][0]
     clusters_panel(axes, points, responsibility, values, problem.coords["feature"])
     for outline in axes.lines:
         outline.set_visible(outlined)
@@ -46,7 +47,7 @@ def panel(
 def fit_panel(axes: Any, fit: Fit, title: str) -> None:
     problem: Clusters = fit.problem
     weight, mean, sd = (fit.estimate.values[name][0, 0] for name in ("weight", "mean", "sd"))
-    responsibility = fit.estimate.details["responsibility"][checking.some_rows(len(problem.points))]
+    responsibility = fit.estimate.details["responsibility"][model_checks.some_rows(len(problem.points))]
     state = clustering.axis_aligned(weight, mean, np.maximum(sd**2, mixture_em.COLLAPSED))
     panel(axes, problem, state, responsibility, fit.name.startswith("soft"), fit.name != "spectral")
     axes.set_title(title)
@@ -147,10 +148,10 @@ def collapse(stray: Study) -> Exhibit:
     problem, soft, bayesian = stray.problem, stray.fits["soft-2"], stray.fits["gibbs"]
     figure, grid = canvas(2, 2, height=5.6, height_ratios=(3, 2))
     fit_panel(grid[0, 0], soft, "soft-2, at its last step")
-    draws = checking.some_draws(bayesian.estimate.values, 12)
+    draws = model_checks.some_draws(bayesian.estimate.values, 12)
     order = np.argsort(-draws["weight"], axis=1)
     draws = {name: part[np.arange(len(order))[:, None], order] for name, part in draws.items()}
-    responsibility = mixture.responsibilities(problem.points, draws)
+    responsibility = e_step.responsibilities(problem.points, draws)
     clusters_panel(
         grid[0, 1], problem.observed, responsibility, problem.in_user_units(draws), problem.coords["feature"]
     )
@@ -197,7 +198,7 @@ def answer(study: Study) -> str:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     problem, rng = study.problem, np.random.default_rng(study.default.seed)
-    x = np.ascontiguousarray(problem.points[checking.some_rows(len(problem.points))].T)
+    x = np.ascontiguousarray(problem.points[model_checks.some_rows(len(problem.points))].T)
     means = min(2 * problem.components, MOST_MEANS, x.shape[1])
     if study.examples:
         yield shapes(study)

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery import checking
-from bayes_gallery.data import dates, design
-from bayes_gallery.data.expressions import as_typed, is_categorical
-from bayes_gallery.data.formula import Factor, Side, Term
-from bayes_gallery.data.regression import Regression
+from bayes_gallery.data.formulas import design
+from bayes_gallery.data.formulas.expressions import as_typed, is_categorical
+from bayes_gallery.data.formulas.formula import Factor, Side, Term
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.readers import dates
 from bayes_gallery.data.wording import joined
+from bayes_gallery.report import model_checks
+from bayes_gallery.report.estimates import digits
 from bayes_gallery.result import Study
-from bayes_gallery.summarising import digits
 
 MOST_LISTED = 4
 
@@ -95,7 +96,7 @@ def _change_with(problem: Regression, side: Side, name: str, coef: np.ndarray, o
     if beside:
         places = [place for other in beside for place in (other, as_typed(other)) if place in problem.rows]
         rows = problem.rows.drop_duplicates(places).sort_values(places)
-        rows = rows.iloc[checking.some_rows(len(rows))]
+        rows = rows.iloc[model_checks.some_rows(len(rows))]
     step, before, after = _step(problem, side, name, rows, coef)
     with np.errstate(invalid="ignore"):
         contrasts = _design_with(problem, rows, name, after) - _design_with(problem, rows, name, before)

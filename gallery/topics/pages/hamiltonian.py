@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_gallery.data.toy_densities import Ridge
+from bayes_gallery.data.problems.toy_densities import Ridge
 from bayes_gallery.data.wording import joined, plural, rough
 from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, START, STEP, Sampler, path, trajectory

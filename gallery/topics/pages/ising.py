@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayes_gallery.data.lattice import CRITICAL_TEMPERATURE, Lattice
-from bayes_gallery.inference import ising
+from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice
+from bayes_gallery.inference.ising import methods as ising
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import (
     FIXED_COLOURS,

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from bayes_gallery import checking
 from bayes_gallery.data.passages import passages
-from bayes_gallery.drawing import Fit
+from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Sampling
+from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, exhibit, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics.shared import topic_models
@@ -132,14 +132,14 @@ def figures(study: Study) -> Iterator[Exhibit]:
 
 def checks(study: Study) -> Iterator[Exhibit]:
     """Real words come in bursts, which shows as more cells at 0 and at large counts than the model expects."""
-    counts, draws = study.problem.counts.toarray(), checking.some_draws(study.default.aligned)
+    counts, draws = study.problem.counts.toarray(), model_checks.some_draws(study.default.aligned)
     rng, (documents, words) = np.random.default_rng(0), np.repeat(np.nonzero(counts), counts[counts > 0], axis=1)
     replicates = rng.multinomial(counts.sum(axis=1), draws["doc_topic"][::10] @ draws["topic_word"][::10])
     observed = {"times that a word occurs in a document": counts.ravel()}
-    yield checking.predictive_exhibit(observed, lambda _: replicates.reshape(len(replicates), -1))
-    tokens = checking.some_rows(words.size)
+    yield model_checks.predictive_exhibit(observed, lambda _: replicates.reshape(len(replicates), -1))
+    tokens = model_checks.some_rows(words.size)
     terms = np.einsum("stk,skt->st", draws["doc_topic"][:, documents[tokens]], draws["topic_word"][..., words[tokens]])
-    yield checking.loo_exhibit(np.log(terms), words.size, "token")
+    yield model_checks.loo_exhibit(np.log(terms), words.size, "token")
 
 
 def names(fit: Fit, count: int = 3) -> list[str]:

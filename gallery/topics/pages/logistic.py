@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.checking import some_draws
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, ellipse, exhibit
+from bayes_gallery.report.model_checks import some_draws
 from bayes_gallery.result import Study
 from bayes_gallery.topics.pages.effects import clearest_term, interval
 from bayes_gallery.topics.pages.regression import band, fitted_figure

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from bayes_gallery import checking
-from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.problems.points import Points
 from bayes_gallery.data.wording import plural
-from bayes_gallery.inference import mixture, mixture_em, mixture_starts
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import em as mixture_em
+from bayes_gallery.inference.mixture import starts as mixture_starts
+from bayes_gallery.report import model_checks
+from bayes_gallery.report.estimates import digits
 from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, panels, slider
 from bayes_gallery.result import Study
-from bayes_gallery.summarising import digits
 from bayes_gallery.topics.shared.clusters import clusters_panel, most_telling, shades
 
 QUESTION = "Does Old Faithful have two kinds of eruption?"
@@ -21,8 +23,8 @@ TOO_NARROW = 100  # the data's range over a component's sd
 
 
 def pointwise(problem: Points, values: Values) -> np.ndarray:
-    points = problem.points[checking.some_rows(len(problem.points))]
-    return mixture.pointwise_log_likelihood(points, checking.some_draws(values)) - np.log(problem.spread).sum()
+    points = problem.points[model_checks.some_rows(len(problem.points))]
+    return e_step.pointwise_log_likelihood(points, model_checks.some_draws(values)) - np.log(problem.spread).sum()
 
 
 def shown_features(study: Study, most: int) -> np.ndarray:
@@ -31,12 +33,12 @@ def shown_features(study: Study, most: int) -> np.ndarray:
 
 
 def _median(study: Study) -> Values:
-    return {name: np.median(array, axis=0) for name, array in checking.some_draws(study.default.aligned).items()}
+    return {name: np.median(array, axis=0) for name, array in model_checks.some_draws(study.default.aligned).items()}
 
 
 def checks(study: Study) -> Iterator[Exhibit]:
-    problem, draws, rng = study.problem, checking.some_draws(study.default.values, 200), np.random.default_rng(0)
-    rows = problem.observed[checking.some_rows(len(problem.points))]
+    problem, draws, rng = study.problem, model_checks.some_draws(study.default.values, 200), np.random.default_rng(0)
+    rows = problem.observed[model_checks.some_rows(len(problem.points))]
     observed = {problem.coords["feature"][a]: rows[:, a] for a in shown_features(study, 3)}
 
     def replicate(name: str) -> np.ndarray:
@@ -47,8 +49,8 @@ def checks(study: Study) -> Iterator[Exhibit]:
         )
         return np.asarray(rng.normal(mean, np.sqrt(variance)))
 
-    yield checking.predictive_exhibit(observed, replicate)
-    yield checking.loo_exhibit(pointwise(problem, study.default.aligned), len(problem.points))
+    yield model_checks.predictive_exhibit(observed, replicate)
+    yield model_checks.loo_exhibit(pointwise(problem, study.default.aligned), len(problem.points))
 
 
 def answer(study: Study) -> str:
@@ -76,7 +78,7 @@ def _names(problem: Points) -> list[str]:
 def _panel(axes: Any, problem: Points, values: Values, rows: np.ndarray, columns: np.ndarray) -> None:
     drawn, names = problem.in_user_units(values), [_names(problem)[a] for a in columns]
     drawn |= {"mean": drawn["mean"][..., columns], "cov": drawn["cov"][..., columns[:, None], columns]}
-    responsibility = mixture.responsibilities(problem.points[rows], values)
+    responsibility = e_step.responsibilities(problem.points[rows], values)
     clusters_panel(axes, problem.observed[rows][:, columns], responsibility, drawn, names)
 
 
@@ -90,7 +92,7 @@ def close_ups(study: Study, rows: np.ndarray, columns: np.ndarray) -> Iterator[E
         return
     figure, grid = panels(len(seen), lambda count: 2.5 * count)
     for axes, k in zip(grid.flat, seen, strict=False):
-        draws = checking.some_draws(study.default.aligned, 20)
+        draws = model_checks.some_draws(study.default.aligned, 20)
         draws["weight"] = draws["weight"] / near[k].mean()  # a density among the rows that are shown
         _panel(axes, problem, draws, rows[near[k]], columns)
         axes.set_title(f"component {k}")
@@ -101,7 +103,7 @@ def close_ups(study: Study, rows: np.ndarray, columns: np.ndarray) -> Iterator[E
 
 def figures(study: Study) -> Iterator[Exhibit]:
     problem, fit = study.problem, study.default
-    rows, names = checking.some_rows(len(problem.points)), _names(problem)
+    rows, names = model_checks.some_rows(len(problem.points)), _names(problem)
     columns, (telling,) = shown_features(study, 2), shown_features(study, 1)
 
     def picture(values: Values) -> Any:
@@ -119,7 +121,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
     )
     if len(names) > 2:
         caption += f" Of the {len(names)} columns, these are the two in which the components differ most."
-    yield exhibit("Soft assignments", picture(checking.some_draws(fit.aligned, 20)), caption)
+    yield exhibit("Soft assignments", picture(model_checks.some_draws(fit.aligned, 20)), caption)
     yield from close_ups(study, rows, columns)
 
     x = np.ascontiguousarray(problem.points[rows].T)
@@ -128,12 +130,12 @@ def figures(study: Study) -> Iterator[Exhibit]:
     path = list(mixture_em.em_steps(x, start, 1e-6, 200, mixture_em.COLLAPSED))
     shown = sorted({0, *np.geomspace(1, len(path) - 1, 9).round().astype(int)})
     frames = (
-        (step, picture({name: part[None] for name, part in mixture.as_values(path[step][1]).items()})) for step in shown
+        (step, picture({name: part[None] for name, part in e_step.as_values(path[step][1]).items()})) for step in shown
     )
     caption = (
         "From a deliberately vague start, each iteration reassigns the points and then refits the components to them."
     )
-    fitted = mixture.pointwise_log_likelihood(x.T, checking.some_draws(fit.aligned, 20)).sum(axis=1)
+    fitted = e_step.pointwise_log_likelihood(x.T, model_checks.some_draws(fit.aligned, 20)).sum(axis=1)
     if path[-1][0] < fitted.min():
         caption += " This start ends on a lower peak than the fit above, which is why the fit searches for its start."
     yield slider("EM, step by step", "Iteration", frames, caption)

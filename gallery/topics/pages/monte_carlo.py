@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.data.toy_densities import Ball
+from bayes_gallery.data.problems.toy_densities import Ball
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.inference.samplers.rejection import throw
+from bayes_gallery.report.estimates import digits, mean_digits
 from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, slider
 from bayes_gallery.result import Study
-from bayes_gallery.summarising import digits, mean_digits
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated, fresh
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.data.classes import folds
-from bayes_gallery.data.messages import Messages
-from bayes_gallery.data.words import count_words
+from bayes_gallery.data.problems.classes import folds
+from bayes_gallery.data.problems.messages import Messages
+from bayes_gallery.data.readers.words import count_words
 from bayes_gallery.inference import naive_bayes
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, exhibit, slider
 from bayes_gallery.result import Study

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from bayes_gallery.data.regression import Regression, read_regression
-from bayes_gallery.inference import poisson
-from bayes_gallery.inference.glm import Posterior
-from bayes_gallery.inference.poisson import POISSON
+from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.inference.regression import poisson
+from bayes_gallery.inference.regression.glm import Posterior
+from bayes_gallery.inference.regression.poisson import POISSON
 from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.topics.pages.effects import clearest_term, interval

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from bayes_gallery import checking
-from bayes_gallery.data.curve import Curve, read_curve
 from bayes_gallery.data.errors import NotApplicableError
-from bayes_gallery.inference import occam, polynomial
+from bayes_gallery.data.problems.curve import Curve, read_curve
+from bayes_gallery.inference import occam
+from bayes_gallery.inference.regression import polynomial
 from bayes_gallery.inference.sampling import Sampling
+from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import (
     FIXED_COLOURS,
     GREY,
@@ -38,10 +39,10 @@ FRAME_POINTS = 100  # of each kind, to keep a slider's frames small
 
 def _panel(axes: Any, problem: Curve, test: np.ndarray | None = None) -> np.ndarray:
     """Draw the data and fix the axes round it. Returns the x at which to draw curves."""
-    rows, y = checking.some_rows(problem.x.size, 2_000 if test is None else FRAME_POINTS), problem.observed
+    rows, y = model_checks.some_rows(problem.x.size, 2_000 if test is None else FRAME_POINTS), problem.observed
     axes.scatter(problem.x[rows], y[rows], 10, INK, linewidths=0, zorder=3, label=None if test is None else "training")
     if test is not None:
-        x_test, y_test = test[:, checking.some_rows(test.shape[1], FRAME_POINTS)]
+        x_test, y_test = test[:, model_checks.some_rows(test.shape[1], FRAME_POINTS)]
         axes.scatter(x_test, y_test, 14, "none", edgecolors=GREY, zorder=3, label="test")
     limits = y.min() - 0.3 * np.ptp(y), y.max() + 0.3 * np.ptp(y)
     axes.set(
@@ -251,7 +252,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
 
 
 def checks(study: Study) -> Iterator[Exhibit]:
-    problem, fit, rows = study.problem, study.default, checking.some_rows(study.problem.x.size)
+    problem, fit, rows = study.problem, study.default, model_checks.some_rows(study.problem.x.size)
     figure, axes = canvas(height=2.7)
     residual = problem.observed[rows] - mean_of(fit.values, problem.span, problem.x[rows])
     axes.axhspan(*ndtri([0.025, 0.975]) * fit.values["sigma"].mean(), color=colour(fit), alpha=0.15, linewidth=0)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.data.characters import Characters, shown
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.characters import Characters, shown
+from bayes_gallery.engine.runner import Fit
 from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics.judges.prediction import QUESTION

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery import checking
-from bayes_gallery.data import dates
-from bayes_gallery.data.design import formula_of
+from bayes_gallery.data.formulas.design import formula_of
+from bayes_gallery.data.readers import dates
+from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
 from bayes_gallery.result import Study
 from bayes_gallery.topics.shared.outcomes import (
@@ -45,23 +45,23 @@ def _calibration_check(name: str, observed: np.ndarray, probability: np.ndarray,
 
 
 def checks(observation: Observation, study: Study) -> Iterator[Exhibit]:
-    problem, draws = study.problem, checking.some_draws(study.default.aligned)
-    rows = checking.some_rows(problem.outcome.size)
+    problem, draws = study.problem, model_checks.some_draws(study.default.aligned)
+    rows = model_checks.some_rows(problem.outcome.size)
     predictor, observed = predictors(problem, draws["weight"], rows), problem.observed[rows]
     sigma = problem.outcome_scale * draws.get("sigma", np.ones(len(predictor)))[:, None]
     mean = observation.mean(predictor)
     replicates = observation.simulate(np.random.default_rng(0), mean, sigma)
     if observation.bounds:
-        yield checking.predictive_exhibit({problem.outcome_name: observed}, lambda _: replicates)
+        yield model_checks.predictive_exhibit({problem.outcome_name: observed}, lambda _: replicates)
     else:
         yield _calibration_check(problem.outcome_name, observed, mean.mean(axis=0), replicates)
-    yield checking.loo_exhibit(observation.log_probability(observed, predictor, sigma), problem.outcome.size)
+    yield model_checks.loo_exhibit(observation.log_probability(observed, predictor, sigma), problem.outcome.size)
 
 
 def fitted_figure(observation: Observation, study: Study) -> Exhibit:
     """The fit against its one numeric predictor; or, for any other formula, the outcome against its prediction."""
     problem, fit = study.problem, study.default
-    rows = checking.some_rows(problem.outcome.size)
+    rows = model_checks.some_rows(problem.outcome.size)
     inputs, name = formula_of(problem.recipe).predictors.columns, problem.outcome_name
     figure, axes = canvas()
     if len(inputs) == 1 and not any(problem.recipe[part] for part in ("levels", "categories", "exposure")):
@@ -85,7 +85,7 @@ def fitted_figure(observation: Observation, study: Study) -> Exhibit:
         axes.set(xlabel=inputs[0], ylabel=name if observation.bounds else f"probability of {name}")
         axes.legend()
         return exhibit(f"{name} against {inputs[0]}", figure, "The posterior mean and its 95% bands, over the data.")
-    fitted = observation.mean(predictors(problem, checking.some_draws(fit.aligned)["weight"], rows)).mean(axis=0)
+    fitted = observation.mean(predictors(problem, model_checks.some_draws(fit.aligned)["weight"], rows)).mean(axis=0)
     ends = [min(fitted.min(), problem.observed.min()), max(fitted.max(), problem.observed.max())]
     axes.plot(ends, ends, color=GREY, linewidth=1)
     axes.scatter(fitted, problem.observed[rows], 16, colour(fit), alpha=min(1, 10 / rows.size**0.5), linewidths=0)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayes_gallery.data.measurements import PRIORS, Measurements
-from bayes_gallery.drawing import Fit
+from bayes_gallery.data.problems.measurements import PRIORS, Measurements
+from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference import seven_scientists as scientists
 from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study

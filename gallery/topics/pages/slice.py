@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayes_gallery.agreement.gates import diagnostics
-from bayes_gallery.data.toy_densities import TwoHumps
+from bayes_gallery.data.problems.toy_densities import TwoHumps
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.chain import run_chains

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_softmax
 
-from bayes_gallery.checking import some_draws
 from bayes_gallery.inference.approximations import divergence
 from bayes_gallery.inference.approximations.mean_field import MeanField
 from bayes_gallery.inference.autoencoder import Layers
 from bayes_gallery.inference.variational import RACERS
+from bayes_gallery.report.estimates import as_text, digits, scalar_summary
 from bayes_gallery.report.exhibits import (
     DRAWS_GREY,
     GREY,
@@ -24,8 +24,8 @@ from bayes_gallery.report.exhibits import (
     exhibit,
     slider,
 )
+from bayes_gallery.report.model_checks import some_draws
 from bayes_gallery.result import Study
-from bayes_gallery.summarising import as_text, digits, scalar_summary
 from bayes_gallery.topics.judges.variational import autoencoder_scores
 from bayes_gallery.topics.pages.variational_mixture import jensen, monte_carlo_em, pruning
 

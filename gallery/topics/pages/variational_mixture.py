@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from bayes_gallery.inference import mixture, mixture_em, mixture_variational
 from bayes_gallery.inference.kernels import gaussians
-from bayes_gallery.inference.mixture_factors import NormalWishart
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import em as mixture_em
+from bayes_gallery.inference.mixture import variational as mixture_variational
+from bayes_gallery.inference.mixture.factors import NormalWishart
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.result import Study
 from bayes_gallery.topics.pages.mixture import UNITS
@@ -21,17 +23,17 @@ def jensen(study: Study) -> Exhibit:
     responsibility, spare = np.empty((2, 2, x.shape[1]))
     grid, rescaling = np.linspace(-2.0, 1.0, 80), x.shape[1] * np.log(problem.spread[1])
 
-    def at(mean: float) -> mixture.Mixture:
+    def at(mean: float) -> e_step.Mixture:
         means = np.array([[mean], [found["mean"][order[1], 1]]])
-        return mixture.Mixture(found["weight"][order], means, np.sqrt(found["cov"][order, 1, 1]).reshape(2, 1, 1))
+        return e_step.Mixture(found["weight"][order], means, np.sqrt(found["cov"][order, 1, 1]).reshape(2, 1, 1))
 
     def minutes(mean: Any) -> Any:
         return problem.centre[1] + problem.spread[1] * mean
 
     def frames(mean: float) -> Iterator[tuple[int, Any]]:
-        curve = np.array([mixture.expectation(x, at(each), spare) for each in grid]) - rescaling
+        curve = np.array([e_step.expectation(x, at(each), spare) for each in grid]) - rescaling
         for iteration in range(1, 4):
-            touch = mixture.expectation(x, at(mean), responsibility) - rescaling
+            touch = e_step.expectation(x, at(mean), responsibility) - rescaling
             best = gaussians.moments(x, responsibility, at(mean).mean).mean[0, 0]
             *bound, top = (
                 mixture_variational.jensen_bound(x, at(m), responsibility) - rescaling for m in (*grid, best)
@@ -58,7 +60,7 @@ def jensen(study: Study) -> Exhibit:
 def monte_carlo_em(study: Study) -> Exhibit:
     problem, fit = study.problem, study.default
     x, details = np.ascontiguousarray(problem.points.T), fit.estimate.details
-    (end,) = mixture.each_mixture(fit.estimate.values)
+    (end,) = e_step.each_mixture(fit.estimate.values)
     peak = list(mixture_em.em_steps(x, end, 1e-14, mixture_em.MOST_ITERATIONS))[-1][0]
     figure, axes = canvas(height=3.0)
     axes.plot(peak - details["objective"], ".-", color=colour(fit), label="shortfall from the maximum (nats)")
@@ -89,7 +91,7 @@ def pruning(study: Study) -> Exhibit:
             np.empty((data.size.size, x.shape[1])),
         )
         mixture_variational.update_responsibilities(x, q, responsibility)
-        shown = problem.in_user_units({name: part[None] for name, part in mixture.as_values(q.typical).items()})
+        shown = problem.in_user_units({name: part[None] for name, part in e_step.as_values(q.typical).items()})
         shown["mean"][:, data.size < 0.5] = np.nan  # a pruned component has only its prior to show
         figure, (left, right) = canvas(1, 2, height=3.3, width_ratios=(1.5, 1))
         clusters_panel(left, problem.observed, responsibility.T, shown, list(UNITS.values()))

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from bayes_gallery import checking
-from bayes_gallery.data.curve import Curve, features
 from bayes_gallery.data.problem import Values
-from bayes_gallery.inference import polynomial
+from bayes_gallery.data.problems.curve import Curve, features
+from bayes_gallery.inference.regression import polynomial
 from bayes_gallery.inference.sampling import Estimate
+from bayes_gallery.report import model_checks
 from bayes_gallery.topics.shared.outcomes import NORMAL, PREDICTION_DRAWS
 
 
@@ -39,7 +39,7 @@ def curve_of(values: Values, span: Any, x: np.ndarray, interval: float = 0.95) -
     if values["sigma"].size == 1:
         lower, upper = mean + values["sigma"].item() * ndtri(tails)[:, None]
         return pd.DataFrame({"mean": mean, "lower": lower, "upper": upper})
-    draws = checking.some_draws(values, PREDICTION_DRAWS)
+    draws = model_checks.some_draws(values, PREDICTION_DRAWS)
     matrix = features(x, span, draws["coef"].shape[1] - 1)
     return NORMAL.summarise(matrix, np.zeros(x.size), draws, interval).assign(mean=mean)
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayes_gallery import checking
-from bayes_gallery.data.mixture_prior import are_collinear
-from bayes_gallery.data.points import Points
 from bayes_gallery.data.problem import Values
+from bayes_gallery.data.problems.mixture_prior import are_collinear
+from bayes_gallery.data.problems.points import Points
 from bayes_gallery.data.wording import joined, listing, plural
-from bayes_gallery.inference import mixture, mixture_em
 from bayes_gallery.inference.kernels import gaussians
 from bayes_gallery.inference.kernels.gaussians import Moments
-from bayes_gallery.inference.mixture import Mixture
-from bayes_gallery.inference.mixture_starts import responsibilities
+from bayes_gallery.inference.mixture import e_step
+from bayes_gallery.inference.mixture import em as mixture_em
+from bayes_gallery.inference.mixture.e_step import Mixture
+from bayes_gallery.inference.mixture.starts import responsibilities
+from bayes_gallery.report import model_checks
 
 CHECKED_DRAWS, CHECKED_WORK = (40, 200), 2e8  # as many draws, within those limits, as that much work allows
 NEARLY_EMPTY = 1.5  # rows
@@ -27,9 +28,9 @@ LEAST_VARIANCE = 1e-26  # below any floor, which only keeps EM finite
 
 def explained(problem: Points, values: Values) -> tuple[Values, Moments]:
     """Some draws, and the moments of the rows that each component explains in each, shaped (draw, component, ...)."""
-    draws = checking.some_draws(values, int(np.clip(CHECKED_WORK / problem.work, *CHECKED_DRAWS)))
+    draws = model_checks.some_draws(values, int(np.clip(CHECKED_WORK / problem.work, *CHECKED_DRAWS)))
     x = np.ascontiguousarray(problem.points.T)
-    each = [gaussians.moments(x, responsibilities(x, drawn), drawn.mean) for drawn in mixture.each_mixture(draws)]
+    each = [gaussians.moments(x, responsibilities(x, drawn), drawn.mean) for drawn in e_step.each_mixture(draws)]
     return draws, Moments(*map(np.array, zip(*each, strict=True)))
 
 
@@ -153,13 +154,13 @@ def _moved_by_prior(problem: Points, values: Values, occupied: np.ndarray, sound
 
     The standard error is that for known assignments, or the posterior's spread where doubt about them makes it larger.
     """
-    draws = {name: array[:, occupied] for name, array in checking.some_draws(values).items()}
+    draws = {name: array[:, occupied] for name, array in model_checks.some_draws(values).items()}
     x, cov = np.ascontiguousarray(problem.points.T), draws["cov"].mean(axis=0)
     median, spread = _median_and_spread(np.stack([draws["mean"], _sds(draws["cov"])]), axis=1)
     start = Mixture(draws["weight"].mean(axis=0), draws["mean"].mean(axis=0), np.linalg.cholesky(cov))
     free = _without_prior(x, start, sound[occupied])
     size = (free.weight * x.shape[1]).clip(NEARLY_EMPTY)[:, None]
-    sd = _sds(mixture.as_values(free)["cov"]) * np.sqrt(size / (size - 1))
+    sd = _sds(e_step.as_values(free)["cov"]) * np.sqrt(size / (size - 1))
     alone, error = np.stack([free.mean, sd]), np.maximum(spread, [sd / np.sqrt(size), sd / np.sqrt(2 * size - 2)])
     moved = np.abs(median - alone) / error * sound[occupied, None]
     origin, labels = np.stack([problem.centre, 0 * problem.centre]), np.flatnonzero(occupied)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_gallery.inference.smoothing import TIE
+from bayes_gallery.inference.regression.smoothing import TIE
 
 
 def nearby(points: np.ndarray, queries: np.ndarray, count: float, width: float = 0.0) -> list[list[int]]:

@@ -11,16 +11,17 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit, gammaln, log_expit, ndtri, pdtr
 
-from bayes_gallery import checking
-from bayes_gallery.data import design, observations
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.new_rows import read_new
+from bayes_gallery.data.formulas import design
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.regression import exposures
-from bayes_gallery.data.tables import Reading
-from bayes_gallery.drawing import Fit
-from bayes_gallery.saved_fits import arranged, values_of
-from bayes_gallery.settings import available_cores
+from bayes_gallery.data.problems.regression import exposures
+from bayes_gallery.data.readers import observations
+from bayes_gallery.data.readers.new_rows import read_new
+from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.saved_fits import arranged, values_of
+from bayes_gallery.engine.settings import available_cores
+from bayes_gallery.report import model_checks
 
 PREDICTION_DRAWS = 4_000
 PREDICTION_CELLS = 2**17  # draws by rows that each thread holds at once
@@ -106,7 +107,7 @@ class Observation:
             raise InputError("this fit has coefficients that are not finite, so it cannot predict")
 
         terms = list(matrix.columns) if len(matrix) else None
-        draws = checking.some_draws(values_of(arranged(posterior, term=terms)), PREDICTION_DRAWS)
+        draws = model_checks.some_draws(values_of(arranged(posterior, term=terms)), PREDICTION_DRAWS)
         if len(draws["coef"]) == 1:  # an optimum
             draws = {name: np.repeat(array, PREDICTION_DRAWS, axis=0) for name, array in draws.items()}
         results = self.summarise(matrix.to_numpy(), np.nan_to_num(offset), draws, interval)

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from bayes_gallery import checking
 from bayes_gallery.agreement.quantities import labels_of
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.regression import Regression
+from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference.approximations.laplace import Laplace
-from bayes_gallery.inference.priors import Prior, log_priors
-from bayes_gallery.summarising import digits
+from bayes_gallery.inference.regression.priors import Prior, log_priors
+from bayes_gallery.report import model_checks
+from bayes_gallery.report.estimates import digits
 
 ALL_BUT_FLAT = 1e-10  # a precision that keeps a separated estimate finite, with a vast standard error
 LEVEL = 0.3  # where the log prior has a smaller sd over the draws, it moves nothing by half a standard error
@@ -48,7 +48,7 @@ def _notice(
 
 
 def _is_level(prior: Prior, values: Values) -> bool:
-    draws = np.ascontiguousarray(checking.some_draws({"weight": values["weight"]}, 200)["weight"])
+    draws = np.ascontiguousarray(model_checks.some_draws({"weight": values["weight"]}, 200)["weight"])
     return not prior.precision.any() or (len(draws) >= 20 and log_priors(draws, prior).std() < LEVEL)
 
 

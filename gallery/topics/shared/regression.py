@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from bayes_gallery.data.design import formula_of
+from bayes_gallery.data.formulas.design import formula_of
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.regression import Regression
+from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.wording import joined
-from bayes_gallery.inference.glm import Family, Posterior
-from bayes_gallery.inference.poisson import POISSON
-from bayes_gallery.inference.priors import Prior
+from bayes_gallery.inference.regression.glm import Family, Posterior
+from bayes_gallery.inference.regression.poisson import POISSON
+from bayes_gallery.inference.regression.priors import Prior
 from bayes_gallery.topics.shared import prior_pull
 
 MOST_FOR_PYMC = 2_500_000  # rows by terms

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bayes_gallery.drawing import Fit
+from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.settings import Settings
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.result import Study
-from bayes_gallery.settings import Settings
 
 CREDIT = "The example is from MacKay's Information Theory, Inference, and Learning Algorithms."
 

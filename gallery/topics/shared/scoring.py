@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bayes_gallery import checking
 from bayes_gallery.data.problem import Values
-from bayes_gallery.inference import classification
+from bayes_gallery.inference.regression import classification
+from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY
 
 EDGES = np.array([0.0, 0.02, 0.15, 0.5, 0.85, 0.98, 1.0])  # narrow at the ends, where most predictions fall
@@ -40,5 +40,5 @@ def reliability(axes: Any, probability: np.ndarray, label: np.ndarray, /, **styl
     axes.set(xlabel="stated probability", ylabel="share that came true")
 
 
-def probabilities(values: Values, features: np.ndarray, draws: int = checking.MOST_DRAWS) -> np.ndarray:
-    return classification.probabilities(checking.some_draws(values, draws), features)
+def probabilities(values: Values, features: np.ndarray, draws: int = model_checks.MOST_DRAWS) -> np.ndarray:
+    return classification.probabilities(model_checks.some_draws(values, draws), features)

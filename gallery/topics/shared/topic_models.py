@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gallery import checking
-from bayes_gallery.data.corpus import Corpus, read_new_counts
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.tables import Reading
-from bayes_gallery.drawing import MANY_MODES, Fit
-from bayes_gallery.inference import lda, lda_variational
-from bayes_gallery.saved_fits import arranged
+from bayes_gallery.data.problems.corpus import Corpus, read_new_counts
+from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.engine.runner import MANY_MODES, Fit
+from bayes_gallery.engine.saved_fits import arranged
+from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.inference.lda import variational as lda_variational
+from bayes_gallery.report import model_checks
 from bayes_gallery.topic import Length
 
 SAME_TOPIC = 0.8  # the cosine between two chains' versions of a topic
@@ -76,7 +77,7 @@ def held_out_score(problem: Corpus, sample: Callable[[Corpus], Values]) -> tuple
     assert training.held_out is not None
     if not training.held_out.nnz:
         raise InputError("the corpus is too small to hold any tokens out; give one number of topics")
-    return lda.held_out_likelihood(training.held_out, sample(training)), training.held_out.data.astype(float)
+    return collapsed.held_out_likelihood(training.held_out, sample(training)), training.held_out.data.astype(float)
 
 
 def summary(fit: xr.DataTree) -> pd.DataFrame:
@@ -99,7 +100,7 @@ def predict(
         posterior = posterior.sortby("word")
     counts, documents = read_new_counts(data, list(posterior["word"].values), recipe, sheet=reading.sheet)
     labels = documents.labels
-    topic_word = checking.some_draws({"": posterior["topic_word"].values})[""].mean(axis=0)
+    topic_word = model_checks.some_draws({"": posterior["topic_word"].values})[""].mean(axis=0)
     gamma = lda_variational.update_documents(
         counts, np.ones((len(labels), len(topic_word))), topic_word, recipe["alpha"], 60
     )

@@ -1,4 +1,4 @@
-"""The exact answers for data/toy_densities.py, by formula and by SciPy, with no code from inference/."""
+"""The exact answers for data/problems/toy_densities.py, by formula and by SciPy, with no code from inference/."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_gallery.agreement.closed_forms import reference_shape
-from bayes_gallery.data.toy_densities import Ball, Line, PeakAndTail, Ridge, TwoHumps
+from bayes_gallery.data.problems.toy_densities import Ball, Line, PeakAndTail, Ridge, TwoHumps
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 

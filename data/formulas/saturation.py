@@ -1,0 +1,39 @@
+"""Keep rows whose outcome is all but certain out of the prior's measure of size.
+
+The prior is on the root mean square of the log odds. A dose far past the threshold adds a great deal to that and tells
+nothing, and the prior would then pull hard on a slope that the other rows determine well.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from bayes_gallery.data.formulas.basis import Basis, set_apart
+
+SATURATED = 10.0  # an sd of the log odds; a smaller one can come from a few rows by chance
+MOST_WORK = 20_000_000  # rows by terms²; with more, the data outweighs the pull
+
+
+def _rough_log_odds(design: np.ndarray, outcome: np.ndarray) -> np.ndarray | None:
+    """By reweighted least squares; or None if that does not settle."""
+    log_odds = np.zeros(outcome.size)
+    for _ in range(40):
+        chance = expit(log_odds)
+        slope, information = (outcome - chance) @ design, (design.T * (chance * (1 - chance))) @ design
+        step = np.linalg.lstsq(information, slope)[0]
+        log_odds += design @ step
+        if step @ slope < 0.01:
+            return log_odds
+    return None
+
+
+def desaturate(basis: Basis, settled: int, outcome: np.ndarray, rows: np.ndarray) -> None:
+    """If `rows` are saturated, make the first `settled` directions of unit mean square by information, in place."""
+    design = basis.design[rows, :settled]
+    if not 0 < design.size * settled <= MOST_WORK or (log_odds := _rough_log_odds(design, outcome[rows])) is None:
+        return
+    if log_odds.std() > SATURATED:
+        importance = np.zeros(outcome.size)
+        importance[rows] = expit(log_odds) * expit(-log_odds) + 1e-9
+        set_apart(replace(basis, free=settled), np.zeros((settled, 0)), importance)

@@ -1,0 +1,1 @@
+"""One record for each kind of problem, with the function that reads it."""

@@ -1,0 +1,90 @@
+"""`predict`: score new data with a fit."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_gallery import catalogue
+from bayes_gallery.data.errors import InputError, finite_number
+from bayes_gallery.data.formulas.design import formula_of
+from bayes_gallery.data.readers.tables import Reading, is_workbook
+from bayes_gallery.data.wording import plural
+from bayes_gallery.engine import saved_fits, storage
+from bayes_gallery.engine.progress import log, stage
+from bayes_gallery.engine.settings import one_blas_thread
+
+REASON = "not_scored"
+
+
+def predict(
+    fit: xr.DataTree | str | Path,
+    data: Any,
+    *,
+    interval: float = 0.95,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    out: str | Path | None = None,
+) -> pd.DataFrame:
+    """One row for each row or document of `data`, read with the training data's levels, scaling and vocabulary.
+
+    A row that cannot be scored holds NaN, and the column `not_scored` says why. That column is there only if needed.
+    """
+    fit = saved_fits.read_fit(fit)
+    name, recipe = str(fit.attrs["topic"]), json.loads(fit.attrs["recipe"])
+    topic = catalogue.find(name) if name in catalogue.names() else None  # never a script: a saved fit runs no code
+    if topic is None or topic.predict is None or not recipe:
+        raise InputError(f"a fit of {name!r} does not make predictions")
+    if "refit" in recipe:
+        raise InputError(
+            f"this fit's formula cannot be carried over from release 0.1, so refit to predict: {recipe['refit']}"
+        )
+    if not 0 < finite_number("interval", interval) < 1:
+        raise InputError(f"interval must lie between 0 and 1, such as 0.95; not {interval}")
+    if data is None:
+        raise InputError("give the data to predict")
+    if sheet is not None and not is_workbook(data):
+        raise InputError("sheet chooses a sheet of a workbook, and the data is not one")
+    if out is not None:
+        storage.check_place(out := Path(out).expanduser(), suffix=".csv")
+    if fit.attrs.get("status") == "unconverged":
+        log.warning("This fit did not converge, so its predictions cannot be trusted. %s", fit.attrs.get("reason", ""))
+    try:
+        if "outcome" in recipe and not formula_of(recipe).outcome.factors[0].is_column:
+            log.warning("These are predictions of %s, on that scale.", recipe["outcome"])
+        reading = Reading(decimal, sheet, recipe.get("written"))
+        with one_blas_thread(), stage("predicting"):
+            table = topic.predict(fit.posterior.to_dataset(), recipe, data, interval, reading)
+    except KeyError as error:
+        raise InputError(f"this fit is damaged or incomplete: it lacks {error}") from error
+    for notice in table.attrs.pop("notices", ()):
+        log.warning("%s", notice)
+    reasons = table.pop(REASON)
+    if (failed := reasons[reasons != ""]).size:
+        first = f"{table.index.name or 'row'} {failed.index[0]}: {failed.iloc[0]}"
+        log.warning("Could not score %s (%s%s).", plural(failed.size, "row"), first, "; …" * (failed.size > 1))
+        table[REASON] = reasons.to_numpy()
+    if out is not None:
+        content = as_csv(table).encode("utf-8-sig", "backslashreplace")
+        storage.check_writable(Path(out), storage.fingerprint(np.frombuffer(content, np.uint8)))
+        storage.write(Path(out).parent, {Path(out).name: content})
+    return table
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which marks it as text."""
+
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else cell
+
+    if REASON not in table:
+        table = table.assign(**{REASON: ""})
+    table = table.rename(columns=inert)
+    if not pd.api.types.is_numeric_dtype(table.index):
+        table = table.rename(index=inert)
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].map(inert)
+    return str(table.to_csv(index_label=table.index.name or "row", lineterminator="\n"))

@@ -1,0 +1,1 @@
+"""Seeds, threads, retries, workers and storage."""

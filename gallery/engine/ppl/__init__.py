@@ -1,0 +1,1 @@
+"""The PyMC side: compiling, sampling and evaluating a model's graphs."""

@@ -1,0 +1,1 @@
+"""Predicting text, and so compressing it."""

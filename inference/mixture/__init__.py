@@ -1,0 +1,1 @@
+"""Gaussian mixtures, and their relatives among the clustering methods."""

@@ -1,0 +1,194 @@
+"""Linear regression: outcome ~ Normal(design @ weight, sigma²) (Rogers and Girolami, chapters 1 to 3).
+
+With noise precision τ = 1 / sigma², and priors weight ~ Normal(m, P⁻¹) and τ ~ Gamma(a, b), the conditionals are
+
+    weight | τ ~ Normal(Λ⁻¹ (P m + τ Xᵀy), Λ⁻¹),  where Λ = P + τ XᵀX,
+    τ | weight ~ Gamma(a + n / 2, b + RSS(weight) / 2).
+
+Along axes where both P and XᵀX are diagonal, the first is the same formula for each axis alone, and needs no solve.
+The data enters only through the least-squares fit. With its residual sum of squares RSS₀,
+
+    RSS(weight) = RSS₀ + (weight − fit)ᵀ XᵀX (weight − fit),
+
+which costs nothing per row and, unlike yᵀy − 2 wᵀXᵀy + wᵀXᵀXw, loses no digits when the fit is nearly perfect.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+from numpy.random import Generator
+
+from bayes_gallery.data.errors import NotApplicableError
+from bayes_gallery.data.problem import Values
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.inference.compiled import in_place_kernel, kernel
+from bayes_gallery.inference.numerics import accept
+from bayes_gallery.inference.sampling import Estimate, Sampling
+from bayes_gallery.inference.target import Target
+
+
+class Statistics(NamedTuple):
+    """The problem along axes where XᵀX and the prior's precision are both diagonal: weight = fit + axes @ u."""
+
+    fit: np.ndarray
+    axes: np.ndarray
+    gram: np.ndarray
+    prior_precision: np.ndarray
+    prior_mean: np.ndarray
+    least_rss: float
+    rows: float
+    noise_shape: float
+    noise_rate: float
+
+
+def summarise(problem: Regression) -> Statistics:
+    gram, prior = problem.design.T @ problem.design, np.diag(problem.prior_precision)
+    fit = np.linalg.lstsq(gram, problem.outcome @ problem.design)[0]  # safe, for the columns are orthogonal
+    residual = problem.outcome - problem.design @ fit
+    _, axes = scipy.linalg.eigh(gram, gram + prior)
+    seen = np.diag(axes.T @ gram @ axes)
+    return Statistics(
+        fit=fit,
+        axes=np.ascontiguousarray(axes),
+        gram=np.where(seen > 1e-14 * seen.max(), seen, 0.0),
+        prior_precision=np.diag(axes.T @ prior @ axes).copy(),
+        prior_mean=np.linalg.solve(axes, problem.prior_mean - fit),
+        least_rss=float(residual @ residual),
+        rows=float(residual.size),
+        noise_shape=problem.noise_shape,
+        noise_rate=problem.noise_rate,
+    )
+
+
+def least_squares(problem: Regression, sampling: Sampling) -> Estimate:
+    """The maximum-likelihood weights solve XᵀX w = Xᵀy, and sigma² is the mean squared residual."""
+    statistics = summarise(problem)
+    if statistics.least_rss < 1e-16 * statistics.rows:
+        raise NotApplicableError("the fit is exact, so the likelihood has no maximum")
+    return Estimate.point({"weight": statistics.fit, "sigma": np.sqrt(statistics.least_rss / statistics.rows)})
+
+
+@kernel
+def weight_conditional(gram: float, prior_mean: float, prior_precision: float, noise: float) -> tuple[float, float]:
+    """weight | τ has precision Λ = P + τ XᵀX and mean Λ⁻¹ (P m + τ Xᵀy).
+
+    This is that for one axis u. It is measured from the least-squares fit, so Xᵀy is 0.
+    """
+    precision = prior_precision + noise * gram
+    return prior_precision * prior_mean / precision, precision
+
+
+@kernel
+def noise_conditional(rss: float, rows: float, prior_shape: float, prior_rate: float) -> tuple[float, float]:
+    """1 / sigma² | weight ~ Gamma(prior_shape + n / 2, prior_rate + RSS / 2)."""
+    return prior_shape + rows / 2, prior_rate + rss / 2
+
+
+@kernel
+def log_marginal(s: Statistics, noise: float) -> float:
+    """log p(log noise | data), with the weights integrated out, up to a constant."""
+    total = (s.noise_shape + s.rows / 2) * np.log(noise) - noise * (s.noise_rate + s.least_rss / 2)
+    for j in range(s.gram.size):
+        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)
+        total -= 0.5 * (np.log(precision) + noise * s.gram[j] * mean * s.prior_mean[j])
+    return float(total)
+
+
+@kernel
+def collapsed_step(s: Statistics, noise: float, rng: Generator) -> float:
+    """Metropolis on that marginal. With nearly as many terms as rows, the weights would pin the noise where it is."""
+    proposal = noise * np.exp(3 * rng.random() * rng.standard_normal())
+    return proposal if accept(log_marginal(s, proposal) - log_marginal(s, noise), rng) else noise
+
+
+@in_place_kernel
+def gibbs_sweep(s: Statistics, noise: float, u: np.ndarray, rng: Generator) -> float:
+    """Draw the weights given the noise precision, into `u`; and return a draw of the noise precision given them."""
+    rss = s.least_rss
+    for j in range(u.size):
+        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)
+        u[j] = mean + rng.standard_normal() / np.sqrt(precision)
+        rss += s.gram[j] * u[j] ** 2
+    shape, rate = noise_conditional(rss, s.rows, s.noise_shape, s.noise_rate)
+    return rng.standard_gamma(shape) / rate
+
+
+@kernel
+def gibbs_sweeps(s: Statistics, noise: float, thin: int, rng: Generator, u: np.ndarray, sigma: np.ndarray) -> float:
+    """Fill `u` and `sigma`, `thin` sweeps a draw."""
+    is_saturated = np.count_nonzero(s.gram) > 0.6 * s.rows
+    for draw in range(sigma.size):
+        for _ in range(thin):
+            noise = collapsed_step(s, noise, rng) if is_saturated else noise
+            noise = gibbs_sweep(s, noise, u[draw], rng)
+        sigma[draw] = 1 / np.sqrt(noise)
+    return noise
+
+
+def _rough_noise(s: Statistics) -> float:
+    shape, rate = s.noise_shape + s.rows / 2, s.noise_rate + s.least_rss / 2
+    return shape / rate
+
+
+def gibbs(problem: Regression, sampling: Sampling) -> Estimate:
+    statistics, tune = summarise(problem), sampling.tune_or(200)
+
+    def chain(rng: Generator) -> Values:
+        u, sigma = np.empty((tune + sampling.draws, statistics.fit.size)), np.empty(tune + sampling.draws)
+        noise = _rough_noise(statistics) * np.exp(rng.uniform(-2, 2))
+        for rows in sampling.batches(sigma.size):
+            noise = gibbs_sweeps(statistics, noise, sampling.thin or 1, rng, u[rows], sigma[rows])
+        return {"weight": statistics.fit + u[tune:] @ statistics.axes.T, "sigma": sigma[tune:]}
+
+    return Estimate(sampling.each_chain(chain))
+
+
+class Data(NamedTuple):
+    fit: np.ndarray
+    gram: np.ndarray
+    prior_mean: np.ndarray
+    prior_precision: np.ndarray
+    shape: float
+    least_rate: float
+
+
+@kernel
+def log_density(position: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
+    """The posterior of (weight, log τ), where τ = 1 / sigma². With the Jacobian of the log it is, up to a constant,
+
+    (a + n/2) log τ − τ (b + RSS(weight) / 2) − ½ Σ prior_precision (weight − prior_mean)².
+    """
+    size, log_noise = data.fit.size, position[-1]
+    noise, rate, log_prior, gradient = np.exp(log_noise), data.least_rate, 0.0, np.empty(position.size)
+    for j in range(size):
+        pull = 0.0
+        for k in range(size):
+            pull += data.gram[j, k] * (position[k] - data.fit[k])
+        rate += 0.5 * pull * (position[j] - data.fit[j])
+        deviation = position[j] - data.prior_mean[j]
+        log_prior -= 0.5 * data.prior_precision[j] * deviation**2
+        gradient[j] = -noise * pull - data.prior_precision[j] * deviation
+    gradient[-1] = data.shape - noise * rate
+    return data.shape * log_noise - noise * rate + log_prior, gradient
+
+
+def target(problem: Regression) -> Target:
+    s = summarise(problem)
+    noise, shape = _rough_noise(s), s.noise_shape + s.rows / 2
+    precision = s.prior_precision + noise * s.gram
+    gram, least_rate = problem.design.T @ problem.design, s.noise_rate + s.least_rss / 2
+    return Target(
+        log_density,
+        Data(s.fit, gram, problem.prior_mean, problem.prior_precision, shape, least_rate),
+        centre=np.append(s.fit + s.axes @ (s.prior_precision * s.prior_mean / precision), np.log(noise)),
+        scale=scipy.linalg.block_diag(s.axes / np.sqrt(precision), shape**-0.5),
+        unpack=lambda position: {"weight": position[..., :-1], "sigma": np.exp(-0.5 * position[..., -1])},
+        fitted=True,
+    )
+
+
+def log_likelihood(problem: Regression, values: Values) -> np.ndarray:
+    s = summarise(problem)
+    rss = s.least_rss + ((values["weight"] - s.fit) @ np.linalg.inv(s.axes).T) ** 2 @ s.gram
+    return np.asarray(-0.5 * rss / values["sigma"] ** 2 - s.rows * np.log(values["sigma"] * np.sqrt(2 * np.pi)))

@@ -1,0 +1,70 @@
+"""The prior on a regression's weights. With q = Σ precision (weight − mean)² over a pool of n weights, that pool has
+
+    log p = −½ (degrees + n) log(1 + q / degrees) + constant,
+
+a joint Student-t. Weights after the last pool are independent normals, and a precision of zero is a flat prior.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayes_gallery.data.formulas.priors import Pool
+from bayes_gallery.inference.compiled import kernel
+
+
+class Prior(NamedTuple):
+    mean: np.ndarray
+    precision: np.ndarray
+    edges: np.ndarray
+    """Where each pool starts, and where the last one ends."""
+    degrees: np.ndarray
+
+    @classmethod
+    def of(cls, mean: np.ndarray, precision: np.ndarray, pools: Sequence[Pool]) -> Self:
+        edges = np.cumsum([0, *(pool.size for pool in pools)])
+        return cls(mean, precision, edges, np.array([pool.degrees for pool in pools], dtype=float))
+
+
+@kernel
+def log_prior(weight: np.ndarray, prior: Prior, gradient: np.ndarray) -> float:
+    """log p, with its gradient written into `gradient`. A pool pulls as a normal would whose precision falls with q."""
+    logp = 0.0
+    for j in range(weight.size):
+        gradient[j] = -prior.precision[j] * (weight[j] - prior.mean[j])
+    for j in range(prior.edges[-1], weight.size):
+        logp += 0.5 * gradient[j] * (weight[j] - prior.mean[j])
+    for pool in range(prior.degrees.size):
+        start, end, degrees, q = prior.edges[pool], prior.edges[pool + 1], prior.degrees[pool], 0.0
+        for j in range(start, end):
+            q -= gradient[j] * (weight[j] - prior.mean[j])
+        logp -= 0.5 * (degrees + end - start) * np.log(1.0 + q / degrees)
+        for j in range(start, end):
+            gradient[j] *= (degrees + end - start) / (degrees + q)
+    return logp
+
+
+@kernel
+def log_priors(weights: np.ndarray, prior: Prior) -> np.ndarray:
+    """log p at each row."""
+    values, gradient = np.empty(len(weights)), np.empty(prior.mean.size)
+    for row in range(len(weights)):
+        values[row] = log_prior(weights[row], prior, gradient)
+    return values
+
+
+def with_curvature(information: np.ndarray, weight: np.ndarray, prior: Prior) -> np.ndarray:
+    """The likelihood's curvature plus the prior's, for Newton's method.
+
+    Far out, a t curves the wrong way along its radius. Where that would leave the sum with no peak to step to, it is
+    left out, which makes the step one of EM. At a mode it never is.
+    """
+    precision, radii = prior.precision.copy(), np.zeros((prior.degrees.size, weight.size))
+    for radius, start, end, degrees in zip(radii, prior.edges, prior.edges[1:], prior.degrees, strict=False):
+        deviation = (weight - prior.mean)[start:end]
+        precision[start:end] *= (degrees + end - start) / (degrees + precision[start:end] @ deviation**2)
+        radius[start:end] = precision[start:end] * deviation * np.sqrt(2 / (degrees + end - start))
+    total = information + np.diag(precision)
+    has_peak = radii.size and np.linalg.eigvalsh(radii @ np.linalg.solve(total, radii.T))[-1] < 1
+    return np.asarray(total - radii.T @ radii if has_peak else total)
