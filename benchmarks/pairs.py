@@ -144,6 +144,23 @@ def ridge(
     return make
 
 
+def with_a_small_mode(share: float, at: float, other: float) -> Callable[[Generator, int], Pair]:
+    def make(rng: Generator, size: int) -> Pair:
+        a, b = run(rng, size), run(rng, size)
+        for x, place in ((a, at), (b, other)):
+            x[..., 0] += place * (rng.random(x.shape[:2]) < share)
+        return a, b
+
+    return make
+
+
+def sharing_a_scale(rng: Generator, size: int) -> Pair:
+    """A multivariate t against independent ts. The more dimensions, the lighter the tails that it takes."""
+    degrees = 5 + size
+    a, b = (np.sqrt(rng.chisquare(degrees, (4, EFFECTIVE // 4, scales)) / degrees) for scales in (1, size))
+    return run(rng, size) / a, run(rng, size) / b
+
+
 def summing_to_zero(rng: Generator, size: int) -> Pair:
     a = run(rng, size)
     return (a - a.mean(axis=2, keepdims=True)) / np.sqrt(1 - 1 / size), run(rng, size)
@@ -174,6 +191,7 @@ CORRECT: dict[str, Callable[[Generator, int], Pair]] = {
     "units from 1e-30 to 1e30": both(in_odd_units),
     "2 long chains against 16 sticky ones": of_different_shapes,
     "a ridge 200 times as long as it is wide": ridge(),
+    "a mode with 1% of the mass": with_a_small_mode(0.01, 20, 20),
     "a funnel": both(lambda x: np.dstack([x[..., :1], np.exp(x[..., :1]) * x[..., 1:]])),
     "constants among the parameters": both(with_constants),
     "probabilities near 1, one side in single precision": stored(np.float32, lambda x: expit(12 + 4 * x)),
@@ -201,6 +219,7 @@ FAULTY: dict[str, Callable[[Generator, int], Pair]] = {
     "Student-t(5) for normal, same mean and sd": first_altered(reshaped(stats.t(5))),
     "Gamma(10) for normal, same mean and sd": first_altered(reshaped(stats.gamma(10))),
     "uniform for normal, same mean and sd": first_altered(reshaped(stats.uniform())),
+    "a mode with 1% of the mass at 20 for 8": with_a_small_mode(0.01, 20, 8),
     "mean off by 0.1 sd, in weighted draws": weighted(1.5, 3 * EFFECTIVE, shift=0.1),
 }
 JOINT: dict[str, Callable[[Generator, int], Pair]] = {
@@ -213,6 +232,7 @@ JOINT: dict[str, Callable[[Generator, int], Pair]] = {
     "a ridge moved by half its width": ridge(shift=0.5),
     "a ridge 1.5 times as wide": ridge(stretch=1.5),
     "the same, among skewed parameters": ridge(stretch=1.5, margin=reshaped(stats.gamma(2))),
+    "a scale that all share, against one each": sharing_a_scale,
     "one side sums to zero": summing_to_zero,
     "always 1 against always 0": unequal_constants,
     "mean off by 0.5 sd, beside a quantity that has not mixed": beside_a_sticky_quantity,

@@ -155,6 +155,27 @@ def test_relabelling_is_blurred_neither_by_a_remote_component_nor_by_idle_variab
     assert all(np.abs((side.values["mean"] - mean) / errors).max() < 5 for side in sides)
 
 
+def test_relabelling_permutes_both_axes_of_a_transition_matrix_and_names_assignments(rng):
+    def side(switches):
+        flip = rng.random((4, 2_500, 1)) < 0.5 * switches
+        mean, state = rng.normal([-2, 2], 0.3, (4, 2_500, 2)), rng.random((4, 2_500, 2)) < [0.1, 0.9]
+        moves = np.stack([rng.dirichlet(row, (4, 2_500)) for row in ([30, 3], [10, 20])], axis=2)
+        moves = np.where(flip[..., None], moves[..., ::-1, ::-1], moves)
+        values = {"mean": np.where(flip, mean[..., ::-1], mean), "moves": moves, "state": state ^ flip}
+        return az.from_dict({"posterior": values}, dims={"mean": ["k"], "moves": ["k", "next"]})
+
+    verdict = bg.compare(side(True), side(False), relabel="k,next")
+    assert (verdict.status, verdict.unchecked) == ("agree", ("state",))
+
+
+def test_labels_match_whether_they_are_numbers_or_text(rng):
+    def side(order, labels):
+        values = {"b": rng.normal(order, 1, (4, 2_500, 3))}
+        return az.from_dict({"posterior": values}, dims={"b": ["k"]}, coords={"k": labels})
+
+    assert bg.compare(side([1, 2, 3], [1, 2, 3]), side([3, 1, 2], ["3", "1", "2"])).status == "agree"
+
+
 def test_assert_agree(rng):
     assert bg.assert_agree(draws(rng), draws(rng)).status == "agree"
     with pytest.raises(AssertionError, match="inconclusive"):
@@ -199,6 +220,8 @@ def test_stans_counting_from_one_reorders_nothing(rng, tmp_path):
         ({"mu": np.zeros((4, 9))}, {"variables": ["theta"]}, "no variable 'theta'"),
         ({"mu": np.zeros((4, 9))}, {"tolerance": 0}, "positive"),
         ({"mu": np.zeros((4, 9))}, {"relabel": "k"}, "cannot relabel"),
+        ({"mu": np.zeros((4, 9))}, {"variables": 3}, "a list of names"),
+        ({"mu": np.zeros((4, 9))}, {"rename": {"mu": ["nu"]}}, "old names to new"),
         ({}, {}, "no draws"),
         ("absent.nc", {}, "no such file"),
         (pd.DataFrame({"mu": [1.0]}), {}, "needs columns 'chain'"),

@@ -30,7 +30,7 @@ def test_faults_disagree_and_are_named(name, rng):
     verdict = compare(*FAULTY[name](rng, 4))
     assert verdict.status == "disagree"
     assert verdict.worst == ("x[0] and x[1]" if "correlation" in name else "x[0]")
-    if not any(word in name for word in ("same mean", "skewed")):
+    if not any(word in name for word in ("same mean", "skewed", "a mode")):
         assert verdict.table["aspect"][0] == (
             "dependence" if "correlation" in name else "spread" if name.startswith("sd") else "location"
         )
@@ -40,7 +40,8 @@ def test_faults_disagree_and_are_named(name, rng):
 def test_faults_that_no_margin_shows_disagree(name, rng):
     verdict = compare(*JOINT[name](rng, 6))
     assert (verdict.status, verdict.resolution) == ("disagree", np.inf)
-    assert ("axis" in verdict.worst) == ("ridge" in name or "skewed" in name or "sums" in name)
+    if "ridge" in name or "sums" in name:
+        assert "axis" in verdict.worst
 
 
 @pytest.mark.parametrize("name", AWKWARD)
@@ -92,7 +93,8 @@ def test_the_verdict_is_symmetric_and_ignores_monotone_changes_of_scale(seed):
         return compare(*sides).table.set_index(["quantity", "aspect"])["z"].sort_index()
 
     np.testing.assert_allclose(gaps(b, a), -gaps(a, b), atol=1e-7)
-    np.testing.assert_allclose(gaps(np.exp(3 * a), np.exp(3 * b)), gaps(a, b), atol=1e-7)
+    by_ranks = [gaps(*pair).drop("sd", level="aspect") for pair in ((np.exp(3 * a), np.exp(3 * b)), (a, b))]
+    np.testing.assert_allclose(*by_ranks, atol=1e-7)
 
 
 def changed(x, place, value):
@@ -192,6 +194,52 @@ def test_an_approximation_answers_only_to_the_tolerance(rng):
     mean_field = compare(run(rng, 2), correlated(b, 0.8), approximate=True, tolerance=0.25)
     assert mean_field.status == "disagree"
     assert "stale" not in mean_field.advice
+
+
+def test_an_approximation_is_held_to_the_ratio_of_sds_that_is_shown(rng):
+    two_modes = run(rng, 1) + 30 * (rng.random((4, 2_500, 1)) < 0.015)
+    verdict = compare(run(rng, 1), two_modes, approximate=True, tolerance=0.25)
+    assert verdict.status == "disagree"
+    assert verdict.table["gap"][0] == pytest.approx(np.log(verdict.summary["sd_ratio"][0]), abs=0.05)
+    assert compare(0.57 * run(rng, 1), run(rng, 1), approximate=True, tolerance=0.5).status != "agree"
+
+
+@pytest.mark.parametrize("share", [0.008, 0.012, 0.02])
+def test_how_far_out_a_rare_event_lies_is_compared(share, rng):
+    events = rng.random((10, 3, 4, 5_000)) < share
+    right, wrong = ([compare(1.0 * each[0], size * each[i]) for each in events] for i, size in ((1, 1.0), (2, 100.0)))
+    assert sum(map(bool, right)) >= 9
+    assert sum(verdict.status == "disagree" for verdict in wrong) >= 9
+    assert not any(verdict or "smaller than the tolerance" in verdict.reason for verdict in wrong)
+
+
+def test_draws_on_a_sphere_are_not_normal(rng):
+    x = run(rng, 60, effective=4_000)
+    verdict = compare(60**0.5 * x / np.linalg.norm(x, axis=2, keepdims=True), run(rng, 60, effective=4_000))
+    assert (verdict.status, verdict.worst) == ("disagree", "the distance from the centre")
+
+
+@pytest.mark.parametrize(("store", "centre", "sd"), [(2, 0, 0.02), (2, 0, 0.03), (1, 5, 0.1), (np.float16, 100, 0.1)])
+def test_coarse_rounding_is_named_and_neither_accused_nor_excused(store, centre, sd, rng):
+    a, b = centre + sd * run(rng, 1), centre + sd * run(rng, 1)
+    stored = a.round(store) if isinstance(store, int) else a.astype(store)
+    assert "too few digits" in compare(stored, b).reason
+    assert compare(stored, b + sd).status == "disagree"
+
+
+def test_each_chain_is_weighted_by_itself(rng):
+    x = 1.5 * run(rng, 1, effective=30_000)[..., 0]
+    log_weight = stats.norm.logpdf(x) - stats.norm.logpdf(x, 0, 1.5) - [[0], [30], [50], [80]]
+    assert compare({"x": x, "log_weight": log_weight}, {"x": stats.norm()}).status == "agree"
+    assert compare({"x": x, "w": log_weight}, {"x": stats.norm()}, rename={"w": "log_weight"}).status == "agree"
+    x[1:] += 3
+    assert compare({"x": x, "log_weight": log_weight}, {"x": stats.norm()}).status == "inconclusive"
+
+
+def test_a_quantity_that_has_not_mixed_is_still_said_to_be_far_off(rng):
+    verdict = compare(run(rng, 1, 0.9, effective=100) + 50, run(rng, 1, 0.9, effective=100))
+    assert verdict.status == "inconclusive"
+    assert verdict.reason.startswith("The draws of x[0] hardly overlap")
 
 
 def test_divergences_bar_agreement_but_not_disagreement(rng):

@@ -55,7 +55,7 @@ def along_axes(a: Quantities, b: Quantities, scores: list[np.ndarray], steps: np
     """
     choosing, testing = _split(scores)
     shift, change, pooled = _moments(choosing)
-    variances, axes = np.linalg.eigh(pooled)
+    (variances, axes), centre = np.linalg.eigh(pooled), np.hstack(choosing).mean(axis=1)
     values, unit = _standardised([a.draws, b.draws])
     blur, (raw_choosing, raw_testing) = np.full(len(unit), THINNEST_SCORES), _split(values)
     raw_choosing = [side[:, (np.abs(side) < OUTLYING).all(axis=0)] for side in raw_choosing]
@@ -64,7 +64,7 @@ def along_axes(a: Quantities, b: Quantities, scores: list[np.ndarray], steps: np
         raw_variances, raw_axes = np.linalg.eigh(moments[2])
         if ((raw_variances < 0.2 * variances) & (raw_variances < 0.05) & (variances > THINNEST_SCORES**2 / 1e4)).any():
             (shift, change, pooled), variances, axes, testing = moments, raw_variances, raw_axes, raw_testing
-            blur = np.full(len(unit), THINNEST_VALUES)
+            blur, centre = np.full(len(unit), THINNEST_VALUES), np.hstack(raw_choosing).mean(axis=1)
     visible = variances > np.maximum(blur, 5 * steps / unit) ** 2 @ axes**2
     if not visible.any():
         return None
@@ -86,7 +86,11 @@ def along_axes(a: Quantities, b: Quantities, scores: list[np.ndarray], steps: np
     }
     names, matrix = [_named(kind, axis, a.names) for kind, axis in chosen.items()], np.array(list(chosen.values()))
     grain = 1e-6 * np.sqrt(np.einsum("kj,ji,ki->k", matrix, pooled, matrix))[:, None, None]  # so that ties stay ties
+    along = [np.tensordot(matrix, side, 1) / grain for side in testing]
+    if count > 2:  # a scale that all share shows in no one direction
+        radii = [np.linalg.norm(np.tensordot(whiten.T, side - centre[:, None, None], 1), axis=0) for side in testing]
+        along = [np.vstack([side, 1e6 * radius[None]]) for side, radius in zip(along, radii, strict=True)]
+        names.append("the distance from the centre")
     return [
-        replace(run, names=names, draws=np.round(np.tensordot(matrix, side, 1) / grain), groups=None)
-        for run, side in zip((a, b), testing, strict=True)
+        replace(run, names=names, draws=np.round(side), groups=None) for run, side in zip((a, b), along, strict=True)
     ]

@@ -50,6 +50,13 @@ def _typical(ratios: np.ndarray, degrees: int) -> float:
     return float(max(ratios.clip(max=MOST_POOLED).mean(), np.median(ratios) * degrees / chdtri(degrees, 0.5)))
 
 
+def _overlap(means: np.ndarray) -> float:
+    """The mean squared correlation of the two functions. For a yes or no they are one and the same."""
+    first, second = (means - means.mean(axis=2, keepdims=True)).swapaxes(0, 1)
+    squares = np.vecdot(first, first) * np.vecdot(second, second)
+    return float(np.mean(np.vecdot(first, second) ** 2 / squares.clip(1e-300)))
+
+
 def drift(means: np.ndarray, batches: Batches, independent: float) -> tuple[np.ndarray, np.ndarray]:
     """For each quantity, how many times larger its squared errors are than the batches say, and that figure's degrees.
 
@@ -71,7 +78,7 @@ def drift(means: np.ndarray, batches: Batches, independent: float) -> tuple[np.n
 
     levels = [(ratio, count - 1), (of_chains, batches.chains - 1)][: 1 + (batches.chains > 1)]
     for (seen, apart), functions in itertools.product(levels, (1, 2)):  # the location alone, and with the spread
-        worth = apart * independent * functions
+        worth = apart * independent * (1.0 if functions == 1 else 2 / (1 + _overlap(means)))
         if fdtrc(worth, spare * independent, seen[:, :functions].clip(max=MOST_POOLED).mean()) < DRIFT_ALARM:
             factor = np.maximum(factor, max(_typical(each[:, :functions], free) for each, free in levels))
             degrees = np.minimum(degrees, worth)

@@ -24,12 +24,15 @@ ASPECTS = (
     "shape (skew)",
     "shape (shoulders)",
     *(f"{p:.0%} tail" for p in TAILS),
+    "sd",
 )
+CLIPPED, LEAST_CLIPPED = 0.001, 10  # the share of the values, and their number, that the sd pulls in at each end
 MOST_PAIRED = 400  # with more quantities than this, dependence is compared within runs of this many
 MOST_JOINT = 5 * MOST_PAIRED  # and the axes are found within runs of this many
 SHARES = {"moments": 0.4, "shapes": 0.15, "dependence": 0.25, "bends": 0.1, "axes": 0.1}
 """How the kinds of comparison share the chance of a false alarm, so that the many pairs do not blunt the few means."""
 CENTRE_PER_STRETCH = 1.44  # the gap in the centre's shape that goes with a gap of 1 in a Gaussian's spread
+PLAIN = 4.0  # Monte Carlo errors
 SATURATING = 0.5  # ranks understate a gap beyond this
 
 
@@ -46,7 +49,7 @@ class Summary(NamedTuple):
 
 
 def marginal_functions(ranks: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """One row for each of ASPECTS. For a Gaussian the first two give the gap in sds, and the log ratio of sds.
+    """A row for each of ASPECTS but the last. For a Gaussian, two give the gap in sds and the log ratio of sds.
 
     The shapes are Legendre polynomials of the rank, as in Neyman's smooth test. They and the tails have unit variance.
     """
@@ -63,6 +66,18 @@ def marginal_functions(ranks: np.ndarray, score: np.ndarray) -> np.ndarray:
             *((share < p if p < 0.5 else share > p) * (p * (1 - p)) ** -0.5 for p in TAILS),
         ]
     )
+
+
+def clipped_squares(pair: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Half the squared deviations of the values, over their pooled variance. They show how far out a small mode lies,
+    which ranks cannot. The extremes are pulled in, so that the heaviest tails still give an honest error.
+    """
+    pooled = np.concatenate(pair, axis=None)
+    count = max(int(CLIPPED * pooled.size), LEAST_CLIPPED)
+    low, high = np.partition(pooled, [count, -count - 1])[[count, -count - 1]]
+    scaled = [(side.clip(low, high) - low) / (high - low or 1.0) for side in pair]
+    squares = np.concatenate([(side - side.mean()) ** 2 for side in scaled], axis=None)
+    return np.asarray(0.5 * squares / (squares.mean() or 1.0))
 
 
 class Side:
@@ -155,6 +170,7 @@ def _ranked(a: Quantities, b: Quantities, ess: tuple[float, float]) -> list[Side
         ranks = doubled_ranks(np.concatenate(pair, axis=None))
         score = normal_scores(ranks)
         functions = marginal_functions(ranks, (score - score.mean()) / (score.std() or 1.0))
+        functions = np.vstack([functions, clipped_squares(pair)])
         functions[2] -= functions[2].mean()
         for side, half in zip(sides, np.split(functions, [pair[0].size], axis=1), strict=True):
             side.record(i, half)
@@ -166,6 +182,8 @@ def _in_full(contrast: dict[str, np.ndarray], a: Quantities, b: Quantities) -> N
     for i, aspect in np.argwhere(np.abs(contrast["gap"][:, :2]) > SATURATING):
         low, centre, high = np.transpose([np.quantile(run.draws[i], [0.05, 0.5, 0.95]) for run in (a, b)])
         sd = (high - low) / 3.29
+        if aspect and not all(np.ptp(run.draws[i]) for run in (a, b)):
+            continue  # a constant has no ratio to report
         if not sd.all():
             centre, sd = (np.array([moment(run.draws[i]) for run in (a, b)]) for moment in (np.mean, np.std))
         sd = sd.clip(1e-12 * max(sd.max(), np.ptp(centre)))
@@ -176,8 +194,12 @@ def _in_full(contrast: dict[str, np.ndarray], a: Quantities, b: Quantities) -> N
 
 
 def _margins(a: Quantities, b: Quantities, sides: list[Side], independent: float) -> pd.DataFrame:
-    contrast = _contrast([side.margins(independent) for side in sides], [side.batches for side in sides])
+    summaries = [side.margins(independent) for side in sides]
+    contrast = _contrast(summaries, [side.batches for side in sides])
     _in_full(contrast, a, b)
+    first, second = (summary.mean[:, -1].clip(1e-6) for summary in summaries)
+    contrast["log_ratio"] = np.full_like(contrast["gap"], np.nan)
+    contrast["log_ratio"][:, -1] = 0.5 * np.log(first / second)
     kinds = ["moments"] * 2 + ["shapes"] * (len(ASPECTS) - 2)
     labels = {
         "quantity": np.repeat(a.names, len(ASPECTS)),
@@ -245,11 +267,18 @@ def _rank_scores(run: Quantities) -> np.ndarray:
     return np.vstack([scores, scores**2])
 
 
-def counting_a_stretch_once(gaps: pd.DataFrame) -> pd.DataFrame:
-    """For an approximation, whose sds are to be held to the tolerance itself."""
-    unit = np.where(gaps["aspect"] == "shape (centre)", CENTRE_PER_STRETCH, 1.0)
+def in_tolerances_units(gaps: pd.DataFrame, approximate: bool) -> pd.DataFrame:
+    """Restate some gaps, with their z unchanged.
+
+    Under heavy tails the sd's gap is in units of its own noise, or it could never be shown to be small. It becomes the
+    log ratio of the sds where that is plainly not zero, and always for an approximation, which is held to that ratio.
+    For an approximation, too, a stretch must not count for more in the centre's shape than it does in the spread.
+    """
+    restated = (gaps["gap"].abs() > (1e-9 if approximate else PLAIN * gaps["error"])) & gaps["log_ratio"].notna()
+    times = np.where(restated, (gaps["log_ratio"] / gaps["gap"]).clip(lower=1.0), 1.0)
+    times = np.where(approximate & (gaps["aspect"] == "shape (centre)"), 1 / CENTRE_PER_STRETCH, times)
     powers = {"gap": 1, "error": 1, "first": 2, "second": 2}
-    return gaps.assign(**{column: gaps[column] / unit**power for column, power in powers.items()})
+    return gaps.assign(**{column: gaps[column] * times**power for column, power in powers.items()})
 
 
 def measure(a: Quantities, b: Quantities, ess: tuple[float, float], steps: np.ndarray) -> pd.DataFrame:

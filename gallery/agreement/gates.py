@@ -170,3 +170,14 @@ def stray_draws(run: Quantities, other: Quantities, only_wild: bool = False) -> 
                 message = f"{run.side} has a draw of {name} at {far} as any of {other.side}."
                 return Fault("broken", message, "Look for warm-up draws left in, or for overflow.", name)
     return None
+
+
+def far_apart(a: Quantities, b: Quantities) -> str:
+    """Of quantities that failed a gate, and so have no errors to judge by: the first whose sides barely overlap."""
+    for name, *pair in zip(a.names, a.draws, b.draws, strict=True):
+        if all(np.isfinite(draws).all() and np.ptp(draws) > 0 for draws in pair):
+            low, middle, high = np.transpose([np.quantile(draws, [0.05, 0.5, 0.95]) for draws in pair])
+            if low.max() > high.min():
+                centres = f"{middle[0]:.4g} in {a.side} and {middle[1]:.4g} in {b.side}"
+                return f"The draws of {name} hardly overlap: its median is {centres}."
+    return ""

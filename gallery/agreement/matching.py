@@ -9,6 +9,8 @@ from bayes_gallery.agreement.relabel import Labels, distance_on_own_scale, sorte
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.readers.draws import Draws, Position
+from bayes_gallery.data.readers.draws.arrays import RESERVED, from_arrays
+from bayes_gallery.data.readers.draws.trees import REPEATED
 from bayes_gallery.data.wording import listing
 
 
@@ -20,6 +22,10 @@ def rename(sides: list[Draws], names: Mapping[str, str]) -> None:
             raise InputError(f"renaming would give two variables of {side.name} the same name")
         side.values = {names.get(name, name): array for name, array in side.values.items()}
         side.dims = {names.get(name, name): axes for name, axes in side.dims.items()}
+        if set(side.values) & set(RESERVED):
+            again = from_arrays(side.values, side.name)
+            side.values, side.divergences = again.values, max(side.divergences, again.divergences)
+            side.log_weight = side.log_weight if again.log_weight is None else again.log_weight
 
 
 def _variable_of(name: str, side: Draws) -> str:
@@ -72,6 +78,8 @@ def match_axes(a: Draws, b: Draws) -> list[str]:
             )
         for position, (our_axis, their_axis) in enumerate(zip(a.dims[name], axes, strict=True), start=2):
             wanted, given = (list(side.coords.get(axis, ())) for side, axis in ((a, our_axis), (b, their_axis)))
+            if any(isinstance(label, str) for label in (*wanted[:1], *given[:1])):  # 3 and "3" are one label
+                wanted, given = ([x if isinstance(x, Position) else str(x) for x in each] for each in (wanted, given))
             if wanted and set(wanted) == set(given) and len(set(wanted)) == len(wanted):
                 place = {label: i for i, label in enumerate(given)}
                 theirs = theirs.take([place[label] for label in wanted], axis=position)
@@ -90,16 +98,17 @@ def match_axes(a: Draws, b: Draws) -> list[str]:
 def _only_counts(labels: list[Any]) -> bool:
     if all(isinstance(label, Position) for label in labels):
         return True
-    return labels in (list(range(len(labels))), list(range(1, len(labels) + 1)))
+    return any(list(map(str, labels)) == [str(first + i) for i in range(len(labels))] for first in (0, 1))
 
 
-def relabel(sides: list[Draws], names: list[str]) -> None:
+def relabel(sides: list[Draws], names: list[str]) -> list[str]:
+    """Returns the variables that it leaves out: whole numbers in the range of the labels, which may be assignments."""
     a, b = sides
     axis_of = {}
     for variable, array in a.values.items():
-        named = [i for side in sides for i, axis in enumerate(side.dims[variable]) if axis in names]
+        named = {i for side in sides for i, axis in enumerate(side.dims[variable]) if axis.rstrip(REPEATED) in names}
         if named or (variable in names and array.ndim > 2):
-            axis_of[variable] = named[0] if named else 0
+            axis_of[variable] = sorted(named) or [0]
     known = {axis for side in sides for variable in axis_of for axis in side.dims[variable]} | set(axis_of)
     if unknown := [name for name in names if name not in known]:
         axes = dict.fromkeys(axis for side in sides for variable in side.values for axis in side.dims[variable])
@@ -107,14 +116,30 @@ def relabel(sides: list[Draws], names: list[str]) -> None:
             f"cannot relabel {listing(unknown)}; name a dimension ({listing(axes)}), or variables that share their"
             " first"
         )
-    if len({a.values[variable].shape[2 + axis] for variable, axis in axis_of.items()}) > 1:
-        raise InputError(f"cannot relabel {listing(axis_of)} together, for they have different numbers of components")
+    counts = {a.values[variable].shape[2 + axis] for variable, axes in axis_of.items() for axis in axes}
+    if len(counts) > 1:
+        raise InputError(
+            f"cannot relabel {listing(axis_of)} together, because they have different numbers of components"
+        )
+
+    def own_entries(array: np.ndarray, axes: list[int]) -> np.ndarray:
+        """(chain, draw, component, feature). Of a matrix between components, only the diagonal belongs to one."""
+        array = np.moveaxis(array, [2 + axis for axis in axes], range(2, 2 + len(axes)))
+        array = array[(slice(None), slice(None), *[np.arange(array.shape[2])] * len(axes))]
+        return array.reshape(*array.shape[:3], -1)
 
     def raw(values: Values) -> np.ndarray:
-        parts = [np.moveaxis(values[variable], 2 + axis, 2) for variable, axis in axis_of.items()]
-        return np.concatenate([part.reshape(*part.shape[:3], -1) for part in parts], axis=-1, dtype=float)
+        return np.concatenate([own_entries(values[name], axes) for name, axes in axis_of.items()], -1, dtype=float)
 
-    dims = {
-        name: ["label" if i == axis else "" for i in range(a.values[name].ndim - 2)] for name, axis in axis_of.items()
-    }
+    dims = {name: ["label" * (i in axes) for i in range(a.values[name].ndim - 2)] for name, axes in axis_of.items()}
     a.values, b.values = Labels("label", raw, distance_on_own_scale, sorted_if_clear).align([a.values, b.values], dims)
+    labels = np.arange(counts.pop() + 1)
+    doubtful = [
+        name
+        for name in a.values
+        if name not in axis_of
+        and all(any(np.isin(side.values[name], each).all() for each in (labels[:-1], labels[1:])) for side in sides)
+    ]
+    for side in sides:
+        side.values = {name: array for name, array in side.values.items() if name not in doubtful}
+    return doubtful

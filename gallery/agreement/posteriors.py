@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from bayes_gallery.agreement import gates, reasons, repeats, rounding
 from bayes_gallery.agreement.decision import FALSE_ALARM, TOLERANCE, decide
-from bayes_gallery.agreement.gaps import MOST_PAIRED, SHARES, counting_a_stretch_once, measure
+from bayes_gallery.agreement.gaps import MOST_PAIRED, SHARES, in_tolerances_units, measure
 from bayes_gallery.agreement.gates import Fault, Health
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.summaries import side_by_side
@@ -35,7 +35,7 @@ class Gated:
 
 def needed_ess(quantities: int, tolerance: float = TOLERANCE) -> float:
     """About the effective draws a side with which a correct pair will agree."""
-    share = min(SHARES["shapes"] / 7, SHARES["bends"] / 1.5 / max(min(quantities, MOST_PAIRED) - 1, 1)) / quantities
+    share = min(SHARES["shapes"] / 8, SHARES["bends"] / 1.5 / max(min(quantities, MOST_PAIRED) - 1, 1)) / quantities
     return float(2 * ((2.0 - ndtri(FALSE_ALARM / 2 * share)) / tolerance) ** 2)
 
 
@@ -53,6 +53,10 @@ def judge(
     else:
         gated = _gate(first.select(~fixed), second.select(~fixed), of_first + of_second, topic)
         verdict = _with_more_draws(_decide(gated, unequal, tolerance, approximate, topic), a, b)
+        weighted = [side for side, run in zip(gated.health, (a, b), strict=True) if run.log_weight is not None]
+        if verdict.status == "inconclusive" and any(side.has("unmixed") for side in weighted):
+            advice = "If the weighted draws are no chain, but sorted as nested sampling's are, shuffle them. Otherwise:"
+            verdict = replace(verdict, advice=f"{advice} {verdict.advice}")
 
     summary = side_by_side(first, second, equal)
     table = verdict.table.join(summary.set_index("quantity").groupby(level=0).first(), on="quantity")
@@ -99,8 +103,7 @@ def _decide(gated: Gated, unequal: pd.DataFrame, tolerance: float, approximate: 
     a, b, gaps = gated.a.select(usable), gated.b.select(usable), None
     if usable.any():
         first, second = (float(np.minimum(side.ess_bulk, side.ess_tail)[usable].min()) for side in gated.health)
-        gaps = measure(a, b, (first, second), gated.steps[usable])
-        gaps = counting_a_stretch_once(gaps) if approximate else gaps
+        gaps = in_tolerances_units(measure(a, b, (first, second), gated.steps[usable]), approximate)
         gaps = decide(gaps, tolerance, approximate=approximate) if len(gaps) else None
     if gaps is not None and not usable.all():  # what has not mixed may drag the rest, so only a gross gap is believed
         is_gross = gaps["gap"].abs() > gaps["limit"] * gaps["error"] + tolerance
@@ -118,12 +121,17 @@ def _decide(gated: Gated, unequal: pd.DataFrame, tolerance: float, approximate: 
         if faults:
             verdict = replace(_barred(gated, faults, tolerance), table=reasons.undecided(gaps, tolerance, False).table)
             if (gaps["z"].abs() <= gaps["limit"]).all():
-                verdict = replace(verdict, reason=f"{verdict.reason} Otherwise {reasons.shown(gaps, approximate)}.")
+                verdict = replace(
+                    verdict, reason=f"{verdict.reason} In what was compared, {reasons.shown(gaps, approximate)}."
+                )
         elif (gaps["status"] == "agree").all():
             verdict = reasons.agreement(gaps, tolerance, approximate)
         else:
             verdict = replace(reasons.undecided(gaps, tolerance, approximate), growth=_growth(gaps, tolerance))
     left_out = gated.a.select(~usable).names
+    if apart := gates.far_apart(gated.a.select(~usable), gated.b.select(~usable)):
+        advice = "Look for a fault before you draw more, unless the chains are in different modes."
+        verdict = replace(verdict, reason=f"{apart} {verdict.reason}", advice=f"{advice} {verdict.advice}".strip())
     if not usable.any():
         return replace(verdict, unchecked=tuple(left_out))
     return verdict.leaving_out(left_out, "of a failed gate")

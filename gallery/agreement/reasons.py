@@ -12,7 +12,7 @@ WHERE_TO_LOOK = {
     "dependence": "updates that use stale values of other variables, or variables drawn apart that belong together",
     "bends": "a scale that is not redrawn with what it scales, or variables drawn apart that belong together",
     "shape": "the family of a conditional, a Jacobian, a truncation, or a tail that the sampler does not reach",
-    "axes": "a constraint that only one side has, how a predictor is centred or coded, or updates from stale values",
+    "axes": "a constraint or a shared scale that only one side has, how a predictor is centred, or stale values",
     "constant": "the value that it is fixed at, or whether it should be updated",
 }
 RICHER = {

@@ -110,12 +110,8 @@ class Labels:
         return self._permute(run, np.argsort(self.features(run)[..., 0], axis=2), dims)
 
     def _permute(self, run: Values, order: np.ndarray, dims: Mapping[str, Sequence[str]]) -> Values:
-        permuted = dict(run)
+        permuted, (chain, draw, _) = dict(run), np.indices(order.shape, sparse=True)
         for name, array in run.items():
-            if self.dimension in dims.get(name, ()):
-                axis = 2 + list(dims[name]).index(self.dimension)
-                chain, draw = np.ogrid[: order.shape[0], : order.shape[1]]
-                permuted[name] = np.moveaxis(
-                    np.moveaxis(array, axis, 2)[chain[..., None], draw[..., None], order], 2, axis
-                )
+            for axis in (2 + i for i, each in enumerate(dims.get(name, ())) if each == self.dimension):
+                array = permuted[name] = np.moveaxis(np.moveaxis(array, axis, 2)[chain, draw, order], 2, axis)
         return permuted

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import logsumexp
 
 from bayes_gallery.agreement.gates import LEAST_ESS, Fault, has_twin_chains
 from bayes_gallery.agreement.quantities import Quantities
@@ -21,10 +22,14 @@ def _rows(run: Quantities, chosen: np.ndarray) -> Quantities:
 
 
 def without_weights(run: Quantities) -> tuple[Quantities, list[Fault]]:
-    """By systematic resampling, in order; with the faults of the weights."""
+    """By systematic resampling, in order, and each chain by its own weights; with the faults of the weights."""
     if run.log_weight is None:
         return run, []
-    log_weight = run.log_weight.ravel() - run.log_weight.max()
+    totals = logsumexp(run.log_weight, axis=1, keepdims=True)
+    if (empty := np.isneginf(totals)).any():
+        message = f"No draw of chain {empty.argmax()} of {run.side} has any weight."
+        return replace(run, log_weight=None), [Fault("broken", message, "Check that chain's start and its weights.")]
+    log_weight = (run.log_weight - totals).ravel()
     weight = np.exp(log_weight)
     marks = (np.arange(weight.size) + 0.5) / weight.size * weight.sum()
     resampled = _rows(run, np.searchsorted(np.cumsum(weight), marks).clip(max=weight.size - 1))

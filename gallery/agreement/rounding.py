@@ -14,6 +14,10 @@ COARSE = 0.25  # a step, in sds, beyond which rounding could hide a real gap
 TRIED = 64  # draws on which a rounding is tried before it is tried on all
 
 
+def _half(x: np.ndarray) -> np.ndarray:
+    return x.astype(np.float16).astype(float)
+
+
 def _single(x: np.ndarray) -> np.ndarray:
     return x.astype(np.float32).astype(float)
 
@@ -37,16 +41,18 @@ def _keeps(rounding: Rounding, x: np.ndarray) -> bool:
 def _roundings(x: np.ndarray) -> list[tuple[Rounding, float, bool]]:
     """Each kind of rounding that leaves x as it is, at its coarsest: with its step, and whether it can only be storage.
 
-    Few decimals may be storage too, or the quantity may really be discrete.
+    Whole numbers are taken to be really discrete.
     """
     found: list[tuple[Rounding, float, bool]] = []
     if _keeps(_single, x):
         found.append((_single, 1.2e-7 * float(np.abs(x).mean()), True))
+        if _keeps(_half, x) and (x % 1).any():
+            found.append((_half, 7e-4 * float(np.abs(x).mean()), True))
     if _keeps(partial(_significant, 10), x):
         digits = next(count for count in range(1, 11) if _keeps(partial(_significant, count), x))
         found.append((partial(_significant, digits), float(_power(x).mean()) * 10.0 ** (1 - digits), digits > 3))
         places = next((count for count in range(11) if _keeps(partial(_decimal, count), x)), None)
-        found += [] if places is None else [(partial(_decimal, places), 10.0**-places, False)]
+        found += [] if places is None else [(partial(_decimal, places), 10.0**-places, places > 0)]
     return found
 
 
@@ -57,20 +63,17 @@ def matched(a: Quantities, b: Quantities) -> tuple[Quantities, Quantities, np.nd
     for i in range(len(a.names)):
         found = [_roundings(draws[i].ravel()) if np.ptp(draws[i]) > 0 else [] for draws in sides]
         for own, other in ((0, 1), (1, 0)):
-            for rounding, step, is_storage in sorted(found[own], key=lambda each: each[1]):
-                is_fine = step <= COARSE * sides[other][i].std()
-                steps[i] = max(steps[i], step * is_fine)
-                if (
-                    (is_fine or is_storage)
-                    and np.ptp(sides[other][i]) > 0
-                    and not _keeps(rounding, sides[other][i].ravel())
-                ):
+            fine = COARSE * sides[other][i].std()
+            if usable := [(step, rounding) for rounding, step, is_storage in found[own] if is_storage or step <= fine]:
+                step, rounding = max(usable, key=lambda each: each[0])  # only one, since two roundings would be biased
+                steps[i] = max(steps[i], step * (step <= fine))
+                if fine > 0 and not _keeps(rounding, sides[other][i].ravel()):
                     sides = [
                         draws.copy() if draws is run.draws else draws for draws, run in zip(sides, (a, b), strict=True)
                     ]
+                    coarse[i] |= step > fine and np.abs(rounding(sides[other][i]) - sides[other][i]).max() > fine / 4
                     for draws in sides:  # both, so that equal values are equal to the last bit
                         draws[i] = rounding(draws[i])
-                    coarse[i] |= not is_fine
     return replace(a, draws=sides[0]), replace(b, draws=sides[1]), steps, coarse
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -47,10 +47,10 @@ def compare(
     names to new on either side, and `variables` then selects. `relabel` names a dimension whose labels are arbitrary,
     or the variables whose first axis is. If one side is `approximate`, only the tolerance decides.
     """
-    tolerance, chosen = positive_number("tolerance", tolerance), _names(variables)
+    tolerance, chosen = positive_number("tolerance", tolerance), _names("variables", variables)
     if not isinstance(approximate, bool | np.bool_):
         raise InputError(f"approximate must be True or False, not {approximate!r}")
-    if not isinstance(rename, Mapping | None):
+    if not isinstance(rename, Mapping | None) or not all(isinstance(new, str) for new in (rename or {}).values()):
         raise InputError("rename must be a dict from old names to new ones")
     if sheet is not None and not (is_workbook(a) or is_workbook(b)):
         raise InputError("sheet chooses a sheet of a workbook, and neither side is one")
@@ -60,8 +60,8 @@ def compare(
         matching.rename(sides, rename or {})
         alone = matching.select(sides, chosen)
         notes += matching.match_axes(*sides)
-        if relabel is not None:
-            matching.relabel(sides, _names(relabel))
+        assignments = [] if relabel is None else matching.relabel(sides, _names("relabel", relabel))
+        chosen = [name for name in chosen if name.partition("[")[0] not in assignments]
         first, second = _flatten(sides, chosen, joint)
         if out is not None:
             analysis = storage.fingerprint("compare", first.names, first.draws, second.draws)
@@ -69,6 +69,9 @@ def compare(
         verdict = judge(first, second, tolerance, approximate=bool(approximate))
     for side, names in zip(sides, alone, strict=True):
         verdict = verdict.leaving_out(names, f"only {side.name} has {'it' if len(names) == 1 else 'them'}")
+    verdict = verdict.leaving_out(
+        assignments, "whole numbers in that range may be assignments, whose labels switch too"
+    )
     if not approximate and verdict.status == "disagree" and any(side.approximate for side in sides):
         hint = "An approximation is expected to differ: set `approximate` to ask whether it is near enough."
         verdict = replace(verdict, advice=hint)
@@ -100,10 +103,12 @@ def as_record(verdict: Verdict) -> dict[str, Any]:
     return {"format": storage.RESULT_FORMAT, "generator": storage.GENERATOR, **verdict.to_dict()}
 
 
-def _names(given: str | Sequence[str] | None) -> list[str]:
+def _names(option: str, given: str | Sequence[str] | None) -> list[str]:
+    if not isinstance(given, Iterable | None):
+        raise InputError(f"{option} must be a name or a list of names, not {given!r}")
     if isinstance(given, str):
         return [name.strip() for name in re.split(r",(?![^\[]*\])", given)]
-    return [str(name) for name in given or ()]
+    return [str(name) for name in (() if given is None else given)]
 
 
 def _read(sources: tuple[Any, Any], reading: Reading, rename: Mapping[str, str]) -> tuple[list[Draws], dict[str, bool]]:
