@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from helpers import assert_gradient
 from hypothesis import given
@@ -76,6 +77,14 @@ def test_saturated_rows_do_not_let_the_prior_overrule_the_rest(topic, name, form
 def test_nor_do_idle_predictors_beside_them(inputs, rng):
     frame = pd.read_csv(inputs / "dose-range.csv").join(pd.DataFrame(rng.standard_normal((300, 8))).add_prefix("x"))
     assert draws_of(bg.fit("logistic", frame, formula="died ~ ."))[:, 1].mean() == pytest.approx(1.06, abs=0.18 / 2)
+
+
+def test_nor_does_a_long_run_of_zero_counts(rng):
+    frame = pd.DataFrame(rng.standard_normal((200, 8))).add_prefix("x").assign(step=np.arange(200.0))
+    frame["y"] = rng.poisson(np.exp(3 - 0.3 * frame["step"]))
+    theirs = sm.GLM(frame["y"], sm.add_constant(frame.drop(columns="y")), sm.families.Poisson()).fit()
+    ours = draws_of(bg.fit("poisson", frame, formula="y ~ ."))[:, -1].mean()
+    assert ours == pytest.approx(theirs.params["step"], abs=0.75 * theirs.bse["step"])
 
 
 def test_nor_in_classification(inputs):

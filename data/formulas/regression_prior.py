@@ -16,7 +16,7 @@ from bayes_gallery.data.wording import listing, plural
 type Family = Literal["linear", "logistic", "poisson"]
 
 FEW_EVENTS = 10
-EMPTY_ROW = 0.01
+EMPTY_ROW = 0.001
 """What a count of zero weighs in the prior's measure of size. It hardly matters to such a row how low its rate goes."""
 
 
