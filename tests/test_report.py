@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayes_gallery.algorithms import Listing
 from bayes_gallery.report import pages
-from bayes_gallery.topic import Listing
+from bayes_gallery.report.listings import listings
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,6 @@ def test_a_columns_cells(column, expected):
     ],
 )
 def test_a_docstring_becomes_prose_as_typed_and_no_code_is_lost(body, prose, lines):
-    listing = pages._listing(Listing("mine.py", f"def sample():\n{body}"))
+    (listing,) = listings([Listing("mine.py", f"def sample():\n{body}")])
     assert (listing["prose"], len(listing["lines"])) == (prose, lines)
     assert ">y<" in listing["lines"][-1][0]
