@@ -5,6 +5,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from pymc.distributions import transforms
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.engine.ppl.compiling import compiled_once
@@ -123,3 +124,29 @@ def test_a_deterministic_that_raises_an_error_does_not_crash_nutpie():
     values = reference.sample(Sampling.seeded(0, chains=1, draws=100, tune=100)).values
     assert 0 < np.isnan(values["d"]).sum() < 100
     assert np.nanmax(values["d"]) < 1
+
+
+@pytest.mark.parametrize(
+    ("prior", "is_refused"),
+    [
+        (lambda s: pm.Normal("x", shape=3, transform=transforms.ordered), True),
+        (lambda s: pm.Normal("x", transform=transforms.log), True),
+        (lambda s: pm.HalfNormal("x", shape=3, transform=transforms.ordered), True),
+        (lambda s: pm.Uniform("x", 0, 2, default_transform=transforms.Interval(0, 1)), True),
+        (lambda s: pm.HalfNormal("x", default_transform=transforms.log_exp_m1), False),
+        (lambda s: pm.HalfNormal("x", default_transform=None), False),
+        (lambda s: pm.Uniform("x", 0, s), False),
+        (lambda s: pm.TruncatedNormal("x", lower=s), False),
+        (lambda s: pm.Truncated("x", pm.Gamma.dist(2, 1), upper=s), False),
+        (lambda s: pm.ZeroSumNormal("x", shape=3), False),
+        (lambda s: pm.Dirichlet("x", Y), False),
+        (lambda s: pm.LKJCholeskyCov("x", n=2, eta=2, sd_dist=pm.HalfNormal.dist(), compute_corr=False), False),
+    ],
+)
+def test_a_prior_is_not_simulated_if_its_transform_may_constrain_it(prior, is_refused, rng):
+    graphs = graphs_of(lambda s: pm.Normal("y", prior(s).sum(), observed=Y))
+    if is_refused:
+        with pytest.raises(InputError, match=r"constrain 'x'.*define simulate"):
+            graphs.simulator(rng)
+    else:
+        assert "x" in graphs.simulator(rng)()[0]

@@ -9,10 +9,12 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pymc.distributions.transforms import LogExpM1, ZeroSumTransform, _default_transform
 from pymc.logprob.abstract import MeasurableOp
+from pymc.logprob.transforms import ChainedTransform, IntervalTransform, LogTransform
 from pymc.pytensorf import convert_observed_data, rewrite_pregrad
 from pytensor.compile import SharedVariable
-from pytensor.graph.basic import Constant
+from pytensor.graph.basic import Constant, equal_computations
 from pytensor.graph.replace import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.elemwise import DimShuffle
@@ -59,6 +61,23 @@ def _is_distribution(variable: Any) -> bool:
 
 def _without_new_axes(variable: Any) -> Any:
     return variable.owner.inputs[0] if variable.owner and isinstance(variable.owner.op, DimShuffle) else variable
+
+
+def _may_constrain(variable: Any, transform: Any) -> bool:
+    """Whether a transform might reach less of a variable's support than its default does. Prior draws ignore it."""
+    if transform is None:
+        return False
+    with quietly():
+        default = _default_transform(variable.owner.op, variable)
+    if all(isinstance(each, LogTransform | LogExpM1) for each in (transform, default)):
+        return False
+    if type(transform) is not type(default):
+        return True
+    if not isinstance(transform, IntervalTransform | ZeroSumTransform | ChainedTransform):
+        return False
+    value = variable.type()
+    ours, usual = (each.backward(value, *variable.owner.inputs) for each in (transform, default))
+    return not equal_computations([ours], [usual])
 
 
 class Graphs:
@@ -255,7 +274,15 @@ class Graphs:
                 " define simulate(data, rng) instead"
             )
         if improper := [v.name for v in self.model.free_RVs if isinstance(v.owner.op, pm.Flat | pm.HalfFlat)]:
-            raise InputError(f"calibration draws from the prior, and that of {listing(improper)} is flat")
+            raise InputError(
+                f"calibration draws from the prior, and that of {listing(improper)} is flat. A script can define"
+                " simulate(data, rng) instead"
+            )
+        if constrained := [v.name for v in self.model.free_RVs if _may_constrain(v, self.model.rvs_to_transforms[v])]:
+            raise InputError(
+                f"calibration draws from the prior, and PyMC's draws ignore the transform that may constrain"
+                f" {listing(constrained)}. A script can define simulate(data, rng) instead"
+            )
         variables = [*self.variables, *self.model.observed_RVs]
         with quietly():
             function = pm.compile([], variables, random_seed=int(rng.integers(2**63)), mode=INTERPRETED)
