@@ -8,6 +8,7 @@ import pytest
 from pymc.distributions import transforms
 
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.engine.ppl import discrete
 from bayes_gallery.engine.ppl.compiling import compiled_once
 from bayes_gallery.engine.ppl.derived import derivation
 from bayes_gallery.engine.ppl.evaluation import interpret, quietly
@@ -150,3 +151,14 @@ def test_a_prior_is_not_simulated_if_its_transform_may_constrain_it(prior, is_re
             graphs.simulator(rng)
     else:
         assert "x" in graphs.simulator(rng)()[0]
+
+
+def test_entries_are_locked_only_if_they_might_change_together():
+    def rest(s):
+        pm.Multinomial("shares", 1, [0.998, 0.001, 0.001])
+        pm.Uniform("inside", (cell := pm.Bernoulli("cell", 0.5)), cell + 1, default_transform=None)
+        pm.Normal("almost certain", pm.Bernoulli("on", 0.5), 0.1, observed=1)
+        pm.Bernoulli("seen", pm.Bernoulli("occupied", 0.5, shape=3) * s / (1 + s), observed=[1, 0, 1])
+
+    estimate = discrete.sample(graphs_of(rest), Sampling.seeded(0, chains=2, draws=100, tune=100))
+    assert estimate.locked == ("shares[0]", "shares[1]", "shares[2]", "cell")

@@ -274,3 +274,22 @@ def test_a_crash_exits_4_even_beside_a_disagreement(crash, command, normal, monk
 
     monkeypatch.setattr(Job, "__call__", crashing)
     assert command("run", normal('return {"mu": mu}'), "linear", "--draws", 500).status == cli.FAULT
+
+
+@pytest.mark.parametrize("chances", ["np.exp(y) / np.exp(y).sum()", "np.eye(y.size)[0]"], ids=["exact", "stuck"])
+def test_a_reference_that_cannot_move_gives_no_verdict(chances, edited):
+    result = bg.run(edited("one_indicator.py", "np.exp(y) / np.exp(y).sum()", chances))
+    for verdict in result.verdicts.values():
+        assert verdict.status == "inconclusive"
+        assert "'z[0]'" in verdict.reason
+        assert verdict.advice.startswith("Define reference")
+
+
+@pytest.mark.parametrize("chains", [1, 4])
+def test_a_reference_that_does_not_mix_is_to_be_replaced(chains, edited):
+    """One chain stands for several that happen to settle in the same state."""
+    hard = "pm.math.switch(pm.math.eq(z.sum(), 1), 0, -np.inf)"
+    script = edited("one_indicator.py", hard, "-100.0 * (z.sum() - 1) ** 2")
+    verdict = bg.run(script, chains=chains).verdicts["sample"]
+    assert (verdict.status, verdict.more_draws) == ("inconclusive", None)
+    assert "Define reference" in verdict.advice

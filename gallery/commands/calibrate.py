@@ -76,14 +76,15 @@ class Batch:
             run = self.quantities(problem, fit.estimate.values, names)
             truth = self.quantities(problem, _as_one_draw(parameters), names)
             ess = _effective_draws(run, truth)
-            mixed = ess.min() >= LEAST_ESS and not fit.weight_faults
-            if mixed or (attempt and _in_separate_modes(run.draws[ess.argmin()], ess.min())):
+            mixed = ess.min() >= LEAST_ESS and not fit.hidden_faults
+            if mixed or fit.estimate.locked or (attempt and _in_separate_modes(run.draws[ess.argmin()], ess.min())):
                 break
         pooled, true = run.draws.reshape(len(run.names), -1), truth.draws[:, 0, 0]
         thinned = pooled[:, np.linspace(0, pooled.shape[1] - 1, RANKED_DRAWS).astype(int)]
         thinned = np.where(constants(run, truth)[1][:, None], true[:, None], thinned)  # rounding must not break a tie
         ranks = uniformity.rank_among(true, thinned, np.random.default_rng(self.settings.entropy("ties", number)))
-        unmixed = "" if mixed else "the weights" if fit.weight_faults else run.names[ess.argmin()]
+        worst = next(iter(fit.estimate.locked), run.names[ess.argmin()])
+        unmixed = "" if mixed else "the weights" if fit.weight_faults else worst
         return Outcome(run.names, ranks, true, np.median(thinned, axis=1), unmixed)
 
 

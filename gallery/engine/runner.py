@@ -18,6 +18,7 @@ from bayes_gallery.agreement import gates
 from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.wording import listing
 from bayes_gallery.engine.progress import stage
 from bayes_gallery.engine.saved_fits import FORMAT
 from bayes_gallery.engine.settings import Settings
@@ -33,6 +34,7 @@ MOST_DOUBLINGS = 4
 TARGET_ACCEPTANCE = (0.8, 0.97, 0.995, 0.9995)
 CURABLE = (0.03, 0.001, 0.0002, 0.0)  # at each of those, the share of divergent draws that is worth another try
 GATED_DRAWS = 1_000
+DEFINE_REFERENCE = "Define reference(data, rng, draws) in the script, to stand in for PyMC's draws."
 MANY_MODES = 2e5  # the `work` beyond which a topic with a `settled` test is not expected to mix
 
 
@@ -94,15 +96,23 @@ class Fit:
         values = compared(self.topic, self.problem, {name: array[:, ::step] for name, array in self.aligned.items()})
         return flatten(values, self.name, self.problem.dims, self.problem.coords, self.divergences)
 
+    @property
+    def hidden_faults(self) -> list[gates.Fault]:
+        """Those that the draws themselves do not show. With any, nothing can be concluded from them."""
+        if not (locked := self.estimate.locked):
+            return self.weight_faults
+        message = f"{self.name} updates one entry at a time, and the model does not let {listing(locked)} change alone."
+        return [*self.weight_faults, gates.Fault("broken", message, DEFINE_REFERENCE, locked[0])]
+
     @cached_property
     def health(self) -> gates.Health:
         health = gates.check(self.quantities(), self.topic)
-        return replace(health, faults=[*self.weight_faults, *health.faults])
+        return replace(health, faults=[*self.hidden_faults, *health.faults])
 
     def faults(self) -> list[gates.Fault]:
         """The gates that it fails. If a thinned copy passes so does the whole, which keeps a long run's check cheap."""
         step = self.shape[1] // GATED_DRAWS
-        passes = step > 1 and not self.weight_faults and not gates.check(self.quantities(step)).faults
+        passes = step > 1 and not self.hidden_faults and not gates.check(self.quantities(step)).faults
         return [] if passes else self.health.faults
 
     @cached_property

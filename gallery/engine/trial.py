@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayes_gallery.agreement import advice, densities, posteriors, unchecked
+from bayes_gallery.agreement.gates import Fault
 from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import listing
 from bayes_gallery.engine.progress import log, stage
-from bayes_gallery.engine.runner import Effort, Fit, compared, draw, draw_until_healthy
+from bayes_gallery.engine.runner import DEFINE_REFERENCE, Effort, Fit, compared, draw, draw_until_healthy
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.result import Study
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 MOST_ROUNDS = 6
 DENSITY_POINTS = 20
+FAR_APART = 1.2  # an R-hat that longer runs seldom cure
 PILOT_STEPS = 150
 PYMC_ACCEPTANCE = 0.85  # above its own default, since one stray divergence costs a whole run
 
@@ -55,20 +57,24 @@ class PyMCSampler:
             self.latest = problem, Reference(self.model(problem), self.reusable)
         return self.latest[1]
 
+    def takes_own_steps(self, problem: Problem) -> bool:
+        reference = self.reference(problem)
+        return self.own_steps and bool(reference.model.discrete_value_vars)
+
     def prepare(self, problem: Problem) -> None:
         from bayes_gallery.engine.ppl import discrete
 
-        if not self.reference(problem).model.discrete_value_vars:
-            _ = self.reference(problem).compiled
-        elif self.own_steps:
+        if self.takes_own_steps(problem):
             discrete.compiled(self.reference(problem))
+        elif not self.reference(problem).model.discrete_value_vars:
+            _ = self.reference(problem).compiled
 
     def __call__(self, problem: Problem, sampling: Sampling) -> Estimate:
         from bayes_gallery.engine.ppl import discrete
 
         careful = replace(sampling, thin=1, target_acceptance=max(sampling.target_acceptance, PYMC_ACCEPTANCE))
         reference, options = self.reference(problem), self.options
-        if self.own_steps and reference.model.discrete_value_vars:
+        if self.takes_own_steps(problem):
             return discrete.sample(reference, careful)
         if self.restart:
             pilot = reference.sample(replace(careful, draws=1, tune=PILOT_STEPS), maxdepth=6).values
@@ -161,10 +167,12 @@ class Trial:
         a, b = (
             replace(q, side=f.name, divergences=f.divergences) for q, f in zip(sides, (fit, reference), strict=True)
         )
-        if faults := [*fit.weight_faults, *reference.weight_faults]:
+        own = self._own_steps_fault(reference)
+        stuck = [own] if own and own.kind == "broken" else []  # even the entries that pass the gates may be frozen
+        if faults := [*stuck, *reference.hidden_faults, *fit.hidden_faults]:
             barred = Verdict("inconclusive", faults[0].message, advice=faults[0].advice, resolution=np.inf)
             return barred.leaving_out(a.names, "of a failed gate")
-        return posteriors.judge(a, b, self.tolerance, self.topic)
+        return _advised(posteriors.judge(a, b, self.tolerance, self.topic), own)
 
     @cached_property
     def same_model(self) -> Verdict | None:
@@ -280,6 +288,23 @@ class Trial:
             verdict = replace(verdict, advice=advice.to_report(clue) if lent else clue)
         return verdict.noting(same.reason)
 
+    def _own_steps_fault(self, reference: Fit) -> Fault | None:
+        """Where our updates of a script's model do not mix, the cure is another reference, and not a longer run.
+
+        If the user fixed the number of draws and the chains are not far apart, the gates' own advice stands.
+        """
+        sampler = reference.method.function
+        if not (isinstance(sampler, PyMCSampler) and sampler.takes_own_steps(self.problem)):
+            return None
+        health = reference.health
+        if not health.has("broken", "unmixed", "short"):
+            return None
+        is_stuck = health.has("broken") or health.rhat.max() > FAR_APART
+        if self.settings.draws and not is_stuck:
+            return None
+        labels = "" if self.topic.labels or reference.estimate.locked else " If labels switch, set relabel instead."
+        return health.faults[0]._replace(kind="broken" if is_stuck else "unmixed", advice=DEFINE_REFERENCE + labels)
+
     def study(self, methods: Mapping[str, Method]) -> Study:
         study = Study(self.problem)
         for name, method in methods.items():
@@ -291,13 +316,20 @@ class Trial:
             reference = max(self.references.items(), key=lambda item: (item[0].doublings, item[0].repeat))[1]
             study.fits[reference.name], study.reference = reference, reference.name
             if reference.name != "exact":
-                study.verdicts[reference.name] = _as_reference(reference)
+                study.verdicts[reference.name] = _advised(_as_reference(reference), self._own_steps_fault(reference))
             elif self.topic.without_pymc and (why := self.topic.without_pymc(self.problem)):
                 study.skipped["pymc"] = why
             elif self.topic.model:
                 study.fits["pymc"], study.verdicts["pymc"] = self.judge("pymc", self.pymc)
         study.verdicts = {name: advice.on_verdict(verdict, self.topic) for name, verdict in study.verdicts.items()}
         return study
+
+
+def _advised(verdict: Verdict, fault: Fault | None) -> Verdict:
+    """The fault's advice in place of a number of draws. A run may still be lengthened, as far as it ever is."""
+    if fault is None or verdict.status != "inconclusive":
+        return verdict
+    return replace(verdict, advice=fault.advice, more_draws=None)
 
 
 def _as_reference(fit: Fit) -> Verdict:
