@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mode
 from typing import Any, NamedTuple
@@ -51,7 +51,10 @@ class Calibration:
     command: str
     analysis: str = ""
     resolution: float = np.inf
-    """The least shift of a normal posterior, in its sds, that this many simulations show 9 times in 10."""
+    """The least shift of a normal posterior, in its sds, that this many simulations show 9 times in 10.
+
+    It is infinite if any term of the log likelihood was not ranked.
+    """
     unchecked: tuple[str, ...] = ()
     """The names of what was not ranked."""
 
@@ -104,7 +107,9 @@ def judge(
         fault = "had too few effective draws, or draws that were not finite"
         notes = [*notes, f"{plural(unmixed, 'fit')} {fault}, most often because of {usual}."]
 
-    shift, ratio = uniformity.least_faults(*band, len(ranks), POWER)
+    lost = [each for each in omissions if each.of_likelihood and each.names]
+    is_blind = bool(lost) or "log likelihood" not in ranks
+    shift, ratio = (np.inf, np.inf) if is_blind else uniformity.least_faults(*band, len(ranks), POWER)
     verdict = _verdict(ranks, table, unmixed, shift, ratio)
     if verdict and "log likelihood" not in ranks and not _follows_the_truth(outcomes):
         reason = (
@@ -112,6 +117,11 @@ def judge(
             " two apart, and the draws were not seen to follow the truth."
         )
         verdict = Verdict("inconclusive", reason, advice="Check that the data is used, or use more simulations.")
+    elif verdict and is_blind:
+        verdict = _without_likelihood(verdict, lost if "log likelihood" in ranks else [])
+        if any(each.bars_calibration for each in lost):
+            advice = "Use `run`, which compares whole posteriors; or set `variables`, to accept this weaker check."
+            verdict = replace(verdict, status="inconclusive", advice=advice)
     verdict = unchecked.named_in(verdict, omissions)
     return Calibration(
         *(topic, method, verdict.status, verdict.reason, verdict.advice, tuple(notes), ranks, table, command),
@@ -150,6 +160,16 @@ def _verdict(ranks: pd.DataFrame, table: pd.DataFrame, unmixed: int, shift: floa
         f" bands.{seen}"
     )
     return Verdict("agree", reason)
+
+
+def _without_likelihood(verdict: Verdict, lost: Sequence[Omission]) -> Verdict:
+    """The posterior given only some of the data has uniform ranks too, in everything but the rest's likelihood."""
+    terms = " or the ".join(name for each in lost for name in each.names) or "log likelihood"
+    warning = (
+        f"But the {terms} could not be ranked, so a sampler that ignores some or all of that data could pass too,"
+        " however wrong its posterior."
+    )
+    return replace(verdict, reason=f"{verdict.reason} {warning}")
 
 
 def _follows_the_truth(outcomes: Sequence[Outcome]) -> bool:

@@ -71,6 +71,10 @@ class Omission(NamedTuple):
     why: str
     """It completes 'because ...'. In it, {it} stands for 'it' or 'them'."""
     bars_agreement: bool = False
+    of_likelihood: bool = False
+    """Whether these are terms of the log likelihood. Without them, ranks cannot show that some data is ignored."""
+    bars_calibration: bool = False
+    """Whether it bars agreement where only ranks are judged."""
 
 
 @dataclass(frozen=True)

@@ -137,10 +137,10 @@ def test_calibration_catches_draws_outside_the_priors_support(edited):
     assert (result.status, result.table["quantity"][0]) == ("disagree", "log prior")
 
 
-def test_calibration_names_what_it_left_out_and_the_least_fault_that_it_could_see(edited, tmp_path):
+def test_calibration_names_what_it_left_out(edited, tmp_path):
     result = bg.calibrate(MODELS / "collapsed.py", simulations=100, threads=1, out=tmp_path / "report")
     assert (result.status, result.unchecked) == ("agree", ("effect", "log likelihood"))
-    assert f"a shift of {result.resolution:.2f} sd" in result.reason
+    assert "ignores some or all of that data could pass" in result.reason
     assert "'effect'" in result.reason
     assert "effect, log likelihood" in (tmp_path / "report/index.html").read_text()
     assert json.loads((tmp_path / "report/result.json").read_text())["unchecked"] == ["effect", "log likelihood"]
@@ -293,3 +293,24 @@ def test_a_reference_that_does_not_mix_is_to_be_replaced(chains, edited):
     verdict = bg.run(script, chains=chains).verdicts["sample"]
     assert (verdict.status, verdict.more_draws) == ("inconclusive", None)
     assert "Define reference" in verdict.advice
+
+
+def test_calibration_states_its_power_only_with_the_whole_likelihood(normal):
+    """The sampler ignores w."""
+    script = normal('return {"mu": exact}')
+    whole = bg.calibrate(script, simulations=100, threads=1)
+    assert f"a shift of {whole.resolution:.2f} sd" in whole.reason
+
+    text = script.read_text().replace('data = {"y"', 'data = {"w": np.array([0.0]), "y"')
+    with_w = "    {}, observed=data['w'])\n    return normal".format
+    latent = text.replace("    return normal", with_w('    pm.Normal("w", pm.Normal("theta", mu)'))
+    script.write_text(f'{latent}variables = ["mu"]')
+    chosen = bg.calibrate(script, simulations=100, threads=1)
+    simulated = with_w('    pm.Simulator("w", lambda rng, mu, size: rng.normal(mu, 1, size), mu')
+    script.write_text(text.replace("    return normal", simulated))
+    unchosen = bg.calibrate(script, simulations=100, threads=1)
+    assert (chosen.status, unchosen.status) == ("agree", "inconclusive")
+    for result in (chosen, unchosen):
+        assert "log likelihood of w could not be ranked" in result.reason
+        assert "would have shown" not in result.reason
+        assert result.resolution == np.inf

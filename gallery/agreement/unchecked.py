@@ -14,7 +14,7 @@ ADVICE = "Return every free variable of the model. If some are integrated out on
 
 def named_in(verdict: Verdict, omissions: Iterable[Omission]) -> Verdict:
     """A name that is in several omissions gets the reason of the first."""
-    for candidates, why, bars_agreement in omissions:
+    for candidates, why, bars_agreement, *_ in omissions:
         names = [name for name in candidates if name not in verdict.unchecked]
         verdict = verdict.leaving_out(names, why.format(it="it" if len(names) == 1 else "them"), bars_agreement)
         if names and bars_agreement and verdict.status == "inconclusive":

@@ -143,7 +143,12 @@ class Script(Source):
             ),
             undetermined(free),
             Omission(absent, "only one side has {it}"),
-            Omission(derivation(graphs, shared).lost_likelihood, "the compared variables do not determine {it}"),
+            Omission(
+                derivation(graphs, shared).lost_likelihood,
+                "the compared variables do not determine {it}",
+                of_likelihood=True,
+                bars_calibration=not chosen,
+            ),
             Omission(list(ours.details), "the model does not have {it}"),
         ]
 
