@@ -314,3 +314,13 @@ def test_calibration_states_its_power_only_with_the_whole_likelihood(normal):
         assert "log likelihood of w could not be ranked" in result.reason
         assert "would have shown" not in result.reason
         assert result.resolution == np.inf
+
+
+def test_a_model_with_no_gradient_is_sampled_and_its_density_is_checked(edited):
+    right = bg.run(SCRIPTS / "black_box.py", method="sample").verdicts["sample"]
+    assert right.status == "agree"
+    assert "The log density matches PyMC's at 20 random points." in right.notes
+    changes = ("def log_density", "reference = sample\ndef log_density", 'data["y"], 0)', 'data["y"], 1)')
+    wrong = bg.run(edited("black_box.py", *changes), method="sample", draws=500)
+    assert wrong.status == "disagree"
+    assert "different model" in wrong.reason

@@ -42,7 +42,7 @@ class PyMCSampler:
         own_steps: bool = False,
         **options: Any,
     ) -> None:
-        """With `own_steps`, a model with discrete variables is sampled by our compiled updates of its density."""
+        """With `own_steps`, a model that NUTS cannot sample is sampled by our compiled updates of its density."""
         self.model, self.reusable, self.restart, self.options = model, reusable, restart, options
         self.own_steps = own_steps
         self.latest: tuple[Problem, Reference] | None = None
@@ -59,7 +59,7 @@ class PyMCSampler:
 
     def takes_own_steps(self, problem: Problem) -> bool:
         reference = self.reference(problem)
-        return self.own_steps and bool(reference.model.discrete_value_vars)
+        return self.own_steps and (bool(reference.model.discrete_value_vars) or not reference.has_gradient)
 
     def prepare(self, problem: Problem) -> None:
         from bayes_gallery.engine.ppl import discrete
@@ -193,7 +193,8 @@ class Trial:
         if topic.target:
             target = topic.target(problem)
             names = self.reference.coordinates
-            return densities.compare_densities(target, self.reference.log_density, points, names, target.has_gradient)
+            gradient = target.has_gradient and self.reference.has_gradient
+            return densities.compare_densities(target, self.reference.log_density, points, names, gradient)
         assert topic.log_likelihood
         ours = topic.log_likelihood(problem, self.reference.values(points[None]))[0]
         theirs = np.array([self.reference.log_likelihood(point)[0] for point in points])

@@ -101,7 +101,12 @@ def _compile_for_nutpie(graphs: Graphs) -> Any:
     A singular matrix can do that at a point where the density is finite. Here such a draw is NaN instead: it is dropped
     with the warm-up, or else the gates report it.
     """
-    compiled = nutpie.compile_pymc_model(graphs.model)
+    try:
+        compiled = nutpie.compile_pymc_model(graphs.model)
+    except Exception:
+        if graphs.has_gradient:
+            raise
+        raise InputError("the model's density has no gradient, so NUTS cannot sample it; define a reference") from None
     expand = compiled.compiled_expand_func
 
     def expand_or_nan(dimension: int, size: int, position: Any, out: Any, data: Any) -> int:

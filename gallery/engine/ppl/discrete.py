@@ -1,4 +1,4 @@
-"""Sample a script's PyMC model that has discrete variables, by compiled updates of PyMC's own log density.
+"""Sample a script's PyMC model that has discrete variables or no gradient, by compiled updates of its log density.
 
 PyMC's steps for such a model run in Python, and take minutes to make the 10,000 effective draws that a verdict needs.
 """
@@ -28,7 +28,7 @@ PROBES = 200  # draws at which an entry must be unable to change, to count as lo
 MOST_PAIRS = 10_000  # of changes to two entries that are tried
 MISSED = math.log(0.01)  # a state this likely beside the current one should have been visited
 STEPS = (-1, 1, -2, 2, -3, 3)  # tried for an entry that has too many values to try them all
-REMARK = "The model has discrete variables, so PyMC's log density was sampled by our Gibbs and slice updates."
+REMARK = "The model has {}, so PyMC's log density was sampled by our Gibbs and slice updates."
 
 
 def _data(graphs: Graphs) -> tuple[Any, ...]:
@@ -77,7 +77,8 @@ def sample(graphs: Graphs, sampling: Sampling) -> Estimate:
 
     positions = gibbs_and_slice(argument, data, graphs.bounds, start, sampling)
     locked = _locked(graphs, lambda position: log_density(position, data)[0], positions)
-    return Estimate(graphs.values(positions), remark=REMARK, locked=locked)
+    remark = REMARK.format("discrete variables" if graphs.model.discrete_value_vars else "no gradient")
+    return Estimate(graphs.values(positions), remark=remark, locked=locked)
 
 
 def _neighbours(position: np.ndarray, axis: int, bounds: np.ndarray) -> Iterator[np.ndarray]:

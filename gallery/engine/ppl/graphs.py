@@ -14,6 +14,7 @@ from pymc.logprob.abstract import MeasurableOp
 from pymc.logprob.transforms import ChainedTransform, IntervalTransform, LogTransform
 from pymc.pytensorf import convert_observed_data, rewrite_pregrad
 from pytensor.compile import SharedVariable
+from pytensor.gradient import NullTypeGradError
 from pytensor.graph.basic import Constant, equal_computations
 from pytensor.graph.replace import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
@@ -34,10 +35,19 @@ def _split(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
     return [vector[end - math.prod(shape) : end].reshape(shape) for end, shape in zip(ends, shapes, strict=True)]
 
 
+def _gradient(vector: Any, value: Any) -> Any:
+    """None if some Op has none, as with a likelihood that is a black box."""
+    try:
+        with quietly():
+            return pt.grad(rewrite_pregrad(value), vector, disconnected_inputs="ignore")
+    except (NotImplementedError, NullTypeGradError):
+        return None
+
+
 def _with_gradient(vector: Any, value: Any) -> Density:
-    with quietly():
-        gradient = pt.grad(rewrite_pregrad(value), vector, disconnected_inputs="ignore")
-    function = interpret([vector], [value, gradient])
+    """The gradient is NaN if there is none."""
+    gradient = _gradient(vector, value)
+    function = interpret([vector], [value, pt.full_like(vector, np.nan) if gradient is None else gradient])
 
     def density(position: np.ndarray) -> tuple[float, np.ndarray]:
         try:
@@ -235,6 +245,12 @@ class Graphs:
             for value, part in parts
         }
         return vector, graph_replace(list(graphs), replacements, strict=False)
+
+    @cached_property
+    def has_gradient(self) -> bool:
+        with quietly():
+            vector, (value,) = self.of_position([self.model.logp()])
+        return _gradient(vector, value) is not None
 
     @cached_property
     def log_density(self) -> Density:
