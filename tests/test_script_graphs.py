@@ -15,6 +15,7 @@ from bayes_gallery.engine.ppl.evaluation import interpret, quietly
 from bayes_gallery.engine.ppl.graphs import Graphs
 from bayes_gallery.engine.ppl.reference import Reference
 from bayes_gallery.inference.sampling import Sampling
+from bayes_gallery.scripts.labels import labels_of_model
 
 Y, COUNTS, EYE = np.array([0.3, 0.7, 0.2]), np.array([1, 0, 2]), np.eye(3)
 OBSERVED = {
@@ -162,3 +163,20 @@ def test_entries_are_locked_only_if_they_might_change_together():
 
     estimate = discrete.sample(graphs_of(rest), Sampling.seeded(0, chains=2, draws=100, tune=100))
     assert estimate.locked == ("shares[0]", "shares[1]", "shares[2]", "cell")
+
+
+@pytest.mark.parametrize(
+    ("mean", "assignments"),
+    [
+        (lambda mu, z: pt.switch(z, mu[1], mu[0]), ["z"]),
+        (lambda mu, z: z * mu[1] + (1 - z) * mu[0], ["z"]),
+        (lambda mu, z: pm.Normal("latent", pt.switch(pt.eq(z, 0), mu[0], mu[1])), ["z"]),
+        (lambda mu, z: pt.switch(z, mu.sum(), 0), []),
+    ],
+)
+def test_an_assignment_need_not_be_an_index(mean, assignments):
+    def rest(s):
+        centre = mean(pm.Normal("mu", shape=2), pm.Bernoulli("z", 0.5, shape=3))
+        pm.Normal("y", centre, s + pm.Bernoulli("outlier", 0.5, shape=3), observed=Y)
+
+    assert labels_of_model(graphs_of(rest), ["mu"]).assignments == assignments

@@ -1,8 +1,9 @@
 """A script's `relabel`: which axes of its model's variables are labels, and which variables hold labels as values."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,13 @@ from bayes_gallery.agreement.relabel import Labels, distance_on_own_scale, sorte
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
+from bayes_gallery.engine.ppl.derived import derivation
+from bayes_gallery.engine.ppl.evaluation import EVALUATION_ERRORS
 from bayes_gallery.engine.ppl.graphs import Graphs
 
 KEEPS_VALUES = (Subtensor, AdvancedSubtensor, DimShuffle, ScalarFromTensor, ViewOp)
+POINTS = 20  # at which a symmetry is tested
+MOST_SETS = 64  # of discrete variables that are tried as assignments
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,38 @@ def labels_of_model(graphs: Graphs, names: Sequence[str]) -> Labels:
 
     continuous = {name: found for name, found in axes.items() if "float" in model[name].dtype}
     features = partial(_features, continuous or axes)
-    return ModelLabels(names[0], features, distance_on_own_scale, sorted_if_clear, axes, _assignments(model, axes))
+    labels = ModelLabels(names[0], features, distance_on_own_scale, sorted_if_clear, axes, _assignments(model, axes))
+    return _most_symmetric(graphs, labels, sizes.pop())
+
+
+def _most_symmetric(graphs: Graphs, labels: ModelLabels, count: int) -> ModelLabels:
+    """Add the assignments that are not indices, such as z in switch(z, mu[1], mu[0]) or in z * mu[1] + (1 - z) * mu[0].
+
+    They are the fewest discrete variables whose values must be permuted too, for the density to stay as it was.
+    """
+    free = [each.name for each in graphs.model.free_RVs]
+    others = [name for name in free if "float" not in graphs.model[name].dtype and name not in labels.assignments]
+    if not others:
+        return labels
+    rng, derived = np.random.default_rng(0), derivation(graphs, free)
+    try:
+        drawn = graphs.values(graphs.scattered(rng, POINTS)[None])
+    except EVALUATION_ERRORS:
+        return labels
+    values = {name: drawn[name] for name in free}
+    order = np.broadcast_to(np.roll(np.arange(count), 1), (1, POINTS, count))
+
+    def symmetries(candidate: ModelLabels) -> list[bool]:
+        """Of the likelihood, and of the prior."""
+        runs, found = (values, candidate._permute(values, order, {})), []
+        for density in (derived.log_likelihood, derived.log_prior):
+            before, after = (density(run, graphs.input_values) for run in runs)
+            found.append(before is None or after is None or np.allclose(before, after, rtol=1e-9, equal_nan=True))
+        return found
+
+    sets = (added for size in range(len(others) + 1) for added in combinations(others, size))
+    candidates = [replace(labels, assignments=[*labels.assignments, *added]) for added in islice(sets, MOST_SETS)]
+    return max(candidates, key=symmetries)
 
 
 def _assignments(model: pm.Model, labelled: Collection[str]) -> list[str]:
