@@ -57,6 +57,8 @@ def test_an_omitted_variable_bars_agreement_and_is_named_everywhere(tmp_path):
     assert "'spread'" in result.reason
     page = result.save(tmp_path)
     assert "<strong>Not compared.</strong> spread." in page.read_text()
+    assert 'id="model"' not in page.read_text()  # the script tells no story, so the section would be empty
+    assert "#model" not in page.read_text()
     record = json.loads(page.with_name("result.json").read_text())
     assert record["unchecked"] == record["methods"]["sample"]["unchecked"] == ["spread"]
 
