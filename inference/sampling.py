@@ -21,7 +21,7 @@ class Estimate:
     """Anything that is not a draw: an approximation's parameters, or the objective at each iteration."""
     remark: str = ""
     locked: tuple[str, ...] = ()
-    """The entries that the method found it cannot move. However sound the draws look, they are then not to be trusted."""
+    """The entries that the method found it cannot move. With any, the draws are not to be trusted."""
 
     @classmethod
     def point(cls, values: dict[str, Any], **details: np.ndarray) -> "Estimate":
