@@ -5,14 +5,17 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from pymc.distributions import transforms
 
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.engine.ppl import discrete
 from bayes_gallery.engine.ppl.compiling import compiled_once
 from bayes_gallery.engine.ppl.derived import derivation
 from bayes_gallery.engine.ppl.evaluation import interpret, quietly
 from bayes_gallery.engine.ppl.graphs import Graphs
 from bayes_gallery.engine.ppl.reference import Reference
 from bayes_gallery.inference.sampling import Sampling
+from bayes_gallery.scripts.labels import labels_of_model
 
 Y, COUNTS, EYE = np.array([0.3, 0.7, 0.2]), np.array([1, 0, 2]), np.eye(3)
 OBSERVED = {
@@ -123,3 +126,57 @@ def test_a_deterministic_that_raises_an_error_does_not_crash_nutpie():
     values = reference.sample(Sampling.seeded(0, chains=1, draws=100, tune=100)).values
     assert 0 < np.isnan(values["d"]).sum() < 100
     assert np.nanmax(values["d"]) < 1
+
+
+@pytest.mark.parametrize(
+    ("prior", "is_refused"),
+    [
+        (lambda s: pm.Normal("x", shape=3, transform=transforms.ordered), True),
+        (lambda s: pm.Normal("x", transform=transforms.log), True),
+        (lambda s: pm.HalfNormal("x", shape=3, transform=transforms.ordered), True),
+        (lambda s: pm.Uniform("x", 0, 2, default_transform=transforms.Interval(0, 1)), True),
+        (lambda s: pm.HalfNormal("x", default_transform=transforms.log_exp_m1), False),
+        (lambda s: pm.HalfNormal("x", default_transform=None), False),
+        (lambda s: pm.Uniform("x", 0, s), False),
+        (lambda s: pm.TruncatedNormal("x", lower=s), False),
+        (lambda s: pm.Truncated("x", pm.Gamma.dist(2, 1), upper=s), False),
+        (lambda s: pm.ZeroSumNormal("x", shape=3), False),
+        (lambda s: pm.Dirichlet("x", Y), False),
+        (lambda s: pm.LKJCholeskyCov("x", n=2, eta=2, sd_dist=pm.HalfNormal.dist(), compute_corr=False), False),
+    ],
+)
+def test_a_prior_is_not_simulated_if_its_transform_may_constrain_it(prior, is_refused, rng):
+    graphs = graphs_of(lambda s: pm.Normal("y", prior(s).sum(), observed=Y))
+    if is_refused:
+        with pytest.raises(InputError, match=r"constrain 'x'.*define simulate"):
+            graphs.simulator(rng)
+    else:
+        assert "x" in graphs.simulator(rng)()[0]
+
+
+def test_entries_are_locked_only_if_they_might_change_together():
+    def rest(s):
+        pm.Multinomial("shares", 1, [0.998, 0.001, 0.001])
+        pm.Uniform("inside", (cell := pm.Bernoulli("cell", 0.5)), cell + 1, default_transform=None)
+        pm.Normal("almost certain", pm.Bernoulli("on", 0.5), 0.1, observed=1)
+        pm.Bernoulli("seen", pm.Bernoulli("occupied", 0.5, shape=3) * s / (1 + s), observed=[1, 0, 1])
+
+    estimate = discrete.sample(graphs_of(rest), Sampling.seeded(0, chains=2, draws=100, tune=100))
+    assert estimate.locked == ("shares[0]", "shares[1]", "shares[2]", "cell")
+
+
+@pytest.mark.parametrize(
+    ("mean", "assignments"),
+    [
+        (lambda mu, z: pt.switch(z, mu[1], mu[0]), ["z"]),
+        (lambda mu, z: z * mu[1] + (1 - z) * mu[0], ["z"]),
+        (lambda mu, z: pm.Normal("latent", pt.switch(pt.eq(z, 0), mu[0], mu[1])), ["z"]),
+        (lambda mu, z: pt.switch(z, mu.sum(), 0), []),
+    ],
+)
+def test_an_assignment_need_not_be_an_index(mean, assignments):
+    def rest(s):
+        centre = mean(pm.Normal("mu", shape=2), pm.Bernoulli("z", 0.5, shape=3))
+        pm.Normal("y", centre, s + pm.Bernoulli("outlier", 0.5, shape=3), observed=Y)
+
+    assert labels_of_model(graphs_of(rest), ["mu"]).assignments == assignments

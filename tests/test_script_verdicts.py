@@ -57,6 +57,8 @@ def test_an_omitted_variable_bars_agreement_and_is_named_everywhere(tmp_path):
     assert "'spread'" in result.reason
     page = result.save(tmp_path)
     assert "<strong>Not compared.</strong> spread." in page.read_text()
+    assert 'id="model"' not in page.read_text()  # the script tells no story, so the section would be empty
+    assert "#model" not in page.read_text()
     record = json.loads(page.with_name("result.json").read_text())
     assert record["unchecked"] == record["methods"]["sample"]["unchecked"] == ["spread"]
 
@@ -137,10 +139,10 @@ def test_calibration_catches_draws_outside_the_priors_support(edited):
     assert (result.status, result.table["quantity"][0]) == ("disagree", "log prior")
 
 
-def test_calibration_names_what_it_left_out_and_the_least_fault_that_it_could_see(edited, tmp_path):
+def test_calibration_names_what_it_left_out(edited, tmp_path):
     result = bg.calibrate(MODELS / "collapsed.py", simulations=100, threads=1, out=tmp_path / "report")
     assert (result.status, result.unchecked) == ("agree", ("effect", "log likelihood"))
-    assert f"a shift of {result.resolution:.2f} sd" in result.reason
+    assert "ignores some or all of that data could pass" in result.reason
     assert "'effect'" in result.reason
     assert "effect, log likelihood" in (tmp_path / "report/index.html").read_text()
     assert json.loads((tmp_path / "report/result.json").read_text())["unchecked"] == ["effect", "log likelihood"]
@@ -274,3 +276,53 @@ def test_a_crash_exits_4_even_beside_a_disagreement(crash, command, normal, monk
 
     monkeypatch.setattr(Job, "__call__", crashing)
     assert command("run", normal('return {"mu": mu}'), "linear", "--draws", 500).status == cli.FAULT
+
+
+@pytest.mark.parametrize("chances", ["np.exp(y) / np.exp(y).sum()", "np.eye(y.size)[0]"], ids=["exact", "stuck"])
+def test_a_reference_that_cannot_move_gives_no_verdict(chances, edited):
+    result = bg.run(edited("one_indicator.py", "np.exp(y) / np.exp(y).sum()", chances))
+    for verdict in result.verdicts.values():
+        assert verdict.status == "inconclusive"
+        assert "'z[0]'" in verdict.reason
+        assert verdict.advice.startswith("Define reference")
+
+
+@pytest.mark.parametrize("chains", [1, 4])
+def test_a_reference_that_does_not_mix_is_to_be_replaced(chains, edited):
+    """One chain stands for several that happen to settle in the same state."""
+    hard = "pm.math.switch(pm.math.eq(z.sum(), 1), 0, -np.inf)"
+    script = edited("one_indicator.py", hard, "-100.0 * (z.sum() - 1) ** 2")
+    verdict = bg.run(script, chains=chains).verdicts["sample"]
+    assert (verdict.status, verdict.more_draws) == ("inconclusive", None)
+    assert "Define reference" in verdict.advice
+
+
+def test_calibration_states_its_power_only_with_the_whole_likelihood(normal):
+    """The sampler ignores w."""
+    script = normal('return {"mu": exact}')
+    whole = bg.calibrate(script, simulations=100, threads=1)
+    assert f"a shift of {whole.resolution:.2f} sd" in whole.reason
+
+    text = script.read_text().replace('data = {"y"', 'data = {"w": np.array([0.0]), "y"')
+    with_w = "    {}, observed=data['w'])\n    return normal".format
+    latent = text.replace("    return normal", with_w('    pm.Normal("w", pm.Normal("theta", mu)'))
+    script.write_text(f'{latent}variables = ["mu"]')
+    chosen = bg.calibrate(script, simulations=100, threads=1)
+    simulated = with_w('    pm.Simulator("w", lambda rng, mu, size: rng.normal(mu, 1, size), mu')
+    script.write_text(text.replace("    return normal", simulated))
+    unchosen = bg.calibrate(script, simulations=100, threads=1)
+    assert (chosen.status, unchosen.status) == ("agree", "inconclusive")
+    for result in (chosen, unchosen):
+        assert "log likelihood of w could not be ranked" in result.reason
+        assert "would have shown" not in result.reason
+        assert result.resolution == np.inf
+
+
+def test_a_model_with_no_gradient_is_sampled_and_its_density_is_checked(edited):
+    right = bg.run(SCRIPTS / "black_box.py", method="sample").verdicts["sample"]
+    assert right.status == "agree"
+    assert "The log density matches PyMC's at 20 random points." in right.notes
+    changes = ("def log_density", "reference = sample\ndef log_density", 'data["y"], 0)', 'data["y"], 1)')
+    wrong = bg.run(edited("black_box.py", *changes), method="sample", draws=500)
+    assert wrong.status == "disagree"
+    assert "different model" in wrong.reason

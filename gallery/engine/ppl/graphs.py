@@ -9,10 +9,13 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pymc.distributions.transforms import LogExpM1, ZeroSumTransform, _default_transform
 from pymc.logprob.abstract import MeasurableOp
+from pymc.logprob.transforms import ChainedTransform, IntervalTransform, LogTransform
 from pymc.pytensorf import convert_observed_data, rewrite_pregrad
 from pytensor.compile import SharedVariable
-from pytensor.graph.basic import Constant
+from pytensor.gradient import NullTypeGradError
+from pytensor.graph.basic import Constant, equal_computations
 from pytensor.graph.replace import graph_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.elemwise import DimShuffle
@@ -32,10 +35,19 @@ def _split(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
     return [vector[end - math.prod(shape) : end].reshape(shape) for end, shape in zip(ends, shapes, strict=True)]
 
 
+def _gradient(vector: Any, value: Any) -> Any:
+    """None if some Op has none, as with a likelihood that is a black box."""
+    try:
+        with quietly():
+            return pt.grad(rewrite_pregrad(value), vector, disconnected_inputs="ignore")
+    except (NotImplementedError, NullTypeGradError):
+        return None
+
+
 def _with_gradient(vector: Any, value: Any) -> Density:
-    with quietly():
-        gradient = pt.grad(rewrite_pregrad(value), vector, disconnected_inputs="ignore")
-    function = interpret([vector], [value, gradient])
+    """The gradient is NaN if there is none."""
+    gradient = _gradient(vector, value)
+    function = interpret([vector], [value, pt.full_like(vector, np.nan) if gradient is None else gradient])
 
     def density(position: np.ndarray) -> tuple[float, np.ndarray]:
         try:
@@ -59,6 +71,23 @@ def _is_distribution(variable: Any) -> bool:
 
 def _without_new_axes(variable: Any) -> Any:
     return variable.owner.inputs[0] if variable.owner and isinstance(variable.owner.op, DimShuffle) else variable
+
+
+def _may_constrain(variable: Any, transform: Any) -> bool:
+    """Whether a transform might reach less of a variable's support than its default does. Prior draws ignore it."""
+    if transform is None:
+        return False
+    with quietly():
+        default = _default_transform(variable.owner.op, variable)
+    if all(isinstance(each, LogTransform | LogExpM1) for each in (transform, default)):
+        return False
+    if type(transform) is not type(default):
+        return True
+    if not isinstance(transform, IntervalTransform | ZeroSumTransform | ChainedTransform):
+        return False
+    value = variable.type()
+    ours, usual = (each.backward(value, *variable.owner.inputs) for each in (transform, default))
+    return not equal_computations([ours], [usual])
 
 
 class Graphs:
@@ -218,6 +247,12 @@ class Graphs:
         return vector, graph_replace(list(graphs), replacements, strict=False)
 
     @cached_property
+    def has_gradient(self) -> bool:
+        with quietly():
+            vector, (value,) = self.of_position([self.model.logp()])
+        return _gradient(vector, value) is not None
+
+    @cached_property
     def log_density(self) -> Density:
         vector, (value,) = self.of_position([self.model.logp()])
         return _with_gradient(vector, value)
@@ -255,7 +290,15 @@ class Graphs:
                 " define simulate(data, rng) instead"
             )
         if improper := [v.name for v in self.model.free_RVs if isinstance(v.owner.op, pm.Flat | pm.HalfFlat)]:
-            raise InputError(f"calibration draws from the prior, and that of {listing(improper)} is flat")
+            raise InputError(
+                f"calibration draws from the prior, and that of {listing(improper)} is flat. A script can define"
+                " simulate(data, rng) instead"
+            )
+        if constrained := [v.name for v in self.model.free_RVs if _may_constrain(v, self.model.rvs_to_transforms[v])]:
+            raise InputError(
+                f"calibration draws from the prior, and PyMC's draws ignore the transform that may constrain"
+                f" {listing(constrained)}. A script can define simulate(data, rng) instead"
+            )
         variables = [*self.variables, *self.model.observed_RVs]
         with quietly():
             function = pm.compile([], variables, random_seed=int(rng.integers(2**63)), mode=INTERPRETED)
