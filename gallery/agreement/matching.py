@@ -125,7 +125,8 @@ def relabel(sides: list[Draws], names: list[str]) -> list[str]:
     def own_entries(array: np.ndarray, axes: list[int]) -> np.ndarray:
         """(chain, draw, component, feature). Of a matrix between components, only the diagonal belongs to one."""
         array = np.moveaxis(array, [2 + axis for axis in axes], range(2, 2 + len(axes)))
-        array = array[(slice(None), slice(None), *[np.arange(array.shape[2])] * len(axes))]
+        diagonal: tuple[Any, ...] = (slice(None), slice(None), *[np.arange(array.shape[2])] * len(axes))
+        array = array[diagonal]
         return array.reshape(*array.shape[:3], -1)
 
     def raw(values: Values) -> np.ndarray:

@@ -110,7 +110,7 @@ class Labels:
         return self._permute(run, np.argsort(self.features(run)[..., 0], axis=2), dims)
 
     def _permute(self, run: Values, order: np.ndarray, dims: Mapping[str, Sequence[str]]) -> Values:
-        permuted, (chain, draw, _) = dict(run), np.indices(order.shape, sparse=True)
+        permuted, chain, draw = dict(run), np.arange(len(order))[:, None, None], np.arange(order.shape[1])[:, None]
         for name, array in run.items():
             for axis in (2 + i for i, each in enumerate(dims.get(name, ())) if each == self.dimension):
                 array = permuted[name] = np.moveaxis(np.moveaxis(array, axis, 2)[chain, draw, order], 2, axis)
