@@ -57,7 +57,7 @@ def test_a_year_off_by_one_shows_along_the_narrow_axis(rng):
 
     verdict = compare(posterior(np.arange(1990, 2021)), posterior(np.arange(1991, 2022)))
     assert "principal axis 2 of 2" in verdict.worst
-    assert abs(verdict.table["gap"][0]) > 4  # the fitted line moves by √31 sds
+    assert abs(verdict.table["gap"][0]) == pytest.approx(0.5 / (0.5 / 31**0.5), rel=0.1)  # the line's shift, in its sds
 
 
 def test_one_direction_of_a_hundred_is_pinned(rng):

@@ -15,6 +15,9 @@ CHOOSING = 0.2
 LEAST_CHAINS = 4  # with fewer, none can be spared, and the start of each is used to choose
 NARROWEST, WIDEST = 8, 3
 THINNEST_SCORES, THINNEST_VALUES = 2e-3, 1e-6  # in sds of the margins; below these, ties and arithmetic blur an axis
+RIDGE = (
+    0.03  # in the same sds; across a ridge as thin as this, the noise of ranking is a large part of the scores' width
+)
 OUTLYING = 10.0  # sds, as the quartiles give them
 
 
@@ -41,6 +44,11 @@ def _standardised(sides: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray
     return [(side - middle[:, None, None]) / unit[:, None, None] for side in sides], unit
 
 
+def _widths(shift: np.ndarray, pooled: np.ndarray) -> np.ndarray:
+    """The principal variances of the sides about their own means, the least first."""
+    return np.linalg.eigvalsh(pooled - np.outer(shift, shift) / 4)
+
+
 def _named(kind: str, axis: np.ndarray, names: list[str]) -> str:
     largest = np.sort(np.argsort(-np.abs(axis).round(6), kind="stable")[:3])
     terms = " ".join(f"{axis[j]:+.2f} {names[j]}" for j in largest if abs(axis[j]) >= 0.005)
@@ -50,8 +58,8 @@ def _named(kind: str, axis: np.ndarray, names: list[str]) -> str:
 def along_axes(a: Quantities, b: Quantities, scores: list[np.ndarray], steps: np.ndarray) -> list[Quantities] | None:
     """Each side's draws along the axes. `scores` are their normal scores, and `steps` their steps of rounding.
 
-    Normal scores suit any margins, but they bend a straight ridge among skewed quantities. So the values themselves are
-    used where they have a much narrower axis.
+    Normal scores suit any margins, but they bend a straight ridge among skewed quantities, and blur a thin one. So the
+    values themselves are used where they have a much narrower axis, or a narrower ridge.
     """
     choosing, testing = _split(scores)
     shift, change, pooled = _moments(choosing)
@@ -62,7 +70,9 @@ def along_axes(a: Quantities, b: Quantities, scores: list[np.ndarray], steps: np
     if min(side.shape[1] for side in raw_choosing) > 5 * len(unit):
         moments = _moments(raw_choosing)
         raw_variances, raw_axes = np.linalg.eigh(moments[2])
-        if ((raw_variances < 0.2 * variances) & (raw_variances < 0.05) & (variances > THINNEST_SCORES**2 / 1e4)).any():
+        is_bent = (raw_variances < 0.2 * variances) & (raw_variances < 0.05)
+        is_blurred = _widths(moments[0], moments[2]) < np.minimum(_widths(shift, pooled), RIDGE**2)
+        if ((is_bent | is_blurred) & (variances > THINNEST_SCORES**2 / 1e4)).any():
             (shift, change, pooled), variances, axes, testing = moments, raw_variances, raw_axes, raw_testing
             blur, centre = np.full(len(unit), THINNEST_VALUES), np.hstack(raw_choosing).mean(axis=1)
     visible = variances > np.maximum(blur, 5 * steps / unit) ** 2 @ axes**2

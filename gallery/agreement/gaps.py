@@ -48,24 +48,22 @@ class Summary(NamedTuple):
     degrees: np.ndarray
 
 
-def marginal_functions(ranks: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """A row for each of ASPECTS but the last. For a Gaussian, two give the gap in sds and the log ratio of sds.
+def marginal_functions(ranks: np.ndarray, score: np.ndarray) -> list[np.ndarray]:
+    """One for each of ASPECTS but the last. For a Gaussian, two give the gap in sds and the log ratio of sds.
 
     The shapes are Legendre polynomials of the rank, as in Neyman's smooth test. They and the tails have unit variance.
     """
     share = (ranks + 1) / (2 * ranks.size)
     u = 2 * share - 1
     square = u * u
-    return np.stack(
-        [
-            score,
-            0.5 * score * score,
-            5**0.5 * 1.5 * square,
-            7**0.5 * (2.5 * square - 1.5) * u,
-            3 * (4.375 * square - 3.75) * square,
-            *((share < p if p < 0.5 else share > p) * (p * (1 - p)) ** -0.5 for p in TAILS),
-        ]
-    )
+    return [
+        score,
+        0.5 * score * score,
+        5**0.5 * 1.5 * square,
+        7**0.5 * (2.5 * square - 1.5) * u,
+        3 * (4.375 * square - 3.75) * square,
+        *((share < p if p < 0.5 else share > p) * (p * (1 - p)) ** -0.5 for p in TAILS),
+    ]
 
 
 def clipped_squares(pair: tuple[np.ndarray, ...]) -> np.ndarray:
@@ -74,7 +72,7 @@ def clipped_squares(pair: tuple[np.ndarray, ...]) -> np.ndarray:
     """
     pooled = np.concatenate(pair, axis=None)
     count = max(int(CLIPPED * pooled.size), LEAST_CLIPPED)
-    low, high = np.partition(pooled, [count, -count - 1])[[count, -count - 1]]
+    low, high = (np.partition(pooled, place)[place] for place in (count, -count - 1))  # faster than both at once
     scaled = [(side.clip(low, high) - low) / (high - low or 1.0) for side in pair]
     squares = np.concatenate([(side - side.mean()) ** 2 for side in scaled], axis=None)
     return np.asarray(0.5 * squares / (squares.mean() or 1.0))
@@ -85,7 +83,8 @@ class Side:
 
     def __init__(self, run: Quantities, batches: Batches) -> None:
         self.batches, count = batches, len(run.names)
-        self.scores, self.bowls = np.empty((2, count, run.draws[0].size))
+        self.paired = np.empty((2 * count, run.draws[0].size))
+        self.scores, self.bowls = np.split(self.paired, 2)
         self.means, self.variance = np.empty((count, len(ASPECTS), batches.count)), np.empty((count, len(ASPECTS)))
         self.least_error = np.zeros((count, len(ASPECTS)))
 
@@ -109,9 +108,9 @@ class Side:
         Two scores give z_i z_j − ρ (z_i² + z_j²) / 2, whose mean moves as the correlation does. The plain product would
         also move with the spreads, and is far noisier when ρ is large.
         """
-        cut, count = self.batches.cut(np.vstack([self.scores, self.bowls])), len(correlation)
+        cut, count = self.batches.cut(self.paired), len(correlation)
         total, total_square = np.zeros((2, 2 * count, 2 * count))
-        for batch in np.ascontiguousarray(cut.swapaxes(0, 1)):
+        for batch in cut.swapaxes(0, 1):
             product = batch @ batch.T
             square = product.diagonal()[:count]
             product[:count, :count] -= 0.5 * correlation * (square[:, None] + square)
@@ -169,8 +168,8 @@ def _ranked(a: Quantities, b: Quantities, ess: tuple[float, float]) -> list[Side
     for i, pair in enumerate(zip(a.draws, b.draws, strict=True)):
         ranks = doubled_ranks(np.concatenate(pair, axis=None))
         score = normal_scores(ranks)
-        functions = marginal_functions(ranks, (score - score.mean()) / (score.std() or 1.0))
-        functions = np.vstack([functions, clipped_squares(pair)])
+        score = (score - score.mean()) / (score.std() or 1.0)
+        functions = np.stack([*marginal_functions(ranks, score), clipped_squares(pair)])
         functions[2] -= functions[2].mean()
         for side, half in zip(sides, np.split(functions, [pair[0].size], axis=1), strict=True):
             side.record(i, half)
