@@ -9,10 +9,10 @@ import zlib
 from collections import Counter
 
 import numpy as np
+from loky import cpu_count
 from pairs import AWKWARD, CORRECT, FAULTY, JOINT, named, run
 
 import bayes_gallery as bg
-from bayes_gallery.engine.settings import available_cores
 from bayes_gallery.engine.workers import completed
 
 
@@ -59,7 +59,7 @@ def timing() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--processes", type=int, default=available_cores())
+    parser.add_argument("--processes", type=int, default=cpu_count())
     arguments = parser.parse_args()
     trials = arguments.trials
     table(list(CORRECT), {3: 2 * trials, 30: trials // 2, 300: max(trials // 25, 1)}, arguments.processes)

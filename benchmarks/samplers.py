@@ -15,7 +15,6 @@ from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import rough
 from bayes_gallery.engine.ppl.evaluation import quietly
 from bayes_gallery.engine.ppl.reference import Reference
-from bayes_gallery.engine.runner import compared
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topic import Topic
 
@@ -34,7 +33,7 @@ def smallest_ess(values: Values) -> float:
 
 def peer_ess(topic: Topic, problem: Problem, values: Values) -> float:
     return smallest_ess(
-        compared(topic, problem, topic.labels.align([values], problem.dims)[0] if topic.labels else values)
+        topic.reported(problem, topic.labels.align([values], problem.dims)[0] if topic.labels else values)
     )
 
 

@@ -6,9 +6,10 @@ uv run python benchmarks/seeds.py FIRST_SEED [TOPIC ...]
 import sys
 import time
 
+from loky import cpu_count
+
 import bayes_gallery as bg
 from bayes_gallery import catalogue
-from bayes_gallery.engine.settings import available_cores
 from bayes_gallery.engine.workers import completed
 
 
@@ -27,7 +28,7 @@ def ten_seeds(task: tuple[str, int]) -> tuple[int, list[str]]:
 def main() -> None:
     first, names = int(sys.argv[1]), sys.argv[2:] or catalogue.names()
     total = 0
-    for _, (agreed, lines) in completed(ten_seeds, [(name, first) for name in names], processes=available_cores()):
+    for _, (agreed, lines) in completed(ten_seeds, [(name, first) for name in names], processes=cpu_count()):
         print(*lines, sep="\n", flush=True)
         total += agreed
     sys.exit(total < 10 * len(names))

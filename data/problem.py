@@ -22,6 +22,8 @@ class Problem:
     """Set for bundled data, and empty for a user's."""
     question: str = field(default="", compare=False)
     """What a page asks of this data, where the topic's own question is about another set."""
+    featured: bool = field(default=False, compare=False)
+    """True for a topic's bundled problem as it comes, of which its page has more to tell."""
     notes: tuple[str, ...] = field(default=(), compare=False)
     """How the data was understood: rows used, the event modelled, baselines."""
     notices: tuple[str, ...] = field(default=(), compare=False)
@@ -37,6 +39,9 @@ class Problem:
     def work(self) -> float:
         """Roughly the multiplications in one pass of the likelihood. Default run lengths depend on it."""
         return 0.0
+
+    def as_featured(self) -> Self:
+        return replace(self, featured=True, question="")
 
     def in_user_units(self, values: Values) -> Values:
         """The variables to report, from the model's own (standardised) ones."""

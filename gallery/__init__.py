@@ -6,7 +6,7 @@ Names are imported when first used, so that `import bayes_gallery.inference...` 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from bayes_gallery.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from bayes_gallery.agreement.verdict import Verdict as Verdict

@@ -12,12 +12,12 @@ import pandas as pd
 from scipy import stats
 
 from bayes_gallery.agreement import unchecked, uniformity
+from bayes_gallery.agreement.comparison import Omission
 from bayes_gallery.agreement.decision import FALSE_ALARM
 from bayes_gallery.agreement.verdict import Status, Verdict
 from bayes_gallery.data.wording import plural
 from bayes_gallery.engine import storage
 from bayes_gallery.engine.calls import public
-from bayes_gallery.topic import Omission
 
 RANKED_DRAWS = 63
 LEAST_SIMULATIONS = 100

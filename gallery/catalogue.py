@@ -10,7 +10,6 @@ from typing import Any
 
 from bayes_gallery import topics
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.wording import listing
 from bayes_gallery.topic import Topic
 
 
@@ -46,11 +45,6 @@ def find(name: Any) -> Topic:
 def all_topics() -> list[Topic]:
     """Every topic of the gallery, in reading order."""
     return sorted(map(find, names()), key=lambda topic: topic.order)
-
-
-def check_options(topic: Topic, options: dict[str, Any]) -> None:
-    if unknown := [name for name in options if name not in topic.options]:
-        raise InputError(f"{topic.name} has no option {listing(unknown)}; it has {listing(topic.options, 20)}")
 
 
 def list_topics() -> list[dict[str, Any]]:

@@ -2,25 +2,35 @@
 
 import argparse
 import gc
+import importlib
 import logging
 import os
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
-from bayes_gallery import __version__
 from bayes_gallery.commands.output import BAD_INPUT, FAULT, INTERRUPTED, guard_streams
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.engine.progress import log, log_to_standard_error, shortages_reported
+from bayes_gallery.version import __version__
 
 EPILOGUE = "Exit status: 0 success or agree, 1 disagree, 2 bad input, 3 inconclusive or unconverged, 4 a fault of ours."
 TOPIC_OPTIONS = "Each topic has options of its own, such as --formula or --components: see `bayes-gallery list`."
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        self.flags: set[str] = set()
+        self.commands: Mapping[str, Parser] = {}
+        super().__init__(**settings)
+
+    def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
+        self.flags.update(names)
+        return super().add_argument(*names, **settings)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
@@ -36,7 +46,7 @@ def _add_sampling_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, help="the default is every core; results do not depend on it")
 
 
-def parser() -> argparse.ArgumentParser:
+def parser() -> Parser:
     main = Parser(
         prog="bayes-gallery",
         description="PyMC models beside hand-written inference, and a verdict on whether they agree.",
@@ -44,6 +54,7 @@ def parser() -> argparse.ArgumentParser:
     )
     main.add_argument("--version", action="version", version=__version__)
     commands = main.add_subparsers(dest="command", metavar="COMMAND")
+    main.commands = commands.choices
 
     def command(name: str, about: str, epilogue: str = "") -> argparse.ArgumentParser:
         made = commands.add_parser(
@@ -112,15 +123,14 @@ def parser() -> argparse.ArgumentParser:
     return main
 
 
-def _split_topic_options(main: argparse.ArgumentParser, arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+def _split_topic_options(main: Parser, arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     """Set aside each `--name value` that is not the command's own.
 
     The topic, once found, says whether it is one of its.
     """
-    commands: Any = main._subparsers._group_actions[0].choices  # type: ignore[union-attr]
     if not arguments or arguments[0] not in ("run", "fit", "calibrate"):
         return list(arguments), {}
-    known, kept, options = commands[arguments[0]]._option_string_actions, [], {}
+    known, kept, options = main.commands[arguments[0]].flags, [], {}
     words = iter(arguments)
     for word in words:
         flag, equals, value = word.partition("=")
@@ -143,11 +153,10 @@ def execute(arguments: Sequence[str]) -> int:
             main.print_help()
             return 0
         log_to_standard_error(logging.WARNING if keywords.pop("quiet") else logging.INFO)
-        from bayes_gallery.commands import printing
-
+        command = importlib.import_module(f"bayes_gallery.commands.{name}")  # each loads only what it needs
         with warnings.catch_warnings(action="ignore"), shortages_reported():
             try:
-                return printing.COMMANDS[name](keywords.pop("json"), topic_options, **keywords)
+                return command.main(keywords.pop("json"), topic_options, **keywords)
             except SystemExit as error:  # its status would be read as a verdict
                 raise RuntimeError("the work was ended by a call of sys.exit") from error
     except InputError as error:

@@ -1,7 +1,7 @@
 """What `run` returns."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import json
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -10,32 +10,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_gallery import __version__
 from bayes_gallery.agreement.verdict import Status, Verdict, overall
+from bayes_gallery.data.readers.netcdf import as_netcdf
 from bayes_gallery.data.wording import listing
 from bayes_gallery.engine.calls import public
-from bayes_gallery.engine.runner import Fit
+from bayes_gallery.engine.progress import stage
+from bayes_gallery.engine.settings import one_blas_thread
 from bayes_gallery.engine.storage import GENERATOR, RESULT_FORMAT, list_contents
+from bayes_gallery.report import pages, site
+from bayes_gallery.study import Study
 from bayes_gallery.topic import Topic
-
-
-@dataclass
-class Study:
-    """Every method's fit and verdict on one problem."""
-
-    problem: Any
-    fits: dict[str, Fit] = field(default_factory=dict)
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
-    reference: str | None = None
-    notices: list[str] = field(default_factory=list)
-    examples: dict[str, "Study"] = field(default_factory=dict)
-    """The topic's further problems. Empty on a user's data."""
-
-    @property
-    def default(self) -> Fit:
-        """The first exact fit, or else the first of any kind."""
-        return min(self.fits.values(), key=lambda fit: fit.method.promise.kind != "exact")
+from bayes_gallery.version import __version__
 
 
 @dataclass(repr=False)
@@ -48,20 +33,14 @@ class Result:
     analysis: str
     """A fingerprint of the model, the data and the prior. A report replaces only one that has the same."""
 
-    def each(self) -> Iterator[tuple[str, Fit, Verdict | None]]:
-        """Every fit by its full name: 'nuts' on the main problem, 'challenger-nuts' on an example."""
-        for key, study in {"": self.study, **self.study.examples}.items():
-            for name, fit in study.fits.items():
-                yield f"{key}-{name}" if key else name, fit, study.verdicts.get(name)
-
     @property
     @public
     def fits(self) -> dict[str, xr.DataTree]:
-        return {name: list_contents(fit.tree) for name, fit, verdict in self.each() if verdict is not None}
+        return {name: list_contents(fit.tree) for name, fit, verdict in self.study.each() if verdict is not None}
 
     @property
     def verdicts(self) -> dict[str, Verdict]:
-        return {name: verdict for name, _, verdict in self.each() if verdict is not None}
+        return {name: verdict for name, _, verdict in self.study.each() if verdict is not None}
 
     @property
     def status(self) -> Status:
@@ -95,13 +74,13 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""
         methods = {}
-        for name, fit, verdict in self.each():
+        for name, fit, verdict in self.study.each():
             if verdict is not None:
-                ess = fit.health.ess if fit.method.promise.kind == "exact" else np.nan
+                ess = fit.health.ess if fit.promise == "exact" else np.nan
                 methods[name] = verdict.to_dict() | {
-                    "promise": fit.method.promise.kind,
-                    "about": fit.method.about,
-                    "kind": fit.method.algorithm.kind if fit.method.algorithm else None,
+                    "promise": fit.promise,
+                    "about": fit.about,
+                    "kind": fit.algorithm.kind if fit.algorithm else None,
                     "example": name.removesuffix(fit.name).removesuffix("-"),
                     "chains": fit.shape[0],
                     "draws": fit.shape[1],
@@ -150,9 +129,15 @@ class Result:
     @public
     def save(self, folder: str | Path = "reports") -> Path:
         """Write index.html, result.json and METHOD.nc in a subfolder, refresh the index, and return the page."""
-        from bayes_gallery.report import site
+        return site.publish(Path(folder), self.topic.name, self.files())
 
-        return site.publish(Path(folder), self.topic.name, site.files_of(self))
+    @public
+    def files(self) -> dict[str, bytes]:
+        with one_blas_thread(), stage(f"{self.topic.name}: writing the page"):
+            record = self.to_dict()
+            files = {f"{name}.nc": as_netcdf(tree) for name, tree in self.fits.items()}
+            page = pages.topic_page(self.topic, self.study, record)
+        return files | {"index.html": page, "result.json": json.dumps(record, indent=2, ensure_ascii=False).encode()}
 
     @public
     def __repr__(self) -> str:

@@ -2,15 +2,25 @@
 
 import importlib
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
+from bayes_gallery.agreement.advice import Audience
+from bayes_gallery.agreement.case import Case
+from bayes_gallery.agreement.comparison import Comparison
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.algorithms import HMC, LANGEVIN, METROPOLIS, NUTS, SLICE, Algorithm, Listing
 from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.wording import listing
 from bayes_gallery.inference.samplers.hmc import hmc
 from bayes_gallery.inference.samplers.langevin import langevin
 from bayes_gallery.inference.samplers.metropolis import metropolis
@@ -18,24 +28,15 @@ from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.samplers.slice import slice_sampling
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import xarray as xr
-
-    from bayes_gallery.agreement.relabel import Labels
-    from bayes_gallery.agreement.verdict import Verdict
-    from bayes_gallery.engine.runner import Fit
-    from bayes_gallery.engine.trial import Trial
-    from bayes_gallery.report.exhibits import Exhibit
-    from bayes_gallery.result import Study
+from bayes_gallery.report.exhibits import Exhibit
+from bayes_gallery.study import Fit, Origin, Study
 
 
 @dataclass(frozen=True)
 class Promise:
     kind: str
     """exact, approximate, optimum, cautionary, predictive or known (it reproduces an independent answer)."""
-    judge: "Callable[[Fit, Trial], Verdict | None] | None" = None
+    judge: Callable[[Fit, Case], Verdict | None] | None = None
     """Without one, or if it returns None, the draws are compared with the reference's."""
 
 
@@ -62,19 +63,6 @@ class Example:
     """Names of the topic's methods, or methods of its own."""
     changes: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the topic to replace for this example, such as its model."""
-
-
-class Omission(NamedTuple):
-    """Something that a comparison left out."""
-
-    names: Sequence[str]
-    why: str
-    """It completes 'because ...'. In it, {it} stands for 'it' or 'them'."""
-    bars_agreement: bool = False
-    of_likelihood: bool = False
-    """Whether these are terms of the log likelihood. Without them, ranks cannot show that some data is ignored."""
-    bars_calibration: bool = False
-    """Whether it bars agreement where only ranks are judged."""
 
 
 @dataclass(frozen=True)
@@ -110,77 +98,120 @@ class Ranged:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Topic:
-    name: str
+class Page:
+    """The part of a topic that its page shows."""
+
     title: str
     question: str
     order: int = 100
     """Its place in the reading order. The five core topics are 1 to 5."""
-    script: str = ""
-    """The file's name, if this is a user's topic."""
-    script_text: str = field(default="", repr=False)
     story: str = ""
     """Paragraphs about the method. They must hold for a user's data too."""
     mathematics: Sequence[str] = ()
     """The model, a line of LaTeX at a time."""
-    load: Callable[..., Problem]
-    """Its keywords are the topic's options, and its docstring has a line 'name: meaning' for each."""
-    methods: Mapping[str, Method]
-    """The default is the first that applies to the problem."""
-    model: Callable[[Any], Any] | None = None
-    """From a problem to a pm.Model; see `from_models`."""
     model_source: Listing | None = None
     """What the page shows as the model, if not `model` itself."""
+    steps: Sequence[Callable[..., Any] | Listing] = ()
+    """Hand-written functions that several methods share, such as the log density."""
+    answer: Callable[[Study], str] | None = None
+    figures: Callable[[Study], Iterable[Exhibit]] | None = None
+    """The first is the page's main figure and the index's thumbnail."""
+    checks: Callable[[Study], Iterable[Exhibit]] | None = None
+    """Whether the model, as against the sampler, suits the data."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class References:
+    """The part of a topic that its methods are held against."""
+
+    model: Callable[[Any], Any] | None = None
+    """From a problem to a pm.Model; see `from_models`."""
     restart: Callable[[Any, Values, np.random.Generator], Values] | None = None
     """For a model that can trap NUTS: from where a short run of PyMC ended, its free variables for the real starts."""
-    closed_form: Callable[[Any, Sampling], Estimate] | None = None
-    """Independent draws from a formula or an enumeration. Where it applies, PyMC is held against it too."""
-    reference: Method | None = None
-    """Draws to use in place of PyMC's, which are then not made."""
-    simulator: Callable[[Any, np.random.Generator], Callable[[], tuple[Values, Values]]] | None = None
-    """For calibration: it makes a function that draws (parameters, observations). The default asks the model."""
-    steps: Sequence[Callable[..., Any] | Listing] = ()
-    """Hand-written functions that several methods share, such as the log density, for the page to show."""
-    target: Callable[[Any], Target] | None = None
-    """The hand-written density, in the same coordinates as PyMC's, to be compared with it point by point."""
-    log_likelihood: Callable[[Any, Values], np.ndarray] | None = None
-    own_likelihood: bool = True
-    """False if `log_likelihood` is the PyMC model's, so that comparing the two would prove nothing."""
-    log_prior: Callable[[Any, Values], np.ndarray | None] | None = None
-    """For calibration. A sampler that leaves out the prior can give uniform ranks for every other quantity."""
-    labels: "Labels | None" = None
-    compared: Callable[[Any, Values], Values] | None = None
-    """The variables that the verdict is on, from the model's own. The default is all, in the user's units."""
-    omissions: Callable[[Any, Estimate, Values], Sequence[Omission]] | None = None
-    """If a method may return any of the model's variables: what goes unchecked between its draws and the other side's.
-
-    Both are then cut down to the variables that they share before anything is computed from them.
-    """
-    tolerance: float = 0.1
-    length: Callable[[Any], Length] = usual_length
     too_large: Callable[[Any], str] | None = None
     """Why PyMC should not be asked to fit this problem, and what to do; or ''."""
+    closed_form: Callable[[Any, Sampling], Estimate] | None = None
+    """Independent draws from a formula or an enumeration. Where it applies, PyMC is held against it too."""
     without_pymc: Callable[[Any], str] | None = None
     """Why PyMC is not held against the closed form on this problem, as where it is known not to mix; or ''."""
-    examples: Mapping[str, Example] = field(default_factory=dict)
-    answer: "Callable[[Study], str] | None" = None
-    figures: "Callable[[Study], Iterable[Exhibit]] | None" = None
-    """The first is the page's main figure and the index's thumbnail."""
-    checks: "Callable[[Study], Iterable[Exhibit]] | None" = None
-    """Whether the model, as against the sampler, suits the data."""
+    reference: Method | None = None
+    """Draws to use in place of PyMC's, which are then not made."""
+    target: Callable[[Any], Target] | None = None
+    """The hand-written density, in the same coordinates as PyMC's, to be compared with it point by point."""
+    own_likelihood: bool = True
+    """False if `log_likelihood` is the PyMC model's, so that comparing the two would prove nothing."""
+    simulator: Callable[[Any, np.random.Generator], Callable[[], tuple[Values, Values]]] | None = None
+    """For calibration: it makes a function that draws (parameters, observations). The default asks the model."""
+    for_calibration: Callable[[], Problem] | None = None
+    """A small problem to simulate from, where the bundled one is too large or too peaked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitting:
+    """The part of a topic that serves `fit` and `predict`."""
+
+    length: Callable[[Any], Length] = usual_length
+    ranged: Ranged | None = None
     notices: Callable[[Any, Values], Iterable[str]] | None = None
     """What the user should know about a finished fit."""
     rival_modes: Callable[[Any, Values], str] | None = None
     """How relabelled draws lie in modes that no average can describe, or ''. Such a fit has not converged."""
-    settled: "Callable[[Any, Fit], str] | None" = None
+    settled: Callable[[Any, Fit], str] | None = None
     """For a posterior with too many modes to mix between: the sense in which a fit is usable all the same, or ''."""
-    summary: "Callable[[xr.DataTree], pd.DataFrame] | None" = None
+    never_mixes: Callable[[Any], bool] = lambda problem: False
+    """Whether `settled` stands in for the gates on this problem, because no run could pass them."""
+    summary: Callable[[xr.DataTree], pd.DataFrame] | None = None
     """The table that `fit` prints, where a row for each scalar would not do."""
-    predict: "Callable[..., pd.DataFrame] | None" = None
-    """(fit, recipe, data, interval, reading) -> a row for each row of data."""
-    ranged: Ranged | None = None
-    for_calibration: Callable[[], Problem] | None = None
-    """A small problem to simulate from, where the bundled one is too large or too peaked."""
+    predict: Callable[[xr.Dataset, Any, Any, float, Reading], pd.DataFrame] | None = None
+    """(posterior, recipe, data, interval, reading) -> a row for each row of data."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Topic(Page, References, Comparison, Fitting):
+    """A way to load a problem, and methods to fit it. Its four parts add the other keywords."""
+
+    name: str
+    load: Callable[..., Problem]
+    """Its keywords are the topic's options, and its docstring has a line 'name: meaning' for each."""
+    methods: Mapping[str, Method]
+    """The default is the first that applies to the problem."""
+    examples: Mapping[str, Example] = field(default_factory=dict)
+    script: str = ""
+    """The file's name, if this is a user's topic."""
+    script_text: str = field(default="", repr=False)
+
+    @property
+    def audience(self) -> Audience:
+        is_bundled = not self.script and self.load.__module__.startswith("bayes_gallery.")
+        samplers = [name for name, method in self.methods.items() if method.promise.kind == "exact"]
+        return Audience(is_bundled, list(self.options), samplers)
+
+    @property
+    def origin(self) -> Origin:
+        methods = {name: method.about for name, method in self.methods.items()}
+        return Origin(self.name, self.script_text, methods, self, self.audience)
+
+    def notices_on(self, fit: Fit) -> list[str]:
+        """One point of a model with labels has none, because those notices are about the spread of the draws."""
+        if not self.notices or (self.labels and fit.promise == "optimum"):
+            return []
+        return list(self.notices(fit.problem, fit.aligned))
+
+    def check_options(self, options: Iterable[str]) -> None:
+        if unknown := [name for name in options if name not in self.options]:
+            raise InputError(f"{self.name} has no option {listing(unknown)}; it has {listing(self.options, 20)}")
+
+    def typed(self, options: Mapping[str, str]) -> dict[str, Any]:
+        """Options from a command line, as numbers where `load` says that they may be."""
+        self.check_options(options)
+        typed: dict[str, Any] = dict(options)
+        for name, text in options.items():
+            kinds = re.findall(r"\w+", str(self.options[name].annotation))
+            for kind in (float, int):
+                if kind.__name__ in kinds:
+                    with suppress(ValueError):
+                        typed[name] = kind(text)
+        return typed
 
     @property
     def options(self) -> dict[str, inspect.Parameter]:

@@ -26,7 +26,7 @@ def failing(rng):
 
 
 def advice(runs, topic):
-    found = [gates.check(run, topic).faults for run in runs]
+    found = [gates.check(run, topic and topic.audience).faults for run in runs]
     assert all(found)
     return " ".join(fault.advice for faults in found for fault in faults)
 

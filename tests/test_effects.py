@@ -12,7 +12,7 @@ from bayes_gallery.catalogue import find
 from bayes_gallery.commands.fit import methods_named
 from bayes_gallery.engine.runner import draw
 from bayes_gallery.engine.settings import Settings
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.pages.effects import clearest_term
 
 

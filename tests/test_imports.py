@@ -1,6 +1,7 @@
 """The two sides share no code, and the light paths stay light."""
 
 import ast
+import graphlib
 import os
 import subprocess
 import sys
@@ -37,6 +38,37 @@ def test_each_folder_imports_only_what_it_may(folder, ours, banned):
     for path, (package, *rest) in found:
         assert package not in banned | {"sklearn", "statsmodels"}, path
         assert package != "bayes_gallery" or rest[0] in ours, path
+
+
+def module_name(path):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    return ".".join(["bayes_gallery", *parts[parts[0] == "gallery" :]]).removesuffix(".__init__")
+
+
+def cycle_among(sources):
+    """Imports inside a function, or under TYPE_CHECKING, count too."""
+
+    def home(name):
+        return name if name in sources else name.rpartition(".")[0]
+
+    graph = {name: ({home(each) for each in imports(path)} & sources.keys()) - {name} for name, path in sources.items()}
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
+
+
+def test_no_import_is_in_a_cycle():
+    paths = [path for folder in ("data", "models", "inference", "gallery") for path in (ROOT / folder).rglob("*.py")]
+    assert cycle_among({module_name(path): path for path in paths}) is None
+
+
+@pytest.mark.parametrize("hidden", ["def f():\n    from p import a", "if TYPE_CHECKING:\n    from p.a import Name"])
+def test_a_hidden_cycle_is_found(tmp_path, hidden):
+    (tmp_path / "a.py").write_text("import p.b")
+    (tmp_path / "b.py").write_text(hidden)
+    assert set(cycle_among({"p.a": tmp_path / "a.py", "p.b": tmp_path / "b.py"})) == {"p.a", "p.b"}
 
 
 def test_a_second_process_compiles_nothing_and_fit_loads_neither_pymc_nor_matplotlib():

@@ -12,7 +12,6 @@ import xarray as xr
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.engine import storage
-from bayes_gallery.engine.runner import analysis_of
 from bayes_gallery.engine.saved_fits import read_fit
 from bayes_gallery.report import site
 
@@ -26,7 +25,7 @@ def contents(folder):
 
 @pytest.fixture(scope="module")
 def report():
-    return site.files_of(bg.run("linear", method="gibbs"))
+    return bg.run("linear", method="gibbs").files()
 
 
 def as_analysis(files, **changes):
@@ -60,7 +59,7 @@ def test_the_gallery_keeps_its_place_and_loses_nobody_theirs(report, tmp_path):
 
 def test_an_edited_script_is_another_analysis():
     topic, problem = find("linear"), find("linear").load()
-    assert len({analysis_of(replace(topic, script_text=text), problem) for text in ("", "a = 1", "a = 2")}) == 3
+    assert len({replace(topic, script_text=text).origin.analysis(problem) for text in ("", "a = 1", "a = 2")}) == 3
 
 
 @pytest.mark.parametrize(("command_line", "kept"), [("linear --seed 0", False), ("linear --seed 0 --data a.csv", True)])
@@ -107,7 +106,9 @@ def test_what_the_user_names_is_refused_if_it_holds_something_else(command, repo
 
 def test_how_a_formula_is_typed_is_no_part_of_the_analysis():
     topic, data = find("linear"), {"x": [1, 2, 3, 4, 5], "y": [2, 4, 7, 8, 9]}
-    found = [analysis_of(topic, topic.load(data, text)) for text in ("y~x", "y ~ x", "y ~ 1 + `x`", "y ~ .", "y ~ x-1")]
+    found = [
+        topic.origin.analysis(topic.load(data, text)) for text in ("y~x", "y ~ x", "y ~ 1 + `x`", "y ~ .", "y ~ x-1")
+    ]
     assert [each == found[0] for each in found] == [True, True, True, True, False]
 
 

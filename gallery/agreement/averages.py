@@ -7,7 +7,7 @@ can be had, because draws that are too spread out would otherwise shrink their o
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,7 @@ from bayes_gallery.agreement.decision import decide
 from bayes_gallery.agreement.gates import LEAST_DRAWS, monte_carlo_error
 from bayes_gallery.agreement.verdict import COLUMNS, Verdict, holds
 from bayes_gallery.data.wording import plural
-
-if TYPE_CHECKING:
-    from bayes_gallery.engine.runner import Fit
+from bayes_gallery.study import Fit
 
 UNSEEN = 3.0  # an event that was never seen may be expected this many times (the rule of three)
 RARE_SD = 0.1  # of an event that happens once in 100 draws; rarer ones are held to the same absolute accuracy
@@ -78,7 +76,7 @@ def needs_draws(reason: str, times: float = USUAL_GROWTH) -> Verdict:
     return Verdict("inconclusive", reason, advice=advice, growth=(times, 1.0), resolution=math.inf)
 
 
-def unhealthy(fit: "Fit", tolerance: float) -> Verdict | None:
+def unhealthy(fit: Fit, tolerance: float) -> Verdict | None:
     """Inconclusive if the draws fail their gates, because then their Monte Carlo errors mean nothing."""
     if not (faults := fit.faults()):
         return None

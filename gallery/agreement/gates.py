@@ -3,19 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
 
-from bayes_gallery.agreement.advice import on_fault
+from bayes_gallery.agreement.advice import Audience, on_fault
 from bayes_gallery.agreement.decision import TOLERANCE
 from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, normal_scores
 from bayes_gallery.agreement.rounding import constants
 from bayes_gallery.data.wording import plural
-
-if TYPE_CHECKING:
-    from bayes_gallery.topic import Topic
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
@@ -125,14 +122,14 @@ def _of_whole_run(run: Quantities) -> Iterator[Fault]:
         yield Fault("divergent", f"{run.side} had {count}, so part of the posterior may be unexplored.", advice)
 
 
-def advised(fault: Fault, topic: "Topic | None", side: str) -> Fault:
-    return fault._replace(advice=on_fault(fault.kind, fault.advice, topic, side))
+def advised(fault: Fault, audience: Audience | None, side: str) -> Fault:
+    return fault._replace(advice=on_fault(fault.kind, fault.advice, audience, side))
 
 
-def check(run: Quantities, topic: "Topic | None" = None) -> Health:
+def check(run: Quantities, audience: Audience | None = None) -> Health:
     """Gate each quantity. A constant is no fault, unless nothing moves.
 
-    The `topic` that the draws came from, if any, decides only what advice its user is given.
+    The `audience` decides only what advice is given.
     """
     count, chains, draws = run.draws.shape
     rhat, bulk, tail = figures = np.full((3, count), np.nan)
@@ -142,7 +139,7 @@ def check(run: Quantities, topic: "Topic | None" = None) -> Health:
             "Draws are shaped (chain, draw, ...).",
         )
         fault = Fault("broken" if chains > 2 * LEAST_DRAWS else "short", message, advice)  # the axes may be swapped
-        return Health([advised(fault, topic, run.side)], rhat, bulk, tail, np.zeros(count, dtype=bool))
+        return Health([advised(fault, audience, run.side)], rhat, bulk, tail, np.zeros(count, dtype=bool))
     fixed = constants(run, run)[0]
     fixed &= run.exact or not fixed.all()
     broken = [None if fixed[i] else _broken(run.names[i], run.draws[i], run.side) for i in range(count)]
@@ -154,7 +151,7 @@ def check(run: Quantities, topic: "Topic | None" = None) -> Health:
     ess = np.minimum(bulk, tail)
     faults = [*[fault for fault in broken if fault][:1], *_of_mixing(run, rhat, ess), *_of_whole_run(run)]
     usable = (rhat <= MOST_RHAT) & (ess >= LEAST_ESS)
-    return Health([advised(fault, topic, run.side) for fault in faults], rhat, bulk, tail, usable)
+    return Health([advised(fault, audience, run.side) for fault in faults], rhat, bulk, tail, usable)
 
 
 def stray_draws(run: Quantities, other: Quantities, only_wild: bool = False) -> Fault | None:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from bayes_gallery.agreement import gates, reasons, repeats, rounding
+from bayes_gallery.agreement.advice import Audience
 from bayes_gallery.agreement.decision import FALSE_ALARM, TOLERANCE, decide
 from bayes_gallery.agreement.gaps import MOST_PAIRED, SHARES, in_tolerances_units, measure
 from bayes_gallery.agreement.gates import Fault, Health
@@ -16,9 +16,6 @@ from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.summaries import side_by_side
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.wording import listing
-
-if TYPE_CHECKING:
-    from bayes_gallery.topic import Topic
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,11 @@ def needed_ess(quantities: int, tolerance: float = TOLERANCE) -> float:
 
 
 def judge(
-    a: Quantities, b: Quantities, tolerance: float = TOLERANCE, topic: "Topic | None" = None, approximate: bool = False
+    a: Quantities,
+    b: Quantities,
+    tolerance: float = TOLERANCE,
+    audience: Audience | None = None,
+    approximate: bool = False,
 ) -> Verdict:
     """Gate each quantity; then disagree if a gap is beyond chance, agree if all are shown to be small, else neither."""
     (first, of_first), (second, of_second) = repeats.without_weights(a), repeats.without_weights(b)
@@ -51,8 +52,8 @@ def judge(
     if fixed.all():
         verdict = reasons.disagreement(unequal, (a.side, b.side), tolerance, approximate)
     else:
-        gated = _gate(first.select(~fixed), second.select(~fixed), of_first + of_second, topic)
-        verdict = _with_more_draws(_decide(gated, unequal, tolerance, approximate, topic), a, b)
+        gated = _gate(first.select(~fixed), second.select(~fixed), of_first + of_second, audience)
+        verdict = _with_more_draws(_decide(gated, unequal, tolerance, approximate, audience), a, b)
         weighted = [side for side, run in zip(gated.health, (a, b), strict=True) if run.log_weight is not None]
         if verdict.status == "inconclusive" and any(side.has("unmixed") for side in weighted):
             advice = "If the weighted draws are no chain, but sorted as nested sampling's are, shuffle them. Otherwise:"
@@ -80,17 +81,17 @@ def _as_gaps(a: Quantities, b: Quantities) -> pd.DataFrame:
     return pd.DataFrame(labels | {"gap": gap, "z": gap, "error": 0.0, "limit": 0.0, "bound": np.inf})
 
 
-def _gate(a: Quantities, b: Quantities, of_weights: list[Fault], topic: "Topic | None") -> Gated:
+def _gate(a: Quantities, b: Quantities, of_weights: list[Fault], audience: Audience | None) -> Gated:
     a, b, steps, coarse = rounding.matched(a, b)
     a, b = repeats.with_copies_together(a, b), repeats.with_copies_together(b, a)
-    health = gates.check(a, topic), gates.check(b, topic)
+    health = gates.check(a, audience), gates.check(b, audience)
     usable, faults = health[0].usable & health[1].usable & (not of_weights), list(of_weights)
     for (run, own), (other, theirs) in [((a, health[0]), (b, health[1])), ((b, health[1]), (a, health[0]))]:
         faults += [fault for fault in own.faults if fault.kind != "one chain" or theirs.has("one chain")]
         for i in np.flatnonzero(usable & (np.ptp(run.draws, axis=(1, 2)) == 0) & (not run.exact)):
             if np.mean(other.draws[i] == run.draws[i, 0, 0]) < 0.5:  # and so no event is merely rare
                 usable[i] = False
-                faults.append(gates.advised(gates.never_moves(run.names[i], run.side), topic, run.side))
+                faults.append(gates.advised(gates.never_moves(run.names[i], run.side), audience, run.side))
     if coarse.any():
         name = a.names[coarse.argmax()]
         message = f"{name} was stored with too few digits to show a gap."
@@ -98,7 +99,9 @@ def _gate(a: Quantities, b: Quantities, of_weights: list[Fault], topic: "Topic |
     return Gated(a, b, steps, health, usable, sorted(faults, key=lambda fault: fault.kind != "broken"))
 
 
-def _decide(gated: Gated, unequal: pd.DataFrame, tolerance: float, approximate: bool, topic: "Topic | None") -> Verdict:
+def _decide(
+    gated: Gated, unequal: pd.DataFrame, tolerance: float, approximate: bool, audience: Audience | None
+) -> Verdict:
     usable, faults = gated.usable, gated.faults
     a, b, gaps = gated.a.select(usable), gated.b.select(usable), None
     if usable.any():
@@ -117,7 +120,7 @@ def _decide(gated: Gated, unequal: pd.DataFrame, tolerance: float, approximate: 
     else:
         for run, other in ((a, b), (b, a)):
             if not faults and not run.exact and (stray := gates.stray_draws(run, other, approximate)):
-                faults = [gates.advised(stray, topic, run.side)]
+                faults = [gates.advised(stray, audience, run.side)]
         if faults:
             verdict = replace(_barred(gated, faults, tolerance), table=reasons.undecided(gaps, tolerance, False).table)
             if (gaps["z"].abs() <= gaps["limit"]).all():

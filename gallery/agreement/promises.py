@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.densities import Density
 from bayes_gallery.agreement.verdict import Verdict, matches
 from bayes_gallery.data.problem import Values
+from bayes_gallery.study import Fit
 from bayes_gallery.topic import Promise
-
-if TYPE_CHECKING:
-    from bayes_gallery.engine.runner import Fit
-    from bayes_gallery.engine.trial import Trial
 
 NATS = 1e-4  # how far an objective may fall short; one posterior sd from a peak costs 0.5
 SDS = 1e-3  # how far the parameters of two solutions of one approximation may differ
@@ -63,8 +61,8 @@ def optimum(objective: Callable[[Any, Values], Any] | None = None) -> Promise:
     The objective is the given log likelihood; or, with none, the log posterior of the topic's target.
     """
 
-    def judge(fit: "Fit", trial: "Trial") -> Verdict:
-        reference, points = trial.reference, trial.positions
+    def judge(fit: Fit, case: Case) -> Verdict:
+        reference, points = case.reference, case.positions
         density = reference.log_likelihood if objective else reference.log_density
         climbs = [climb(density, start, _spread(points)) for start in points[:: len(points) // 2][:2]]
         peaks = [position for position, is_peak in climbs if is_peak]
@@ -73,7 +71,7 @@ def optimum(objective: Callable[[Any, Values], Any] | None = None) -> Promise:
         best = max(peaks, key=lambda position: density(position)[0])
         if objective:
             found = reference.values(best[None, None])
-            ours, theirs = (objective(trial.problem, values).item() for values in (fit.estimate.values, found))
+            ours, theirs = (objective(case.problem, values).item() for values in (fit.estimate.values, found))
         else:
             ours, theirs = density(fit.estimate.values["weight"][0, 0])[0], density(best)[0]
         what = "log likelihood" if objective else "log posterior"
@@ -82,7 +80,11 @@ def optimum(objective: Callable[[Any, Values], Any] | None = None) -> Promise:
                 "agree", f"It reaches the {what} that SciPy finds on PyMC's graph (gap {ours - theirs:+.1g})."
             )
         reason = f"Its {what} is {theirs - ours:.3g} below what SciPy finds on PyMC's graph."
-        if trial.topic.labels and _has_levelled(fit) and _distance(fit, trial, reference.values(best[None, None])) > 2:
+        if (
+            fit.origin.comparison.labels
+            and _has_levelled(fit)
+            and _distance(fit, case, reference.values(best[None, None])) > 2
+        ):
             return Verdict(
                 "inconclusive", f"{reason} It settled on another, lower peak.", advice="Try fewer components."
             )
@@ -91,20 +93,20 @@ def optimum(objective: Callable[[Any, Values], Any] | None = None) -> Promise:
     return Promise("optimum", judge)
 
 
-def _has_levelled(fit: "Fit") -> bool:
+def _has_levelled(fit: Fit) -> bool:
     path = fit.estimate.details["objective"]
     return bool(path.size > 1 and abs(path[-1] - path[-2]) < NATS)
 
 
-def _distance(fit: "Fit", trial: "Trial", other: Values) -> float:
+def _distance(fit: Fit, case: Case, other: Values) -> float:
     """The largest difference between two points, in posterior sds."""
-    ours, theirs, draws = trial.quantities(fit.estimate.values, other, trial.reference_fit.estimate.values)
+    ours, theirs, draws = case.quantities(fit.estimate.values, other, case.reference_draws)
     return float(np.max(np.abs(ours.draws - theirs.draws)[:, 0, 0] / draws.draws.std(axis=(1, 2))))
 
 
-def distance_from_posterior(verdict: Verdict, fit: "Fit", trial: "Trial") -> Verdict:
+def distance_from_posterior(verdict: Verdict, fit: Fit, case: Case) -> Verdict:
     """Add how far an approximation lies from the posterior. That is information, and no part of its promise."""
-    ours, theirs = trial.quantities(fit.estimate.values, trial.reference_fit.estimate.values)
+    ours, theirs = case.quantities(fit.estimate.values, case.reference_draws)
     usable = np.isfinite(ours.draws).all(axis=(1, 2)) & np.array([name != "log likelihood" for name in ours.names])
     ours, theirs = ours.select(usable), theirs.select(usable)
     sd = theirs.draws.std(axis=(1, 2))
@@ -127,14 +129,14 @@ def laplace(in_exponential: bool = False) -> Promise:
     `in_exponential` changes PyMC's variable from u to eᵘ first, for Laplace's method depends on the basis.
     """
 
-    def judge(fit: "Fit", trial: "Trial") -> Verdict:
+    def judge(fit: Fit, case: Case) -> Verdict:
         def density(position: np.ndarray) -> tuple[float, np.ndarray]:
             if not in_exponential:
-                return trial.reference.log_density(position)
-            value, gradient = trial.reference.log_density(np.log(position))
+                return case.reference.log_density(position)
+            value, gradient = case.reference.log_density(np.log(position))
             return value - np.log(position).sum(), (gradient - 1) / position
 
-        points = np.exp(trial.positions) if in_exponential else trial.positions
+        points = np.exp(case.positions) if in_exponential else case.positions
         scale = _spread(points)
         mode, is_peak = climb(density, points.mean(axis=0), 0.3 * scale)
         if not is_peak:
@@ -146,7 +148,7 @@ def laplace(in_exponential: bool = False) -> Promise:
         ours = np.append(details["mode"] / sd, details["covariance"] / np.outer(sd, sd))
         theirs = np.append(mode / sd, covariance / np.outer(sd, sd))
         verdict = matches("Its mode and covariance (in sds)", ours, theirs, "those found on PyMC's graph", SDS)
-        return distance_from_posterior(verdict, fit, trial)
+        return distance_from_posterior(verdict, fit, case)
 
     return Promise("approximate", judge)
 
@@ -154,15 +156,15 @@ def laplace(in_exponential: bool = False) -> Promise:
 def variational(bound: Callable[..., Any], *parameters: str) -> Promise:
     """Its positive `parameters` are a peak of the same bound, written apart in PyTensor and climbed by SciPy."""
 
-    def judge(fit: "Fit", trial: "Trial") -> Verdict:
+    def judge(fit: Fit, case: Case) -> Verdict:
         from bayes_gallery.engine.ppl.graphs import graph_in_logs
 
         details = fit.estimate.details
         density = graph_in_logs(
-            lambda *parts: bound(trial.problem, *parts), [details[name].shape for name in parameters]
+            lambda *parts: bound(case.problem, *parts), [details[name].shape for name in parameters]
         )
         ours = np.log(np.concatenate([details[name].ravel() for name in parameters]))
         scale, claims = np.diag(np.exp(-0.5 * ours).clip(max=1)), [details["objective"][-1], density(ours)[0]]
-        return distance_from_posterior(at_a_peak("Its bound", density, ours, scale, claims, fit.seed), fit, trial)
+        return distance_from_posterior(at_a_peak("Its bound", density, ours, scale, claims, fit.seed), fit, case)
 
     return Promise("approximate", judge)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from bayes_gallery.agreement.comparison import Omission
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.engine.runner import compared
 from bayes_gallery.inference.sampling import Estimate
-from bayes_gallery.topic import Omission, Topic
+from bayes_gallery.topic import Topic
 
 ADVICE = "Return every free variable of the model. If some are integrated out on purpose, set `variables` to the rest."
 
@@ -27,7 +27,7 @@ def between(topic: Topic, problem: Problem, ours: Estimate, theirs: Values) -> S
     if topic.omissions:
         return topic.omissions(problem, ours, theirs)
     own, other = (
-        compared(topic, problem, {name: array[:1, :1] for name, array in run.items()}) for run in (ours.values, theirs)
+        topic.reported(problem, {name: array[:1, :1] for name, array in run.items()}) for run in (ours.values, theirs)
     )
     absent, free = [name for name in other if name not in own], []
     if absent and topic.model:

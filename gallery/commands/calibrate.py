@@ -11,22 +11,27 @@ from arviz_stats.base import array_stats
 
 from bayes_gallery import catalogue
 from bayes_gallery.agreement import unchecked, uniformity
-from bayes_gallery.agreement.advice import is_bundled, to_report
-from bayes_gallery.agreement.quantities import Quantities, doubled_ranks, flatten
+from bayes_gallery.agreement.advice import to_report
+from bayes_gallery.agreement.quantities import Quantities, doubled_ranks
 from bayes_gallery.agreement.rounding import constants
+from bayes_gallery.agreement.verdict import EXIT_STATUS
 from bayes_gallery.calibration import RANKED_DRAWS, Calibration, Outcome, judge
 from bayes_gallery.commands.fit import methods_named
+from bayes_gallery.commands.output import print_record
 from bayes_gallery.commands.run import command_line
 from bayes_gallery.data.errors import InputError, NotApplicableError, whole_number
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import plural
 from bayes_gallery.engine import loading, storage
-from bayes_gallery.engine.progress import stage
-from bayes_gallery.engine.runner import Effort, analysis_of, compared, draw
+from bayes_gallery.engine.calls import public
+from bayes_gallery.engine.progress import log, stage
+from bayes_gallery.engine.pymc_sampler import PyMCSampler, pymc_method
+from bayes_gallery.engine.retries import Effort
+from bayes_gallery.engine.runner import draw
 from bayes_gallery.engine.settings import Settings, one_blas_thread
-from bayes_gallery.engine.trial import PyMCSampler, pymc_method
 from bayes_gallery.engine.workers import completed
 from bayes_gallery.inference.sampling import Estimate
+from bayes_gallery.report import site
 from bayes_gallery.topic import Method, Topic, first_that_applies
 
 BATCH = 20
@@ -52,17 +57,16 @@ class Batch:
         with one_blas_thread():
             return [self.simulation(i, number) for i, number in enumerate(self.numbers)]
 
-    def quantities(self, problem: Problem, values: Values, names: list[str]) -> Quantities:
-        topic = self.topic
-        values = {name: values[name] for name in names}
-        reported = dict(compared(topic, problem, topic.labels.sort(values, problem.dims) if topic.labels else values))
-        if topic.log_likelihood and (log_likelihood := topic.log_likelihood(problem, values)) is not None:
-            reported["log likelihood"] = log_likelihood
-        if topic.log_prior and (log_prior := topic.log_prior(problem, values)) is not None:
-            reported["log prior"] = np.nan_to_num(log_prior.round(9))  # it may be constant, or infinite at a boundary
-        if not reported:
+    def quantities(self, problem: Problem, values: Values, parameters: Values) -> list[Quantities]:
+        """The draws and the truth, in the variables that both have."""
+        if not (names := [name for name in values if name in parameters]):
             raise InputError(f"the simulated truth has none of the variables that {self.name} returns")
-        return flatten(reported, "", problem.dims, problem.coords)
+        runs, labels = (
+            [{name: run[name] for name in names} for run in (values, _as_one_draw(parameters))],
+            self.topic.labels,
+        )
+        ordered = [labels.sort(run, problem.dims) for run in runs] if labels else runs
+        return self.topic.quantities(problem, ordered, likelihood=True, prior=True)
 
     def simulation(self, i: int, number: int) -> Outcome:
         """Unless `draws` is set, a fit that has not mixed is made again, longer, so long as that might help."""
@@ -72,9 +76,7 @@ class Batch:
             settings = replace(self.settings, draws=draws, chains=self.settings.chains or CHAINS, threads=1)
             settings = replace(settings, tune=200 * 2**attempt) if settings.tune is None else settings
             fit = draw(self.topic, problem, self.name, self.method, settings, Effort(repeat=attempt), number)
-            names = [name for name in fit.estimate.values if name in parameters]
-            run = self.quantities(problem, fit.estimate.values, names)
-            truth = self.quantities(problem, _as_one_draw(parameters), names)
+            run, truth = self.quantities(problem, fit.estimate.values, parameters)
             ess = _effective_draws(run, truth)
             mixed = ess.min() >= LEAST_ESS and not fit.hidden_faults
             if mixed or fit.estimate.locked or (attempt and _in_separate_modes(run.draws[ess.argmin()], ess.min())):
@@ -148,7 +150,7 @@ def calibrate(
         name, chosen, example = first_that_applies(
             methods, lambda name, each: _tried(found, problem, name, each, settings)
         )
-        analysis = storage.fingerprint("calibrate", analysis_of(found, problem), name)
+        analysis = storage.fingerprint("calibrate", found.origin.analysis(problem), name)
         if out is not None:
             storage.check_report(Path(out), analysis)
         simulate = found.simulator(problem, rng) if found.simulator else reference.simulator(rng)
@@ -172,7 +174,7 @@ def calibrate(
         raise InputError(f"{name} must give the same variables for every simulated data set")
     notes = [f"{plural(times, 'time')}, a data set was drawn again because {why}." for why, times in left_out.items()]
     result = replace(judge(found.name, name, outcomes, omissions, notes, command), analysis=analysis)
-    if result.status == "disagree" and is_bundled(found):
+    if result.status == "disagree" and found.audience.is_bundled:
         inexact = "It is an approximation, and need not be calibrated. Set method to an exact one."
         result = replace(result, advice=to_report(result.advice) if chosen.promise.kind == "exact" else inexact)
     elif result.status == "disagree" and found.simulator:
@@ -217,3 +219,19 @@ def _tried(
     if fit.shape[1] == 1:
         raise InputError(f"{name} gives one point and not draws, so it has no ranks to calibrate")
     return name, method, fit.estimate
+
+
+def main(as_json: bool, options: dict[str, str], topic: str, out: str | None, **shared: Any) -> int:
+    found = catalogue.find(topic)
+    if out is None:
+        site.check_folder(Path("reports"))
+    result = public(calibrate)(found, out=out, **shared, **found.typed(options))
+    page = site.publish_calibration(Path("reports"), result) if out is None else Path(out, "index.html")
+    for note in result.notes:
+        log.warning("%s", note)
+    log.info("The plots are at %s", page)
+    if as_json:
+        print_record(result.to_dict())
+    else:
+        print(f"{result!r}\n\n{result.table.head(12).to_string(index=False)}")
+    return EXIT_STATUS[result.status]

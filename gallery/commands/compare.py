@@ -14,14 +14,16 @@ from bayes_gallery.agreement.decision import TOLERANCE
 from bayes_gallery.agreement.posteriors import judge
 from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.agreement.repeats import without_weights
-from bayes_gallery.agreement.verdict import Verdict
+from bayes_gallery.agreement.verdict import EXIT_STATUS, Verdict
+from bayes_gallery.commands.output import print_record, wrapped
 from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.readers.draws import Draws, read_draws
 from bayes_gallery.data.readers.draws.distributions import draw_like
 from bayes_gallery.data.readers.tables import Reading, is_workbook
 from bayes_gallery.data.wording import listing, plural
 from bayes_gallery.engine import storage
-from bayes_gallery.engine.progress import stage
+from bayes_gallery.engine.calls import public
+from bayes_gallery.engine.progress import log, stage
 from bayes_gallery.engine.settings import one_blas_thread
 
 MOST_QUANTITIES = 20_000
@@ -149,3 +151,25 @@ def _flatten(sides: list[Draws], chosen: list[str], joint: Mapping[str, bool]) -
         for run, side in zip(runs, sides, strict=True)
     )
     return first, second
+
+
+def main(
+    as_json: bool, options: dict[str, str], variables: list[str] | None, rename: list[str] | None, **keywords: Any
+) -> int:
+    def split(words: list[str] | None) -> list[str]:
+        return [part for word in words or () for part in _names("", word)]
+
+    if bad := [pair for pair in split(rename) if pair.count("=") != 1]:
+        raise InputError(f"--rename takes OLD=NEW, not {listing(bad)}")
+    verdict = public(compare)(
+        **keywords, variables=split(variables), rename=dict(pair.split("=") for pair in split(rename))
+    )
+    for note in verdict.notes:
+        log.warning("%s", note)
+    if as_json:
+        print_record(as_record(verdict))
+    else:
+        print("\n".join(map(wrapped, repr(verdict).splitlines())))
+        for table in verdict.tables(8):
+            print(f"\n{table.to_string(index=False)}")
+    return EXIT_STATUS[verdict.status]

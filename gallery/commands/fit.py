@@ -1,5 +1,6 @@
 """`fit`: one method on one problem, with its draws gated."""
 
+import json
 import warnings
 from pathlib import Path
 from typing import Any
@@ -7,14 +8,19 @@ from typing import Any
 import xarray as xr
 
 from bayes_gallery import catalogue
+from bayes_gallery.agreement.verdict import EXIT_STATUS
+from bayes_gallery.commands.output import print_record
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem
 from bayes_gallery.data.wording import listing
 from bayes_gallery.engine import loading, saved_fits, storage
+from bayes_gallery.engine.calls import public
 from bayes_gallery.engine.progress import log
-from bayes_gallery.engine.runner import MANY_MODES, Fit, analysis_of, draw, draw_until_healthy
+from bayes_gallery.engine.pymc_sampler import pymc_method
+from bayes_gallery.engine.runner import draw, draw_until_healthy
 from bayes_gallery.engine.settings import Settings, one_blas_thread
-from bayes_gallery.engine.trial import pymc_method
+from bayes_gallery.report.estimates import as_text, scalar_summary
+from bayes_gallery.study import Fit
 from bayes_gallery.topic import Method, Topic, first_that_applies
 
 
@@ -60,17 +66,16 @@ def fit(
     with one_blas_thread():
         problem, ranking = loading.load(found, options, settings)
         if out is not None:
-            storage.check_writable(Path(out), analysis_of(found, problem))
+            storage.check_writable(Path(out), found.origin.analysis(problem))
         if method == "pymc":
             refuse_if_too_large(found, problem)
         loading.announce(problem)
         made, status, reason = first_that_applies(
             methods, lambda name, each: _gated(found, problem, name, each, settings)
         )
-        if made.method.promise.kind != (first := next(iter(methods.values()))).promise.kind:
-            made.notices.append(f"{first.about} does not apply here, so this is {made.method.about}: not exact draws.")
-        if found.notices and (made.method.promise.kind != "optimum" or not found.labels):
-            made.notices += found.notices(problem, made.aligned)
+        if made.promise != (first := next(iter(methods.values()))).promise.kind:
+            made.notices.append(f"{first.about} does not apply here, so this is {made.about}: not exact draws.")
+        made.notices += found.notices_on(made)
         tree = made.tree
     for notice in made.notices:
         log.warning("%s", notice)
@@ -95,7 +100,7 @@ def _gated(topic: Topic, problem: Problem, name: str, method: Method, settings: 
     if topic.rival_modes and (rivals := topic.rival_modes(problem, made.aligned)):
         return made, "unconverged", " ".join([*(fault.message for fault in faults[:1]), rivals])
     untested = faults or any((draws == draws.flat[0]).all() for draws in made.values.values())
-    may_settle = problem.work > MANY_MODES or not settings.draws or not faults
+    may_settle = topic.never_mixes(problem) or not settings.draws or not faults
     if topic.settled and untested and may_settle and (sense := topic.settled(problem, made)):
         made.notices.append(sense)
         return made, "local", sense
@@ -107,3 +112,32 @@ def _gated(topic: Topic, problem: Problem, name: str, method: Method, settings: 
         else ""
     )
     return made, "unconverged", " ".join(filter(None, [faults[0].message, advice, faults[0].advice]))
+
+
+def main(as_json: bool, options: dict[str, str], topic: str, **shared: Any) -> int:
+    found = catalogue.find(topic)
+    tree = public(fit)(found, **shared, **found.typed(options))
+    attributes, unconverged = tree.attrs, tree.attrs["status"] == "unconverged"
+    table = (found.summary or scalar_summary)(tree)
+    ranking = tree["ranking"].to_dataset().to_dataframe().reset_index() if "ranking" in tree.children else None
+    if as_json:
+        record = {name: attributes[name] for name in ("topic", "method", "status", "reason", "prior", "seconds")}
+        record |= {name: attributes[name].splitlines() for name in ("notes", "notices")}
+        record["summary"] = None if unconverged else json.loads(table.to_json(orient="index", double_precision=15))
+        print_record(record | ({} if ranking is None else {"ranking": json.loads(ranking.to_json(orient="records"))}))
+    else:
+        if ranking is not None:
+            print(ranking.round(1).to_string(index=False), end="\n\n")
+        if not unconverged:
+            sizes = tree.posterior.sizes
+            log.info(
+                "%s: %s.",
+                attributes["method"],
+                f"{sizes['chain']} chains of {sizes['draw']:,} draws" if sizes.get("draw", 0) > 1 else "one point",
+            )
+            print(as_text(table).to_string())
+    if unconverged:
+        log.warning(
+            "bayes-gallery: the draws did not converge, so there is no answer to show. %s", attributes["reason"]
+        )
+    return EXIT_STATUS["inconclusive"] if unconverged else 0

@@ -3,7 +3,9 @@
 import io
 import json
 import os
+import shutil
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +59,10 @@ def print_json(text: str) -> None:
     print(text)
 
 
+def print_record(record: Any) -> None:
+    print_json(json.dumps(record, indent=2, ensure_ascii=False))
+
+
 def print_csv(text: str) -> None:
     """CSV has no escapes, so it is written in UTF-8 if the stream's encoding would lose any of it."""
     stream = sys.stdout
@@ -67,3 +73,7 @@ def print_csv(text: str) -> None:
         log.warning("This CSV is in UTF-8, because standard output's %s cannot hold all of it.", stream.encoding)
     stream.reconfigure(encoding="utf-8", errors="surrogateescape")  # a file's name keeps its bytes
     stream.write(text)
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, shutil.get_terminal_size().columns) if sys.stdout.isatty() else text

@@ -9,11 +9,13 @@ import pandas as pd
 import xarray as xr
 
 from bayes_gallery import catalogue
+from bayes_gallery.commands.output import print_csv, print_json
 from bayes_gallery.data.errors import InputError, finite_number
 from bayes_gallery.data.formulas.design import formula_of
 from bayes_gallery.data.readers.tables import Reading, is_workbook
 from bayes_gallery.data.wording import plural
 from bayes_gallery.engine import saved_fits, storage
+from bayes_gallery.engine.calls import public
 from bayes_gallery.engine.progress import log, stage
 from bayes_gallery.engine.settings import one_blas_thread
 
@@ -88,3 +90,12 @@ def as_csv(table: pd.DataFrame) -> str:
     for name in table.select_dtypes(exclude="number"):
         table[name] = table[name].map(inert)
     return str(table.to_csv(index_label=table.index.name or "row", lineterminator="\n"))
+
+
+def main(as_json: bool, options: dict[str, str], **keywords: Any) -> int:
+    table = public(predict)(**keywords)
+    if as_json:
+        print_json(table.reset_index().to_json(orient="records", double_precision=15, force_ascii=False))
+    elif keywords["out"] is None:
+        print_csv(as_csv(table))
+    return 0

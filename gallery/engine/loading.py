@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.catalogue import check_options
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.readers.tables import is_workbook
@@ -43,7 +42,7 @@ def candidates(name: str, value: Any) -> list[Any] | None:
 
 def load(topic: Topic, options: dict[str, Any], settings: Settings) -> tuple[Problem, pd.DataFrame | None]:
     """The problem, and the ranking that chose it if there was a range."""
-    check_options(topic, options)
+    topic.check_options(options)
     if "sheet" in options and not topic.script and not is_workbook(options.get("data")):
         raise InputError("sheet chooses a sheet of a workbook, and the data is not one")
     ranged = topic.ranged

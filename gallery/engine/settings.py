@@ -1,6 +1,5 @@
 """The options that every topic shares."""
 
-import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (so that its BLAS, which Numba calls too, is loaded before it is limited)
+from loky import cpu_count
 from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from bayes_gallery.data.errors import positive_number, whole_number
@@ -49,15 +49,11 @@ class Settings:
 
     @property
     def cores(self) -> int:
-        return self.threads or available_cores()
+        return self.threads or cpu_count()
 
     def entropy(self, *keys: object) -> list[int]:
         """A seed for one use. Keyed by name, so that adding a method changes no other method's draws."""
         return [self.seed, *(zlib.crc32(str(key).encode()) for key in keys)]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

@@ -1,167 +1,29 @@
 """Put every method to the test on one problem: draw, judge, draw more if in doubt, and confirm any disagreement."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_gallery.agreement import advice, densities, posteriors, unchecked
+from bayes_gallery.agreement import advice, posteriors, unchecked
 from bayes_gallery.agreement.gates import Fault
-from bayes_gallery.agreement.quantities import Quantities, flatten
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.data.errors import InputError, NotApplicableError
-from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.data.wording import listing
-from bayes_gallery.engine.progress import log, stage
-from bayes_gallery.engine.runner import DEFINE_REFERENCE, Effort, Fit, compared, draw, draw_until_healthy
-from bayes_gallery.engine.settings import Settings
-from bayes_gallery.inference.sampling import Estimate, Sampling
-from bayes_gallery.result import Study
-from bayes_gallery.topic import Method, Topic
-
-if TYPE_CHECKING:
-    from bayes_gallery.engine.ppl.reference import Reference
-
-MOST_ROUNDS = 6
-DENSITY_POINTS = 20
-FAR_APART = 1.2  # an R-hat that longer runs seldom cure
-PILOT_STEPS = 150
-PYMC_ACCEPTANCE = 0.85  # above its own default, since one stray divergence costs a whole run
+from bayes_gallery.data.errors import NotApplicableError
+from bayes_gallery.engine.baseline import Baseline
+from bayes_gallery.engine.progress import stage
+from bayes_gallery.engine.pymc_sampler import PyMCSampler
+from bayes_gallery.engine.retries import Effort, Round, confirmed
+from bayes_gallery.engine.runner import FAR_APART, draw, draw_until_healthy
+from bayes_gallery.study import Fit, Study
+from bayes_gallery.topic import Method
 
 
-class PyMCSampler:
-    """A topic's model, in the form of a method."""
-
-    def __init__(
-        self,
-        model: Callable[[Any], Any],
-        reusable: bool = False,
-        restart: Any = None,
-        own_steps: bool = False,
-        **options: Any,
-    ) -> None:
-        """With `own_steps`, a model that NUTS cannot sample is sampled by our compiled updates of its density."""
-        self.model, self.reusable, self.restart, self.options = model, reusable, restart, options
-        self.own_steps = own_steps
-        self.latest: tuple[Problem, Reference] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"latest": None}  # compiled code stays in its own process
-
-    def reference(self, problem: Problem) -> "Reference":
-        from bayes_gallery.engine.ppl.reference import Reference
-
-        if self.latest is None or self.latest[0] is not problem:
-            self.latest = problem, Reference(self.model(problem), self.reusable)
-        return self.latest[1]
-
-    def takes_own_steps(self, problem: Problem) -> bool:
-        reference = self.reference(problem)
-        return self.own_steps and (bool(reference.model.discrete_value_vars) or not reference.has_gradient)
-
-    def prepare(self, problem: Problem) -> None:
-        from bayes_gallery.engine.ppl import discrete
-
-        if self.takes_own_steps(problem):
-            discrete.compiled(self.reference(problem))
-        elif not self.reference(problem).model.discrete_value_vars:
-            _ = self.reference(problem).compiled
-
-    def __call__(self, problem: Problem, sampling: Sampling) -> Estimate:
-        from bayes_gallery.engine.ppl import discrete
-
-        careful = replace(sampling, thin=1, target_acceptance=max(sampling.target_acceptance, PYMC_ACCEPTANCE))
-        reference, options = self.reference(problem), self.options
-        if self.takes_own_steps(problem):
-            return discrete.sample(reference, careful)
-        if self.restart:
-            pilot = reference.sample(replace(careful, draws=1, tune=PILOT_STEPS), maxdepth=6).values
-            options = options | {"starts": reference.positions(self.restart(problem, pilot, sampling.rng))}
-        return reference.sample(careful, **options)
+class _NoVerdictError(Exception):
+    """A promise's judge has left this problem to the comparison of draws."""
 
 
-def pymc_method(topic: Topic, reusable: bool = False) -> Method:
-    """Our own steps are only for a plain script, whose sampler shares no code with them."""
-    if topic.model is None:
-        raise NotApplicableError(f"{topic.name} has no PyMC model")
-    return Method(PyMCSampler(topic.model, reusable, topic.restart, not topic.own_likelihood), "the PyMC model")
-
-
-class Trial:
-    """The reference is the closed form where there is one, or else the topic's own reference, or else PyMC."""
-
-    def __init__(self, topic: Topic, problem: Any, settings: Settings, key: str = "") -> None:
-        self.topic, self.problem, self.settings, self.key = topic, problem, settings, key
-        self.tolerance = settings.tolerance or topic.tolerance
-        self.references: dict[Effort, Fit] = {}
-
-    @cached_property
-    def pymc(self) -> Method:
-        return pymc_method(self.topic)
-
-    @property
-    def reference(self) -> "Reference":
-        assert isinstance(self.pymc.function, PyMCSampler)
-        return self.pymc.function.reference(self.problem)
-
-    @cached_property
-    def _first_reference(self) -> tuple[Fit, Effort]:
-        try:
-            if self.topic.closed_form is None:
-                raise NotApplicableError
-            method = Method(self.topic.closed_form, "independent draws from the exact answer")
-            settings = replace(self.settings, chains=max(self.settings.chains or 4, 2))
-            fit, effort = draw(self.topic, self.problem, "exact", method, settings, key=self.key), Effort()
-        except NotApplicableError:
-            name, method = ("reference", self.topic.reference) if self.topic.reference else ("pymc", self.pymc)
-            fit, effort, _ = draw_until_healthy(self.topic, self.problem, name, method, self.settings, self.key)
-        self.references[effort] = fit
-        return fit, effort
-
-    @property
-    def reference_fit(self) -> Fit:
-        return self._first_reference[0]
-
-    def _reference_at(self, effort: Effort) -> Fit:
-        if effort not in self.references:
-            first = self.reference_fit
-            self.references[effort] = draw(
-                self.topic, self.problem, first.name, first.method, self.settings, effort, self.key
-            )
-        return self.references[effort]
-
-    @cached_property
-    def _pymc_fit(self) -> Fit:
-        if self.reference_fit.name == "pymc":
-            return self.reference_fit
-        return draw(self.topic, self.problem, "pymc", self.pymc, replace(self.settings, draws=250), key=self.key)
-
-    @cached_property
-    def positions(self) -> np.ndarray:
-        """Up to 2,000 of PyMC's draws, in its unconstrained coordinates."""
-        pooled = {name: array.reshape(-1, *array.shape[2:]) for name, array in self._pymc_fit.estimate.values.items()}
-        return self.reference.positions({name: array[:: 1 + len(array) // 2_000] for name, array in pooled.items()})
-
-    def quantities(self, *runs: Values) -> list[Quantities]:
-        """Runs in the model's variables, relabelled together, as the quantities that they share."""
-        topic, problem = self.topic, self.problem
-        if topic.omissions:
-            runs = tuple({name: run[name] for name in run if all(name in other for other in runs)} for run in runs)
-        aligned = topic.labels.align(runs, problem.dims) if topic.labels else runs
-        reported = [dict(compared(topic, problem, run)) for run in aligned]
-        for run, values in zip(runs, reported, strict=True):
-            finite = all(np.isfinite(array).all() for array in values.values())
-            if topic.log_likelihood and finite and (log_likelihood := topic.log_likelihood(problem, run)) is not None:
-                values["log likelihood"] = log_likelihood
-        shared = [name for name in reported[-1] if all(name in values for values in reported)]
-        if not shared:
-            raise InputError(f"the two sides share no variable: {' against '.join(map(listing, reported))}")
-        return [
-            flatten({name: values[name] for name in shared}, "", problem.dims, problem.coords) for values in reported
-        ]
-
+class Trial(Baseline):
     def compare(self, fit: Fit, reference: Fit) -> Verdict:
         sides = self.quantities(fit.estimate.values, reference.estimate.values)
         a, b = (
@@ -172,107 +34,44 @@ class Trial:
         if faults := [*stuck, *reference.hidden_faults, *fit.hidden_faults]:
             barred = Verdict("inconclusive", faults[0].message, advice=faults[0].advice, resolution=np.inf)
             return barred.leaving_out(a.names, "of a failed gate")
-        return _advised(posteriors.judge(a, b, self.tolerance, self.topic), own)
+        return _advised(posteriors.judge(a, b, self.tolerance, self.topic.audience), own)
 
-    @cached_property
-    def same_model(self) -> Verdict | None:
-        """Whether the two sides' densities match, near the posterior and twice as far out.
-
-        None if they cannot be compared.
-        """
-        topic, problem = self.topic, self.problem
-        if (
-            topic.model is None
-            or not (topic.target or (topic.log_likelihood and topic.own_likelihood))
-            or self.reference.model.discrete_value_vars
-        ):
-            return None
-        rng, points = np.random.default_rng(self.settings.entropy("densities")), self.positions
-        points = points[rng.integers(len(points), size=DENSITY_POINTS)]
-        points = points + points.std(axis=0) * rng.standard_normal(points.shape)
-        if topic.target:
-            target = topic.target(problem)
-            names = self.reference.coordinates
-            gradient = target.has_gradient and self.reference.has_gradient
-            return densities.compare_densities(target, self.reference.log_density, points, names, gradient)
-        assert topic.log_likelihood
-        ours = topic.log_likelihood(problem, self.reference.values(points[None]))[0]
-        theirs = np.array([self.reference.log_likelihood(point)[0] for point in points])
-        return densities.compare_values(
-            ours, theirs, "log likelihood", "Check the likelihood's terms, and the rows used."
-        )
-
-    def judge_exact(self, name: str, method: Method) -> tuple[Fit, Verdict]:
+    def judge_exact(self, name: str, method: Method) -> Round:
         topic, problem, settings = self.topic, self.problem, self.settings
         if self.reference_fit.health.faults:  # there can be no agreement, so retries would be wasted
             fit, effort = draw(topic, problem, name, method, settings, key=self.key), Effort()
         else:
             fit, effort, _ = draw_until_healthy(topic, problem, name, method, settings, self.key)
-        efforts, accused = [effort, self._first_reference[1]], None
-        hopeless = bool(fit.health.faults or self.reference_fit.health.faults)  # each has had its retries already
-        for round_ in range(1, MOST_ROUNDS + 1):
-            reference = self._reference_at(efforts[1])
-            with stage(f"{topic.name}: comparing {name}"):
-                verdict = self.compare(fit, reference)
-            if verdict.status == "disagree" and accused is not None:
-                return fit, verdict.noting(
-                    "The disagreement appeared twice, the second time on fresh draws of both sides."
-                )
-            growth = (1.0, 1.0) if settings.draws else verdict.growth or (1.0, 1.0)
-            if verdict.status == "disagree":
-                accused = verdict
-                harder = [
-                    replace(each.more(1 if settings.draws or hopeless else 2), repeat=each.repeat + 1)
-                    for each in efforts
-                ]
-            else:
-                sides = zip(efforts, growth, (fit, reference), strict=True)
-                harder = [each.more(times, side.divergences > 0) for each, times, side in sides]
-                if verdict.status == "agree" or hopeless or harder == efforts:
-                    break
-            if round_ == MOST_ROUNDS:
-                break
-            log.info("  %s: the verdict on %s so far is '%s'; drawing afresh", topic.name, name, verdict.status)
-            if harder[0] != efforts[0]:
-                fit = draw(topic, problem, name, method, settings, harder[0], self.key)
-            efforts = harder
-        if verdict.status == "disagree":
-            verdict = replace(verdict, status="inconclusive", reason=f"Not confirmed on fresh draws: {verdict.reason}")
-        return fit, (
-            verdict.noting(f"A first disagreement did not recur on fresh draws: {accused.reason}")
-            if accused is not None
-            else verdict
-        )
 
-    def judge_promise(self, name: str, method: Method) -> tuple[Fit, Verdict | None]:
-        """A verdict with a resolution rests on noise. It gets more draws if in doubt, and must disagree twice."""
-        assert method.promise.judge
-        effort, accused, fixed = Effort(), "", self.settings.draws
-        while True:
-            fit = draw(self.topic, self.problem, name, method, self.settings, effort, self.key)
+        def judge(efforts: Sequence[Effort]) -> Round:
+            nonlocal fit, effort
+            if efforts[0] != effort:
+                fit, effort = draw(topic, problem, name, method, settings, efforts[0], self.key), efforts[0]
+            reference = self.reference_at(efforts[1])
+            with stage(f"{topic.name}: comparing {name}"):
+                return Round([fit, reference], self.compare(fit, reference))
+
+        healthy = not (fit.health.faults or self.reference_fit.health.faults)  # each has had its retries already
+        return confirmed(judge, [effort, self.first_reference[2]], not settings.draws, may_retry=healthy)
+
+    def judge_promise(self, name: str, method: Method) -> Round:
+        def judge(efforts: Sequence[Effort]) -> Round:
+            assert method.promise.judge
+            fit = draw(self.topic, self.problem, name, method, self.settings, efforts[0], self.key)
             with stage(f"{self.topic.name}: checking {name}"):
-                verdict = method.promise.judge(fit, self)
-            if verdict is None or verdict.resolution is None:
-                return fit, verdict
-            if verdict.status == "disagree":
-                if accused:
-                    return fit, verdict.noting("The disagreement appeared twice, the second time on fresh draws.")
-                accused, effort = verdict.reason, replace(effort.more(1 if fixed else 2), repeat=1)
-            elif verdict.growth and not fixed and (harder := effort.more(verdict.growth[0])) != effort:
-                effort = harder
-            elif accused:
-                return fit, verdict.noting(f"A first disagreement did not recur on fresh draws: {accused}")
-            else:
-                return fit, verdict
-            log.info("  %s: the verdict on %s so far is '%s'; drawing afresh", self.topic.name, name, verdict.status)
+                if (verdict := method.promise.judge(fit, self)) is None:
+                    raise _NoVerdictError
+            return Round([fit], verdict)
+
+        return confirmed(judge, [Effort()], not self.settings.draws, may_retry=True)
 
     def judge(self, name: str, method: Method) -> tuple[Fit, Verdict]:
         if method.promise.judge:
-            fit, promised = self.judge_promise(name, method)
-            if promised is not None:
-                return fit, promised
-        fit, verdict = self.judge_exact(name, method)
-        left_out = unchecked.between(self.topic, self.problem, fit.estimate, self.reference_fit.estimate.values)
+            with suppress(_NoVerdictError):
+                (fit,), verdict = self.judge_promise(name, method)
+                return fit, verdict
+        (fit, _), verdict = self.judge_exact(name, method)
+        left_out = unchecked.between(self.topic, self.problem, fit.estimate, self.reference_draws)
         verdict = unchecked.named_in(self._with_densities(name, verdict), left_out)
         return fit, verdict.noting(fit.estimate.remark) if self.topic.omissions and fit.estimate.remark else verdict
 
@@ -294,7 +93,7 @@ class Trial:
 
         If the user fixed the number of draws and the chains are not far apart, the gates' own advice stands.
         """
-        sampler = reference.method.function
+        sampler = self.pymc.function if reference.name == "pymc" else None
         if not (isinstance(sampler, PyMCSampler) and sampler.takes_own_steps(self.problem)):
             return None
         health = reference.health
@@ -304,7 +103,9 @@ class Trial:
         if self.settings.draws and not is_stuck:
             return None
         labels = "" if self.topic.labels or reference.estimate.locked else " If labels switch, set relabel instead."
-        return health.faults[0]._replace(kind="broken" if is_stuck else "unmixed", advice=DEFINE_REFERENCE + labels)
+        return health.faults[0]._replace(
+            kind="broken" if is_stuck else "unmixed", advice=advice.DEFINE_REFERENCE + labels
+        )
 
     def study(self, methods: Mapping[str, Method]) -> Study:
         study = Study(self.problem)
@@ -322,7 +123,9 @@ class Trial:
                 study.skipped["pymc"] = why
             elif self.topic.model:
                 study.fits["pymc"], study.verdicts["pymc"] = self.judge("pymc", self.pymc)
-        study.verdicts = {name: advice.on_verdict(verdict, self.topic) for name, verdict in study.verdicts.items()}
+        study.verdicts = {
+            name: advice.on_verdict(verdict, self.topic.audience) for name, verdict in study.verdicts.items()
+        }
         return study
 
 

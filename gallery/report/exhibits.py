@@ -12,12 +12,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.inference.turns import turn
+from bayes_gallery.study import Fit, Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from bayes_gallery.engine.runner import Fit
-    from bayes_gallery.result import Study
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more of Paul Tol's.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933")
@@ -68,16 +66,16 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def colour(fit: "Fit") -> str:
+def colour(fit: Fit) -> str:
     """A method's colour: the same in every figure, and on every page that has a method of that name."""
-    names = [*fit.topic.methods, fit.name]
+    names = [*fit.origin.methods, fit.name]
     taken = {FIXED_COLOURS.get(name) for name in names}
     spare = [each for each in PALETTE if each not in taken]
     others = [name for name in names if name not in FIXED_COLOURS]
     return FIXED_COLOURS.get(fit.name) or spare[others.index(fit.name) % len(spare)]
 
 
-def colour_of(study: "Study", name: str) -> str:
+def colour_of(study: Study, name: str) -> str:
     """A method's colour, whether or not this run fitted it."""
     return colour(replace(study.default, name=name))
 

@@ -21,7 +21,8 @@ from bayes_gallery.report import figures
 from bayes_gallery.report.estimates import as_text, scalar_summary
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, colour, house_style
 from bayes_gallery.report.listings import beneath, listings, paragraphs
-from bayes_gallery.result import Result, Study
+from bayes_gallery.study import Study
+from bayes_gallery.topic import Topic
 
 LIBRARIES = ("bayes-gallery", "pymc", "nutpie", "arviz", "numba", "numpy")
 MOST_SUMMARY_ROWS = 60
@@ -95,11 +96,10 @@ def _comparison(study: Study) -> tuple[list[Exhibit], list[Exhibit]]:
     return shown, [plot for run in sides for plot in figures.arviz_plots(run, [n for n in names if n in run.names][:3])]
 
 
-def topic_page(result: Result, record: dict[str, Any]) -> bytes:
-    topic, study = result.topic, result.study
+def topic_page(topic: Topic, study: Study, record: dict[str, Any]) -> bytes:
     with house_style():
         own = list(topic.figures(study)) if topic.figures else []
-        exact = study.default.method.promise.kind == "exact"
+        exact = study.default.promise == "exact"
         checks = list(topic.checks(study)) if topic.checks and exact else []
         comparison, diagnostics = _comparison(study)
     model = [topic.model_source or topic.model] if topic.model else []
@@ -116,7 +116,7 @@ def topic_page(result: Result, record: dict[str, Any]) -> bytes:
         mathematics=[_typeset(line) for line in topic.mathematics],
         model=listings([*model, *beneath(model, "models")]),
         shared={"steps": listings(topic.steps), "primitives": listings(beneath(topic.steps))},
-        algorithms={name: _shown(fit.method.algorithm) for name, fit, _ in result.each() if fit.method.algorithm},
+        algorithms={name: _shown(fit.algorithm) for name, fit, _ in study.each() if fit.algorithm},
         exhibits=own,
         main=next(filter(None, (each.frames[each.start].image for each in (*own, *reversed(comparison)))), None),
         comparison=comparison,
@@ -124,8 +124,8 @@ def topic_page(result: Result, record: dict[str, Any]) -> bytes:
         checks=checks,
         summary=summary,
         most_rows=MOST_SUMMARY_ROWS,
-        verdicts=result.verdicts,
-        colours={name: colour(fit) for name, fit, _ in result.each()},
+        verdicts={name: verdict for name, _, verdict in study.each() if verdict is not None},
+        colours={name: colour(fit) for name, fit, _ in study.each()},
         credits=sorted({each.problem.credit for each in (study, *study.examples.values())} - {""}),
         versions={name: version(name) for name in LIBRARIES},
     )

@@ -7,20 +7,15 @@ import time
 from collections.abc import Iterable
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from bayes_gallery.algorithms import Kind
-from bayes_gallery.data.readers.netcdf import as_netcdf
+from bayes_gallery.calibration import Calibration
 from bayes_gallery.engine import storage
-from bayes_gallery.engine.progress import log, stage
-from bayes_gallery.engine.settings import one_blas_thread
+from bayes_gallery.engine.progress import log
 from bayes_gallery.report import pages
 from bayes_gallery.report.exhibits import GREY, PALE, PALETTE, Exhibit, canvas, exhibit, house_style
-from bayes_gallery.result import Result
 from bayes_gallery.topic import Topic
-
-if TYPE_CHECKING:
-    from bayes_gallery.calibration import Calibration
 
 PAGE_FILES = ("index.html", "result.json")
 
@@ -44,14 +39,6 @@ def _check_own_place(place: Path, names: Iterable[str]) -> None:
     storage.check_place(place / "index.html")
     for path in _in_the_way(place, names):
         storage.check_writable(path, None)
-
-
-def files_of(result: Result) -> dict[str, bytes]:
-    with one_blas_thread(), stage(f"{result.topic.name}: writing the page"):
-        record = result.to_dict()
-        files = {f"{name}.nc": as_netcdf(tree) for name, tree in result.fits.items()}
-        page = pages.topic_page(result, record)
-    return files | {"index.html": page, "result.json": json.dumps(record, indent=2, ensure_ascii=False).encode()}
 
 
 def _files_in(place: Path) -> list[str]:
@@ -86,7 +73,7 @@ def publish(folder: Path, name: str, files: dict[str, bytes]) -> Path:
     return place / "index.html"
 
 
-def publish_calibration(folder: Path, calibration: "Calibration") -> Path:
+def publish_calibration(folder: Path, calibration: Calibration) -> Path:
     page = calibration.save(_place_for(folder / "calibration", calibration.topic, calibration.analysis, PAGE_FILES))
     _refresh_index(folder)
     return page

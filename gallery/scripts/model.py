@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
+from bayes_gallery.agreement.comparison import Omission
 from bayes_gallery.agreement.unchecked import undetermined
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import listing
@@ -17,7 +18,6 @@ from bayes_gallery.engine.storage import fingerprint
 from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.scripts.problem import ScriptProblem
 from bayes_gallery.scripts.source import Source
-from bayes_gallery.topic import Omission
 
 MOST_DERIVED = 100  # entries of the Deterministics that are computed for a sampler that does not return them
 

@@ -60,11 +60,7 @@ def load(
     """
     if data is None:
         problem = read_labelled("penguins", formula or PENGUINS, prior_sd, neighbours)
-        return (
-            problem
-            if formula
-            else replace(problem, question=page.QUESTION, notes=problem.notes + problem.notices, notices=())
-        )
+        return problem if formula else replace(problem.as_featured(), notes=problem.notes + problem.notices, notices=())
     return read_labelled(data, formula, prior_sd, neighbours, Reading(decimal, sheet))
 
 
@@ -105,10 +101,40 @@ def too_large(problem: Labelled) -> str:
 
 BAYES_RULE = Promise("known", judges.judge_discriminant)
 
+METHODS = {
+    "nuts": Method(classification.sample, "logistic regression, by NUTS", algorithm=algorithms.NUTS),
+    "newton": Method(
+        classification.newton, "logistic regression's most probable weights", optimum(), algorithm=algorithms.NEWTON
+    ),
+    "laplace": Method(
+        classification.gaussian,
+        "logistic regression, by Laplace's approximation",
+        laplace(),
+        algorithm=algorithms.LAPLACE,
+    ),
+    "linear-discriminant": Method(
+        partial(classification.discriminant, shared=True),
+        "linear discriminant analysis",
+        BAYES_RULE,
+        algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
+    ),
+    "quadratic-discriminant": Method(
+        partial(classification.discriminant, shared=False),
+        "quadratic discriminant analysis",
+        BAYES_RULE,
+        algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
+    ),
+    "neighbours": Method(
+        classification.neighbours,
+        "k nearest neighbours",
+        Promise("known", judges.judge_neighbours),
+        algorithm=Algorithm("Smoothers and predictors", [classification.neighbours, smoothing.nearest]),
+    ),
+}
 topic = Topic(
     name="classification",
     title="Classification",
-    question=page.QUESTION,
+    question="Which species is a penguin, given its bill and its flipper?",
     order=22,
     story=__doc__,
     mathematics=[
@@ -119,42 +145,13 @@ topic = Topic(
     ],
     load=load,
     model=from_models("classification"),
-    methods={
-        "nuts": Method(classification.sample, "logistic regression, by NUTS", algorithm=algorithms.NUTS),
-        "newton": Method(
-            classification.newton, "logistic regression's most probable weights", optimum(), algorithm=algorithms.NEWTON
-        ),
-        "laplace": Method(
-            classification.gaussian,
-            "logistic regression, by Laplace's approximation",
-            laplace(),
-            algorithm=algorithms.LAPLACE,
-        ),
-        "linear-discriminant": Method(
-            partial(classification.discriminant, shared=True),
-            "linear discriminant analysis",
-            BAYES_RULE,
-            algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
-        ),
-        "quadratic-discriminant": Method(
-            partial(classification.discriminant, shared=False),
-            "quadratic discriminant analysis",
-            BAYES_RULE,
-            algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
-        ),
-        "neighbours": Method(
-            classification.neighbours,
-            "k nearest neighbours",
-            Promise("known", judges.judge_neighbours),
-            algorithm=Algorithm("Smoothers and predictors", [classification.neighbours, smoothing.nearest]),
-        ),
-    },
+    methods=METHODS,
     steps=[classification.log_density],
     target=classification.target,
     length=affordable_length(4e8),
     too_large=too_large,
-    answer=page.answer,
-    figures=page.figures,
+    answer=partial(page.answer, METHODS),
+    figures=partial(page.figures, METHODS),
     notices=notices,
     summary=summary,
     predict=predict,

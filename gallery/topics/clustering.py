@@ -32,7 +32,6 @@ from bayes_gallery.topics import mixture
 from bayes_gallery.topics.judges import clustering as judges
 from bayes_gallery.topics.pages import clustering as page
 
-QUESTION = "When does k-means find the groups, and when does it not?"
 MOST_CHECKED = 2_000_000  # rows × components × columns
 MOST_PARAMETERS = 1_000  # components × columns
 LEARNS = {1: "with one fixed stiffness", 2: "learning weights and radii", 3: "learning a width along each axis"}
@@ -89,7 +88,7 @@ def load(
     )
     if data is None:
         notes = (f"{len(problem.points)} made-up points, uniform in two squares.", *problem.notes[1:])
-        return replace(problem, question=QUESTION, notes=notes)
+        return replace(problem.as_featured(), notes=notes)
     return replace(problem, question=f"How do the rows cluster by {joined(problem.coords['feature'], 4)}?")
 
 
@@ -124,7 +123,7 @@ def too_large(problem: Clusters) -> str:
 topic = Topic(
     name="clustering",
     title="k-means and its relatives",
-    question=QUESTION,
+    question="When does k-means find the groups, and when does it not?",
     order=16,
     story=__doc__,
     mathematics=[

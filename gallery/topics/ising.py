@@ -16,9 +16,9 @@ from functools import partial
 
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice, make_lattice
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference.ising import methods as ising
 from bayes_gallery.inference.ising import moves as ising_moves
+from bayes_gallery.study import Fit
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import ising as judges
 from bayes_gallery.topics.pages import ising as page

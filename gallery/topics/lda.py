@@ -26,8 +26,6 @@ from bayes_gallery.topics.judges import lda as judges
 from bayes_gallery.topics.pages import lda as page
 from bayes_gallery.topics.shared import topic_models
 
-QUESTION = "What have American presidents talked about, and when?"
-
 
 def load(
     data: Any = None,
@@ -51,7 +49,8 @@ def load(
     """
     source, usual = ("state-of-the-union-small", 3) if data is None else (data, 10)
     problem = read_corpus(source, text, usual if topics is None else topics, alpha, eta, stop_words, vocabulary, sheet)
-    return replace(problem, question=QUESTION if data is None else f"What are the documents of {problem.source} about?")
+    question = f"What are the documents of {problem.source} about?"
+    return problem.as_featured() if data is None else replace(problem, question=question)
 
 
 def full_corpus() -> Corpus:
@@ -84,7 +83,7 @@ VARIATIONAL = Algorithm(
 topic = Topic(
     name="lda",
     title="Latent Dirichlet allocation",
-    question=QUESTION,
+    question="What have American presidents talked about, and when?",
     order=4,
     story=__doc__,
     mathematics=[
@@ -131,6 +130,7 @@ topic = Topic(
     figures=page.figures,
     checks=page.checks,
     settled=topic_models.settled,
+    never_mixes=topic_models.never_mixes,
     summary=topic_models.summary,
     predict=topic_models.predict,
     ranged=Ranged("topics", topic_models.held_out_score, "the likelihood of held-out tokens"),

@@ -20,7 +20,7 @@ from bayes_gallery.data.problems.regression import Regression, read_regression
 from bayes_gallery.data.readers.tables import Reading, read_table
 from bayes_gallery.inference.regression import linear
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topic import Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages.effects import clearest_term, interval
 from bayes_gallery.topics.pages.regression import band, checks, fitted_figure
@@ -28,7 +28,6 @@ from bayes_gallery.topics.shared import prior_pull, regression
 from bayes_gallery.topics.shared.outcomes import NORMAL
 
 LAST_GAMES = 2008
-QUESTION = "How fast will the Olympic 100 m be won?"
 
 
 def load(
@@ -50,7 +49,7 @@ def load(
     games = read_table("olympic-men")
     games.frame = games.frame[games.frame["year"].astype(int) <= LAST_GAMES]
     problem = read_regression("linear", games, formula or "seconds ~ year", prior)
-    return regression.question_for(problem) if formula else regression.asking(problem, QUESTION)
+    return regression.question_for(problem) if formula else problem.as_featured()
 
 
 def since(study: Study) -> pd.DataFrame:
@@ -60,7 +59,7 @@ def since(study: Study) -> pd.DataFrame:
 
 
 def answer(study: Study) -> str:
-    if study.problem.question != QUESTION:
+    if not study.problem.featured:
         return clearest_term(study)
     first, last = since(study).iloc[0], since(study).iloc[-1]
     return (
@@ -71,7 +70,7 @@ def answer(study: Study) -> str:
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
-    if study.problem.question != QUESTION:
+    if not study.problem.featured:
         yield fitted_figure(NORMAL, study)
         return
     rows, later, years = study.problem.rows, since(study), np.arange(1892.0, 2030)
@@ -110,7 +109,7 @@ GIBBS = Algorithm(
 topic = Topic(
     name="linear",
     title="Linear regression",
-    question=QUESTION,
+    question="How fast will the Olympic 100 m be won?",
     order=1,
     story=__doc__,
     mathematics=[

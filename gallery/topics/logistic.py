@@ -38,9 +38,7 @@ def load(
     sheet: which sheet of a workbook to read
     """
     if data is None and formula is None:
-        return regression.asking(
-            read_regression("logistic", "wells", "switch ~ distance + arsenic", prior), page.QUESTION
-        )
+        return read_regression("logistic", "wells", "switch ~ distance + arsenic", prior).as_featured()
     return regression.question_for(
         read_regression("logistic", "wells" if data is None else data, formula, prior, reading=Reading(decimal, sheet))
     )
@@ -55,7 +53,7 @@ def challenger() -> Regression:
 topic = Topic(
     name="logistic",
     title="Logistic regression",
-    question=page.QUESTION,
+    question="Will a family switch from a well that holds arsenic?",
     order=2,
     story=__doc__,
     mathematics=[

@@ -59,7 +59,7 @@ def load(
     """
     problem = read_points("faithful" if data is None else data, columns, components, Reading(decimal, sheet), prior)
     question = f"What groups are there in {joined(problem.coords['feature'], 4)}?"
-    return replace(problem, question=page.QUESTION if data is None and components == 2 else question)
+    return problem.as_featured() if data is None and components == 2 else replace(problem, question=question)
 
 
 def compared(problem: Points, values: Values) -> Values:
@@ -138,7 +138,7 @@ CAVI = Algorithm("Variational inference", [mixture_variational.cavi_steps, mixtu
 topic = Topic(
     name="mixture",
     title="Gaussian mixture",
-    question=page.QUESTION,
+    question="Does Old Faithful have two kinds of eruption?",
     order=3,
     story=__doc__,
     mathematics=[

@@ -41,7 +41,7 @@ def load(
     if data is None:
         problem = read_messages("sms", text or "text", label, smoothing)
         masks = "Phone numbers and addresses are masked by words such as 'phonenumber', which count like any other."
-        return replace(problem, question=page.QUESTION, notes=(*problem.notes, masks))
+        return replace(problem.as_featured(), notes=(*problem.notes, masks))
     return read_messages(data, text, label, smoothing, sheet)
 
 
@@ -78,7 +78,7 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
 topic = Topic(
     name="naive-bayes",
     title="Naive Bayes",
-    question=page.QUESTION,
+    question="Can counting words tell spam from a real message?",
     order=23,
     story=__doc__,
     mathematics=[

@@ -47,7 +47,7 @@ def load(
             read_regression("poisson", data, formula, prior, exposure, Reading(decimal, sheet))
         )
     problem = read_regression("poisson", "doctors", formula or DOCTORS, prior, exposure or "person_years")
-    return regression.question_for(problem) if formula else regression.asking(problem, page.QUESTION)
+    return regression.question_for(problem) if formula else problem.as_featured()
 
 
 def horse_kicks() -> Regression:
@@ -59,7 +59,7 @@ def horse_kicks() -> Regression:
 topic = Topic(
     name="poisson",
     title="Poisson counts and Laplace's method",
-    question=page.QUESTION,
+    question="How much did smoking raise British doctors' risk of coronary death?",
     order=5,
     story=__doc__,
     mathematics=[

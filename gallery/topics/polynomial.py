@@ -60,7 +60,7 @@ def load(
     penalties = polynomial.PENALTIES if penalty is None else np.array([positive_number("penalty", penalty)])
     if data is None:
         problem = read_curve("motorcycle", formula or "acceleration ~ milliseconds", test, Reading(decimal, sheet))
-        problem = problem if formula else replace(problem, question=page.QUESTION)
+        problem = problem if formula else problem.as_featured()
     else:
         problem = read_curve(data, formula, test, Reading(decimal, sheet))
     degrees = [] if degree is None else [whole_number("degree", degree, 0, MOST_DEGREE)]
@@ -123,10 +123,46 @@ def too_large(problem: Curve) -> str:
 
 SOLVES, AVERAGES = Promise("optimum", judges.judge_least_squares), Promise("known", judges.judge_smoother)
 
+METHODS = {
+    "conjugate": with_test_error(
+        polynomial.conjugate,
+        "independent draws from the Normal-Gamma posterior",
+        Algorithm(
+            "Closed forms and exact draws", [polynomial.posterior, polynomial.conjugate, polynomial.log_evidence]
+        ),
+    ),
+    "ridge": with_test_error(
+        polynomial.ridge, "ridge regression", Algorithm("Closed forms and exact draws", [polynomial.ridge]), SOLVES
+    ),
+    "least-squares": with_test_error(
+        polynomial.least_squares,
+        "least squares, by the pseudo-inverse",
+        Algorithm("Closed forms and exact draws", [polynomial.least_squares, polynomial.pseudo_inverse]),
+        SOLVES,
+    ),
+    "neighbours": with_test_error(
+        partial(polynomial.smoother, "neighbours"),
+        "nearest-neighbour regression",
+        Algorithm("Smoothers and predictors", [smoothing.nearest, polynomial.smoother]),
+        AVERAGES,
+    ),
+    "gaussian-kernel": with_test_error(
+        partial(polynomial.smoother, "gaussian_width"),
+        "Gaussian kernel regression",
+        Algorithm("Smoothers and predictors", [smoothing.gaussian, polynomial.smoother]),
+        AVERAGES,
+    ),
+    "uniform-kernel": with_test_error(
+        partial(polynomial.smoother, "uniform_width"),
+        "uniform kernel regression",
+        Algorithm("Smoothers and predictors", [smoothing.uniform, polynomial.smoother]),
+        AVERAGES,
+    ),
+}
 topic = Topic(
     name="polynomial",
     title="Curve fitting and Occam's razor",
-    question=page.QUESTION,
+    question="How flexible should the curve through a motorcycle crash be?",
     order=21,
     story=__doc__,
     mathematics=[
@@ -136,46 +172,11 @@ topic = Topic(
     ],
     load=load,
     model=from_models("polynomial"),
-    methods={
-        "conjugate": with_test_error(
-            polynomial.conjugate,
-            "independent draws from the Normal-Gamma posterior",
-            Algorithm(
-                "Closed forms and exact draws", [polynomial.posterior, polynomial.conjugate, polynomial.log_evidence]
-            ),
-        ),
-        "ridge": with_test_error(
-            polynomial.ridge, "ridge regression", Algorithm("Closed forms and exact draws", [polynomial.ridge]), SOLVES
-        ),
-        "least-squares": with_test_error(
-            polynomial.least_squares,
-            "least squares, by the pseudo-inverse",
-            Algorithm("Closed forms and exact draws", [polynomial.least_squares, polynomial.pseudo_inverse]),
-            SOLVES,
-        ),
-        "neighbours": with_test_error(
-            partial(polynomial.smoother, "neighbours"),
-            "nearest-neighbour regression",
-            Algorithm("Smoothers and predictors", [smoothing.nearest, polynomial.smoother]),
-            AVERAGES,
-        ),
-        "gaussian-kernel": with_test_error(
-            partial(polynomial.smoother, "gaussian_width"),
-            "Gaussian kernel regression",
-            Algorithm("Smoothers and predictors", [smoothing.gaussian, polynomial.smoother]),
-            AVERAGES,
-        ),
-        "uniform-kernel": with_test_error(
-            partial(polynomial.smoother, "uniform_width"),
-            "uniform kernel regression",
-            Algorithm("Smoothers and predictors", [smoothing.uniform, polynomial.smoother]),
-            AVERAGES,
-        ),
-    },
+    methods=METHODS,
     log_likelihood=polynomial.log_likelihood,
     too_large=too_large,
-    answer=page.answer,
-    figures=page.figures,
+    answer=partial(page.answer, METHODS),
+    figures=partial(page.figures, METHODS),
     checks=page.checks,
     summary=summary,
     predict=predict,

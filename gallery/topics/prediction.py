@@ -36,11 +36,11 @@ def load(
     sheet: which sheet of a workbook to read
     """
     problem = read_characters("pride-and-prejudice" if data is None else data, text, order, smoothing, sheet)
-    return replace(problem, question=judges.QUESTION) if data is None else problem
+    return problem.as_featured() if data is None else problem
 
 
 def after_a_space() -> Characters:
-    return replace(load(), question="On one context of the order-1 model: what follows a space")
+    return replace(load(), featured=False, question="On one context of the order-1 model: what follows a space")
 
 
 EVIDENCE = Promise("known", judges.judge_evidence)
@@ -48,7 +48,7 @@ EVIDENCE = Promise("known", judges.judge_evidence)
 topic = Topic(
     name="prediction",
     title="Prediction and compression",
-    question=judges.QUESTION,
+    question="How many bits does it take to write down Pride and Prejudice?",
     order=24,
     story=__doc__,
     mathematics=[

@@ -24,7 +24,6 @@ from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import seven_scientists as judges
 from bayes_gallery.topics.pages import seven_scientists as page
 
-QUESTION = "Seven scientists measure one quantity and disagree wildly. What is its value?"
 PAIR = (13.01, 7.39)
 
 
@@ -48,7 +47,7 @@ def load(
         "seven-scientists" if data is None else data, column, prior, unit, Reading(decimal, sheet)
     )
     question = f"What is {problem.name}, if some of its {problem.readings.size} readings are far noisier than others?"
-    return replace(problem, question=QUESTION if data is None else question)
+    return problem.as_featured() if data is None else replace(problem, question=question)
 
 
 def compared(problem: Measurements, values: Values) -> Values:
@@ -61,7 +60,7 @@ def compared(problem: Measurements, values: Values) -> Values:
 topic = Topic(
     name="seven-scientists",
     title="The seven scientists",
-    question=QUESTION,
+    question="Seven scientists measure one quantity and disagree wildly. What is its value?",
     order=15,
     story=__doc__,
     mathematics=[

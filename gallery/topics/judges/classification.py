@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import softmax
 
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.problems.classes import Labelled
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.regression import classification
 from bayes_gallery.report import model_checks
+from bayes_gallery.study import Fit
 from bayes_gallery.topics.shared.neighbours import nearby
 from bayes_gallery.topics.shared.scoring import probabilities
 
@@ -20,10 +20,10 @@ def _matches(fit: Fit, problem: Labelled, rows: np.ndarray, theirs: np.ndarray, 
     return reproduces("Its probabilities", probabilities(fit.values, problem.features[rows]), theirs, source, 1e-6)
 
 
-def judge_discriminant(fit: Fit, trial: Trial) -> Verdict:
+def judge_discriminant(fit: Fit, case: Case) -> Verdict:
     from scipy import stats
 
-    problem: Labelled = trial.problem
+    problem: Labelled = case.problem
     points, (count, features) = stats.zscore(problem.features), problem.features.shape
     groups = [points[problem.label == k] for k in range(len(problem.classes))]
     scatters = [len(group) * np.atleast_2d(np.cov(group.T, bias=True)) for group in groups]
@@ -35,8 +35,8 @@ def judge_discriminant(fit: Fit, trial: Trial) -> Verdict:
     return _matches(fit, problem, rows, softmax(joint, axis=0).T, "those of Bayes' rule on SciPy's Gaussians")
 
 
-def judge_neighbours(fit: Fit, trial: Trial) -> Verdict:
-    problem: Labelled = trial.problem
+def judge_neighbours(fit: Fit, case: Case) -> Verdict:
+    problem: Labelled = case.problem
     rows, classes = model_checks.some_rows(problem.label.size, JUDGED_ROWS), len(problem.classes)
     voters = nearby(problem.points, problem.points[rows], fit.values["neighbours"].item())
     votes = np.array([np.bincount(problem.label[near], minlength=classes) for near in voters])

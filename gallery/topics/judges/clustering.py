@@ -8,12 +8,12 @@ from scipy.linalg import eigh
 from scipy.special import digamma, gammaincc, gammaln, log_softmax, logsumexp, polygamma, softmax
 
 from bayes_gallery.agreement.averages import moment_gaps, unhealthy, within_error
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.promises import at_a_peak, reproduces
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.problems.clusters import Clusters
 from bayes_gallery.data.problems.mixture_prior import MixturePrior
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
+from bayes_gallery.study import Fit
 from bayes_gallery.topic import Promise
 
 RECOVERED, MISSED = 0.99, 0.8  # shares of the points in their true group; a coin gets about half
@@ -30,11 +30,11 @@ def _labels_fit(fit: Fit, scores: np.ndarray) -> Verdict:
     return holds(not wrong, f"{len(best) - wrong:,} of {len(best):,} points are labelled with their best cluster.")
 
 
-def judge_k_means(fit: Fit, trial: Trial) -> Verdict:
+def judge_k_means(fit: Fit, case: Case) -> Verdict:
     """No method can promise the best partition, so it is held to a local one, and SciPy's best is only reported."""
-    points, means = trial.problem.points, fit.estimate.values["mean"][0, 0]
+    points, means = case.problem.points, fit.estimate.values["mean"][0, 0]
     ours, settled = -2 * fit.estimate.details["objective"][-1], _squares(points, kmeans(points, means, thresh=1e-12)[0])
-    best = _squares(points, kmeans(points, len(means), iter=10, rng=trial.settings.entropy("k-means"))[0])
+    best = _squares(points, kmeans(points, len(means), iter=10, rng=case.seed("k-means"))[0])
     source = "where SciPy's k-means stops from its means"
     verdict = matches("Its sum of squares", [ours, _squares(points, means)], settled, source, 1e-9 * len(points))
     verdict = all_of(verdict, _labels_fit(fit, -((points[:, None] - means) ** 2).sum(axis=2)))
@@ -65,8 +65,8 @@ def _log_likelihood(
 def soft_optimum(version: int) -> Promise:
     """It is at a peak of the likelihood over all that its version may learn, and has learned nothing else."""
 
-    def judge(fit: Fit, trial: Trial) -> Verdict:
-        problem: Clusters = trial.problem
+    def judge(fit: Fit, case: Case) -> Verdict:
+        problem: Clusters = case.problem
         weight, mean, sd = (fit.estimate.values[n][0, 0] for n in ("weight", "mean", "sd"))
         (components, features), count = mean.shape, np.maximum(weight * len(problem.points), 1.0)
         ours = np.concatenate([np.log(weight), mean, np.log(sd)], axis=None)
@@ -96,12 +96,12 @@ def soft_optimum(version: int) -> Promise:
     return Promise("optimum", judge)
 
 
-def judge_spectral(fit: Fit, trial: Trial) -> Verdict:
+def judge_spectral(fit: Fit, case: Case) -> Verdict:
     """The same relaxed cut, from SciPy's Laplacian and the generalised eigenproblem L v = λ D v."""
     from scipy.sparse.csgraph import laplacian
     from scipy.spatial import KDTree, distance
 
-    problem: Clusters = trial.problem
+    problem: Clusters = case.problem
     details, components = fit.estimate.details, problem.components
     points, labels, ours = details["embedded"], details["labels"], details["eigenvalues"]
     reach = KDTree(points).query(points, [min(problem.neighbours + 1, len(points))])[0].clip(1e-5)
@@ -132,7 +132,7 @@ def accuracy(fit: Fit) -> float:
     return max(share, 1 - share)
 
 
-def judge_recovers(fit: Fit, trial: Trial) -> Verdict:
+def judge_recovers(fit: Fit, case: Case) -> Verdict:
     share = accuracy(fit)
     return holds(
         share >= RECOVERED, f"It puts {share:.0%} of points in their true group, and must reach {RECOVERED:.0%}."
@@ -142,17 +142,17 @@ def judge_recovers(fit: Fit, trial: Trial) -> Verdict:
 def misses(own: Promise) -> Promise:
     """It misses the true groups though it keeps its `own` promise. Any broken method would miss them too."""
 
-    def judge(fit: Fit, trial: Trial) -> Verdict:
+    def judge(fit: Fit, case: Case) -> Verdict:
         share = accuracy(fit)
         finding = f"It puts {share:.0%} of points in their true group, and promises under {MISSED:.0%}."
         missed = holds(share < MISSED, finding)
-        kept = own.judge(fit, trial) if missed and own.judge else None
+        kept = own.judge(fit, case) if missed and own.judge else None
         return missed if kept is None else all_of(missed, kept)
 
     return Promise("cautionary", judge)
 
 
-def judge_collapses(fit: Fit, trial: Trial) -> Verdict:
+def judge_collapses(fit: Fit, case: Case) -> Verdict:
     """A cluster that holds one point alone has a variance of zero at the next update, and an infinite likelihood."""
     responsibility = fit.estimate.details["responsibility"]
     shares = responsibility / responsibility.sum(axis=0)
@@ -218,10 +218,10 @@ def label_free(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
-def judge_bayesian(fit: Fit, trial: Trial) -> Verdict:
-    if (verdict := unhealthy(fit, trial.tolerance)) is not None:
+def judge_bayesian(fit: Fit, case: Case) -> Verdict:
+    if (verdict := unhealthy(fit, case.tolerance)) is not None:
         return verdict
-    pairs = zip(label_free(fit.estimate.values).items(), enumerated_mixture(trial.problem), strict=True)
+    pairs = zip(label_free(fit.estimate.values).items(), enumerated_mixture(case.problem), strict=True)
     rows = [moment_gaps(name, draws, mean, variance, 1.0) for (name, draws), (mean, variance) in pairs]
     clue = "Check each conditional against the prior's constants."
-    return within_error(rows, "the sum over every assignment", trial.tolerance, clue)
+    return within_error(rows, "the sum over every assignment", case.tolerance, clue)

@@ -1,18 +1,18 @@
 """The judges of `hamiltonian`, for the two failures that it shows on purpose."""
 
 from bayes_gallery.agreement.averages import above, average, below, clears
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.problems.toy_densities import Ridge
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, STEP
+from bayes_gallery.study import Fit
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
 
 UNSTABLE_STEP = 1.05 * STABLE_STEP
 
 
-def judge_resonant(fit: Fit, trial: Trial) -> Verdict:
+def judge_resonant(fit: Fit, case: Case) -> Verdict:
     found, updates = estimated(fit), fit.estimate.details
     return clears(
         [
@@ -25,8 +25,8 @@ def judge_resonant(fit: Fit, trial: Trial) -> Verdict:
     )
 
 
-def judge_unstable(fit: Fit, trial: Trial) -> Verdict:
-    problem: Ridge = trial.problem
+def judge_unstable(fit: Fit, case: Case) -> Verdict:
+    problem: Ridge = case.problem
     found, updates = estimated(fit), fit.estimate.details
     return clears(
         [

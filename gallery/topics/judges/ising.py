@@ -9,13 +9,13 @@ from scipy.optimize import minimize
 from scipy.special import ellipkm1, logsumexp, softmax, xlogy
 
 from bayes_gallery.agreement.averages import above, average, clears, mean_gap, moment_gaps, unhealthy, within_error
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.closed_forms import reference_shape
 from bayes_gallery.agreement.verdict import Verdict, all_of, matches
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.lattice import Lattice
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.sampling import Estimate, Sampling
+from bayes_gallery.study import Fit
 
 MOST_ENUMERATED = 5
 MOST_TRANSFERRED = 10
@@ -133,12 +133,12 @@ def _local_equilibrium(problem: Lattice, snapshots: np.ndarray) -> list[pd.DataF
     return [mean_gap(name, term, 0.0, None, 2 / problem.sites) for name, term in terms]
 
 
-def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
+def judge_sampler(fit: Fit, case: Case) -> Verdict | None:
     """None where the whole distribution can be compared with an enumeration; otherwise the best that is known."""
-    problem, frozen = trial.problem, is_frozen(fit)
+    problem, frozen = case.problem, is_frozen(fit)
     if problem.size <= MOST_ENUMERATED and not frozen:
         return None
-    if not frozen and (verdict := unhealthy(fit, trial.tolerance)) is not None:
+    if not frozen and (verdict := unhealthy(fit, case.tolerance)) is not None:
         return verdict
     jump = {
         "energy": (8 * abs(problem.coupling) + 2 * abs(problem.field) or 1.0) / problem.sites,
@@ -150,7 +150,7 @@ def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
             moment_gaps("energy", fit.values["energy"], mean, variance / problem.sites, jump["energy"]),
             mean_gap("magnetisation", fit.values["magnetisation"], 0.0, None, jump["magnetisation"]),
         ]
-        return within_error(rows, "Kaufman's exact solution", trial.tolerance, CLUE)
+        return within_error(rows, "Kaufman's exact solution", case.tolerance, CLUE)
     if problem.size <= MOST_ENUMERATED:
         *values, probability = enumeration(problem)
         means, source = np.array(values) @ probability, "the enumeration"
@@ -159,16 +159,16 @@ def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
         (means, variances), source = transfer_moments(problem), "the transfer matrix"  # any colder, it underflows
     else:
         rows = _local_equilibrium(problem, fit.estimate.details["spins"])
-        return within_error(rows, "what the neighbours imply (Callen's identity)", trial.tolerance, CLUE).noting(
+        return within_error(rows, "what the neighbours imply (Callen's identity)", case.tolerance, CLUE).noting(
             "No exact answer is known for this lattice. The identity tests each spin against its neighbours, and only"
             " R-hat tests the lattice as a whole."
         )
     rows = [mean_gap(name, fit.values[name], means[i], variances[i], jump[name]) for i, name in enumerate(jump)]
-    return within_error(rows, source, trial.tolerance, CLUE)
+    return within_error(rows, source, case.tolerance, CLUE)
 
 
-def judge_stuck(fit: Fit, trial: Trial) -> Verdict:
-    _, magnetisation, probability = enumeration(trial.problem)
+def judge_stuck(fit: Fit, case: Case) -> Verdict:
+    _, magnetisation, probability = enumeration(case.problem)
     ours, exact = average(fit.values["magnetisation"], 2.0), magnetisation @ probability
     finding = (
         f"It promises to stick in one mode, and its mean magnetisation is {ours.value:.3f} where the exact one is"
@@ -177,9 +177,9 @@ def judge_stuck(fit: Fit, trial: Trial) -> Verdict:
     return clears([above("its error", ours._replace(value=abs(ours.value - exact)), 0.5)], finding)
 
 
-def judge_mean_field(fit: Fit, trial: Trial) -> Verdict:
+def judge_mean_field(fit: Fit, case: Case) -> Verdict:
     """SciPy minimises the variational free energy directly, over the chance of being up on each colour of square."""
-    problem: Lattice = trial.problem
+    problem: Lattice = case.problem
     unit = abs(problem.coupling) + abs(problem.field) + problem.temperature
 
     def energy(up: np.ndarray) -> float:

@@ -3,17 +3,17 @@
 import numpy as np
 
 from bayes_gallery.agreement.averages import Average, above, clears
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.lda import collapsed
+from bayes_gallery.study import Fit
 from bayes_gallery.topic import Promise
 from bayes_gallery.topics.shared.topic_models import SAME_TOPIC, stability
 
 SAME_SCORE = 0.02  # nats a token between chains: 2% in perplexity
 
 
-def _judge_prediction(fit: Fit, trial: Trial) -> Verdict:
+def _judge_prediction(fit: Fit, case: Case) -> Verdict:
     problem = fit.problem
     held_out, uses = problem.held_out, problem.counts.sum(axis=0) + problem.eta
     chains = [{name: array[c] for name, array in fit.estimate.values.items()} for c in range(fit.shape[0])]

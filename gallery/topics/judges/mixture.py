@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.promises import at_a_peak, distance_from_posterior
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
+from bayes_gallery.study import Fit
 from bayes_gallery.topic import from_models
 
 
-def judge_mixture(fit: Fit, trial: Trial) -> Verdict:
+def judge_mixture(fit: Fit, case: Case) -> Verdict:
     """Its q is a peak of the same bound, written apart in PyTensor and climbed by SciPy."""
     import pytensor.tensor as pt
 
@@ -38,5 +38,5 @@ def _conditional_sds(cov: np.ndarray) -> np.ndarray:
     return np.asarray(np.diagonal(np.linalg.inv(cov), axis1=1, axis2=2) ** -0.5)
 
 
-def judge_mixture_beside_pymc(fit: Fit, trial: Trial) -> Verdict:
-    return distance_from_posterior(judge_mixture(fit, trial), fit, trial)
+def judge_mixture_beside_pymc(fit: Fit, case: Case) -> Verdict:
+    return distance_from_posterior(judge_mixture(fit, case), fit, case)

@@ -6,26 +6,26 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayes_gallery.agreement.averages import Average, above, clears, gaps, needs_draws, within_error
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds
 from bayes_gallery.data.problems.toy_densities import TwoHumps
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
+from bayes_gallery.study import Fit
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
 
 
-def judge_rejection(fit: Fit, trial: Trial) -> Verdict | None:
+def judge_rejection(fit: Fit, case: Case) -> Verdict | None:
     """The proposals for each draw are geometric with mean c / Z. If that holds, the draws are compared as usual."""
-    waits, chance = fit.estimate.stats["n_steps"], toy_answers.tight_acceptance(trial.problem)
+    waits, chance = fit.estimate.stats["n_steps"], toy_answers.tight_acceptance(case.problem)
     sd = np.sqrt(1 - chance) / chance
     row = gaps("the proposals for each draw", Average(waits.mean(), sd / np.sqrt(waits.size)), 1 / chance, sd)
-    verdict = within_error([row], "c / Z", trial.tolerance, "Check the envelope, and the density under it.")
+    verdict = within_error([row], "c / Z", case.tolerance, "Check the envelope, and the density under it.")
     return None if verdict else verdict
 
 
-def judge_discrete(fit: Fit, trial: Trial) -> Verdict:
+def judge_discrete(fit: Fit, case: Case) -> Verdict:
     """Each point's count is binomial. Its gap is the normal score of its exact tail, over √N.
 
     That is the gap in sds for a common point, and unlike χ² it holds for the points that are almost never drawn.
@@ -33,7 +33,7 @@ def judge_discrete(fit: Fit, trial: Trial) -> Verdict:
     from scipy import stats
 
     points, draws = fit.estimate.details["points"], fit.pooled("point")
-    heights = toy_answers.two_humps(trial.problem, points)
+    heights = toy_answers.two_humps(case.problem, points)
     exact = stats.binom(draws.size, heights / heights.sum())
     tally = Counter(draws.tolist())
     counts = np.array([tally[point] for point in points])
@@ -42,12 +42,12 @@ def judge_discrete(fit: Fit, trial: Trial) -> Verdict:
     score = ndtri(exact.cdf(counts).clip(1e-300, 0.5)) - ndtri(exact.sf(counts - 1).clip(1e-300, 0.5))
     rows = gaps([f"the count at {point:.3g}" for point in points], Average(score, 1.0), 0.0, np.sqrt(draws.size))
     clue = "Check the weights, and how a uniform number is turned into a point."
-    return within_error([rows], "the exact probabilities", trial.tolerance, clue)
+    return within_error([rows], "the exact probabilities", case.tolerance, clue)
 
 
-def judge_importance(fit: Fit, trial: Trial) -> Verdict:
+def judge_importance(fit: Fit, case: Case) -> Verdict:
     """The errors come from quadrature too, since a failing importance sampler understates its own."""
-    problem: TwoHumps = trial.problem
+    problem: TwoHumps = case.problem
     found, exact = estimated(fit), toy_answers.moments(problem)
     if np.isnan(found["pareto_k"]):
         return needs_draws(f"{found['proposals']:,} weights are too few to have a Pareto k.")
@@ -59,7 +59,7 @@ def judge_importance(fit: Fit, trial: Trial) -> Verdict:
     unit = np.array([exact.normaliser, np.sqrt(exact.variance), exact.variance])
     rows = gaps(exact._fields, Average([found[name] for name in exact._fields], errors), exact, unit)
     clue = "Check the weights: the target's density over the proposal's, with the proposal's normalising constant."
-    return within_error([rows], "quadrature", trial.tolerance, clue)
+    return within_error([rows], "quadrature", case.tolerance, clue)
 
 
 def _failure(found: dict[str, float], symptom: bool, finding: str, least: int) -> Verdict:
@@ -75,9 +75,9 @@ def _failure(found: dict[str, float], symptom: bool, finding: str, least: int) -
     return all_of(clears([margin], warning), holds(symptom, finding))
 
 
-def judge_narrow(fit: Fit, trial: Trial) -> Verdict:
+def judge_narrow(fit: Fit, case: Case) -> Verdict:
     """Any one estimate may be anywhere, even near the truth. What is certain is that few of the draws count."""
-    found, exact = estimated(fit), toy_answers.moments(trial.problem)
+    found, exact = estimated(fit), toy_answers.moments(case.problem)
     share = found["effective_draws"] / found["proposals"]
     finding = (
         f"It puts Z at {found['normaliser']:.2f} and the variance at {found['variance']:.2f}, where quadrature gives"
@@ -87,7 +87,7 @@ def judge_narrow(fit: Fit, trial: Trial) -> Verdict:
     return _failure(found, share < 0.1, finding, least=200_000)
 
 
-def judge_many_dimensions(fit: Fit, trial: Trial) -> Verdict:
+def judge_many_dimensions(fit: Fit, case: Case) -> Verdict:
     found = estimated(fit)
     finding = (
         f"Of {found['proposals']:,} draws, {found['effective_draws']:.1f} are effective; under 1% was promised. It puts"

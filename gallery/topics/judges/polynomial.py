@@ -4,18 +4,18 @@ import numpy as np
 import scipy.linalg
 from scipy.special import softmax
 
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.problems.curve import Curve
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.regression import polynomial
+from bayes_gallery.study import Fit
 from bayes_gallery.topics.shared.neighbours import nearby
 
 
-def judge_least_squares(fit: Fit, trial: Trial) -> Verdict:
+def judge_least_squares(fit: Fit, case: Case) -> Verdict:
     """Ridge is least squares with a row of √λ for each weight. LAPACK solves that by pivoted QR, with no SVD."""
-    problem: Curve = trial.problem
+    problem: Curve = case.problem
     design, penalty = problem.design, problem.penalty * (fit.name == "ridge")
     rows = np.vstack([design, np.sqrt(penalty) * np.eye(problem.degree + 1)])
     wanted = np.append(problem.outcome, np.zeros(problem.degree + 1))
@@ -27,10 +27,10 @@ def judge_least_squares(fit: Fit, trial: Trial) -> Verdict:
     )
 
 
-def judge_smoother(fit: Fit, trial: Trial) -> Verdict:
+def judge_smoother(fit: Fit, case: Case) -> Verdict:
     from scipy import stats
 
-    problem: Curve = trial.problem
+    problem: Curve = case.problem
     x, y, grid, values = problem.x, problem.observed, np.linspace(*problem.span, 101), fit.estimate.values
     if "gaussian_width" in values:
         theirs = softmax(stats.norm.logpdf(grid[:, None], x, values["gaussian_width"].item()), axis=1) @ y

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln
 
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds
 from bayes_gallery.data.problems.characters import Characters
 from bayes_gallery.engine.progress import stage
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.compression import mixing
 from bayes_gallery.inference.sampling import Sampling
-
-QUESTION = "How many bits does it take to write down Pride and Prejudice?"
+from bayes_gallery.study import Fit
 
 
 def context_evidences(problem: Characters) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -43,9 +41,9 @@ def tree_evidence(problem: Characters) -> float:
     return float(weighted.item())
 
 
-def judge_evidence(fit: Fit, trial: Trial) -> Verdict:
+def judge_evidence(fit: Fit, case: Case) -> Verdict:
     """The product of the predictions, made one at a time, is the evidence."""
-    problem: Characters = trial.problem
+    problem: Characters = case.problem
     (ours,) = fit.values.values()
     if "bits_at_order" in fit.values:
         nats, source = [own.sum() for _, own in context_evidences(problem)], "the Dirichlet-multinomial evidence"
@@ -55,8 +53,8 @@ def judge_evidence(fit: Fit, trial: Trial) -> Verdict:
     return reproduces("Its bits per character", ours, theirs, f"{source}, from the whole text's counts,", 1e-7)
 
 
-def judge_round_trip(fit: Fit, trial: Trial) -> Verdict:
-    problem, coded = trial.problem, fit.estimate.details["coded"].tobytes()
+def judge_round_trip(fit: Fit, case: Case) -> Verdict:
+    problem, coded = case.problem, fit.estimate.details["coded"].tobytes()
     with stage("prediction: decoding") as current:
         same = mixing.decompress(coded, Sampling.seeded(0, report=current.report)) == problem.raw
     information, rate = fit.estimate.details["bits"].sum() / 8, 8 * len(coded) / len(problem.text)
@@ -69,7 +67,7 @@ def judge_round_trip(fit: Fit, trial: Trial) -> Verdict:
             " the length and for rounding.",
         ),
     ]
-    if problem.question != QUESTION:
+    if not problem.featured:
         return all_of(*verdicts).leaving_out(["the file's size"], "no baseline can be beaten on every text")
     baseline = -tree_evidence(problem) / np.log(2) / len(problem.text)
     finding = f"That is {rate:.3f} bits a character; it must beat the Bayesian average over trees, at {baseline:.3f}."

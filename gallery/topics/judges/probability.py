@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.closed_forms import reference_shape
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.problems.probability import Barrels, Distribution, Heights, Tally
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.sampling import Estimate, Sampling
+from bayes_gallery.study import Fit
 
 ROUNDING = 1e-12
 
@@ -60,13 +60,13 @@ def beta_chance(problem: Tally, sampling: Sampling) -> Estimate:
     )
 
 
-def judge_rules(fit: Fit, trial: Trial) -> Verdict:
+def judge_rules(fit: Fit, case: Case) -> Verdict:
     posterior, evidence = count_cases(fit.problem)
     ours = np.append(fit.values["chosen"], fit.values["evidence"])
     return reproduces("Its probabilities", ours, [*posterior, evidence], "a count of equally likely cases", ROUNDING)
 
 
-def judge_expectations(fit: Fit, trial: Trial) -> Verdict:
+def judge_expectations(fit: Fit, case: Case) -> Verdict:
     table = _table(fit.problem)
     ours = [fit.values[name].item() for name in ("mean", "variance", "entropy")]
     return reproduces(

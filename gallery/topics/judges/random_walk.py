@@ -3,12 +3,12 @@
 import numpy as np
 
 from bayes_gallery.agreement.averages import moment_gaps, within_error
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.promises import reproduces
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.problems.toy_densities import Line
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import random_walk
+from bayes_gallery.study import Fit
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated
 
@@ -21,14 +21,14 @@ def exact_values(problem: Line) -> dict[str, float]:
     }
 
 
-def judge_matrix(fit: Fit, trial: Trial) -> Verdict:
-    found, exact = estimated(fit), exact_values(trial.problem)
+def judge_matrix(fit: Fit, case: Case) -> Verdict:
+    found, exact = estimated(fit), exact_values(case.problem)
     ours, theirs = [found[name] for name in exact], np.array(list(exact.values()))
     return reproduces("Its waits, eigenvalue and distances", ours, theirs, "the closed forms", 1e-9 * (1 + theirs))
 
 
-def judge_timed_walks(fit: Fit, trial: Trial) -> Verdict:
-    means, variances = toy_answers.journey_means(trial.problem), toy_answers.journey_variances(trial.problem)
+def judge_timed_walks(fit: Fit, case: Case) -> Verdict:
+    means, variances = toy_answers.journey_means(case.problem), toy_answers.journey_variances(case.problem)
     rows = [moment_gaps(name, fit.values[name], means[name], variances[name], 1.0) for name in means]
     clue = "Check the number of states, what happens at the ends, and how steps are counted."
-    return within_error(rows, "the closed forms", trial.tolerance, clue)
+    return within_error(rows, "the closed forms", case.tolerance, clue)

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import roots_legendre, softmax
 
 from bayes_gallery.agreement.averages import mean_gap, unhealthy, within_error
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.problems.measurements import Measurements
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference import seven_scientists as scientists
+from bayes_gallery.study import Fit
 
 NODES = 400
 LEAST_FOR_NUTS = 5  # with fewer readings, the mean's tails are too heavy
@@ -70,6 +70,6 @@ def suits_nuts(problem: Measurements) -> bool:
     return not np.any((height < rim - np.log(5)) & (rim > height.max() - np.log(1_000)))
 
 
-def judge_sampler(fit: Fit, trial: Trial) -> Verdict | None:
+def judge_sampler(fit: Fit, case: Case) -> Verdict | None:
     """None leaves it to the comparison with PyMC."""
-    return None if suits_nuts(trial.problem) else _against_quadrature(fit, trial.tolerance)
+    return None if suits_nuts(case.problem) else _against_quadrature(fit, case.tolerance)

@@ -5,15 +5,15 @@ from scipy.optimize import minimize
 from scipy.special import chdtri, expit, log_expit, logsumexp, ndtri, roots_hermitenorm
 
 from bayes_gallery.agreement.averages import Average, gaps, within_error
+from bayes_gallery.agreement.case import Case
 from bayes_gallery.agreement.decision import FALSE_ALARM
 from bayes_gallery.agreement.densities import Density
 from bayes_gallery.agreement.promises import NO_PEAK, SDS, distance_from_posterior
 from bayes_gallery.agreement.verdict import Verdict, all_of, holds, matches
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.variational import Images
-from bayes_gallery.engine.runner import Fit
-from bayes_gallery.engine.trial import Trial
 from bayes_gallery.inference.approximations.stochastic import BATCHES
+from bayes_gallery.study import Fit
 
 
 def gauss_hermite(order: int, dimension: int) -> tuple[np.ndarray, np.ndarray]:
@@ -38,10 +38,10 @@ def best_mean_field(density: Density, mean: np.ndarray, covariance: np.ndarray) 
     return None
 
 
-def judge_stochastic(fit: Fit, trial: Trial) -> Verdict:
+def judge_stochastic(fit: Fit, case: Case) -> Verdict:
     """It is at the bound's peak, to within Monte Carlo errors that are small enough for that to mean something."""
-    points, details = trial.positions, fit.estimate.details
-    best = best_mean_field(trial.reference.log_density, points.mean(axis=0), np.cov(points.T))
+    points, details = case.positions, fit.estimate.details
+    best = best_mean_field(case.reference.log_density, points.mean(axis=0), np.cov(points.T))
     if best is None:
         return NO_PEAK
     units, rows = (points.std(axis=0), best[1]), []
@@ -49,18 +49,18 @@ def judge_stochastic(fit: Fit, trial: Trial) -> Verdict:
         ("mean", "sd"), ("location", "spread"), best, details["errors"], units, strict=True
     ):
         ours = Average(details[part], error + unit * SDS / 50, BATCHES - 1)  # with the quadrature's own error
-        rows.append(gaps(trial.problem.terms, ours, peak, unit, aspect))
+        rows.append(gaps(case.problem.terms, ours, peak, unit, aspect))
     verdict = within_error(
         rows,
         "the bound's peak by quadrature on PyMC's graph",
-        trial.tolerance,
+        case.tolerance,
         clue="Check the bound's gradient, and that the steps were enough to reach the peak.",
         remedy="Set steps to about {times:,} times as many.",
     )
-    return distance_from_posterior(verdict, fit, trial)
+    return distance_from_posterior(verdict, fit, case)
 
 
-def judge_gaussian(fit: Fit, trial: Trial) -> Verdict:
+def judge_gaussian(fit: Fit, case: Case) -> Verdict:
     problem = fit.problem
 
     def density(position: np.ndarray) -> tuple[float, np.ndarray]:
@@ -73,7 +73,7 @@ def judge_gaussian(fit: Fit, trial: Trial) -> Verdict:
     return matches("Its means and sds (in sds)", ours / best[1], best / best[1], "the bound's peak by quadrature", SDS)
 
 
-def judge_monte_carlo_em(fit: Fit, trial: Trial) -> Verdict:
+def judge_monte_carlo_em(fit: Fit, case: Case) -> Verdict:
     """It falls short of the maximum likelihood by no more than its last step's noise allows.
 
     If the assignments hold under half of the information, then with M imputations twice the shortfall is at most a
@@ -98,13 +98,13 @@ def judge_monte_carlo_em(fit: Fit, trial: Trial) -> Verdict:
     return within_error(
         [gaps("its parameters", distance, 0.0, 1.0)],
         "the maximum that SciPy finds",
-        trial.tolerance,
+        case.tolerance,
         clue="Check the update equations, and that they ran to convergence.",
         remedy="Its number of imputations is fixed, so set a larger tolerance.",
     )
 
 
-def judge_race(fit: Fit, trial: Trial) -> Verdict:
+def judge_race(fit: Fit, case: Case) -> Verdict:
     """Every finisher is as accurate as it claims, by Newton's decrement; and minibatches took under one pass."""
     problem = fit.problem
     weights, read, worst = fit.values["weight"][0, 0], fit.values["rows_read"][0, 0, 0, -1], 0.0
@@ -147,7 +147,7 @@ def autoencoder_scores(problem: Images, values: Values, decoder: Values) -> dict
     return {"independent": independent.mean(), "bound": bound.mean(), "evidence": evidence.mean()}
 
 
-def judge_autoencoder(fit: Fit, trial: Trial) -> Verdict:
+def judge_autoencoder(fit: Fit, case: Case) -> Verdict:
     """The tolerance is in nats an image."""
     scores = autoencoder_scores(fit.problem, fit.values, fit.estimate.details)
     estimates = fit.estimate.details["scores"]
@@ -159,6 +159,6 @@ def judge_autoencoder(fit: Fit, trial: Trial) -> Verdict:
         f" and below the decoder's exact log probability ({scores['evidence']:.2f})."
     )
     return all_of(
-        within_error([row], "quadrature", trial.tolerance, clue, unit="nats"),
+        within_error([row], "quadrature", case.tolerance, clue, unit="nats"),
         holds(scores["independent"] < scores["bound"] < scores["evidence"], order),
     )

@@ -1,6 +1,6 @@
 """The page of `classification`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,25 +9,26 @@ import pandas as pd
 
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.classes import Labelled, folds, read_labelled
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, panels
-from bayes_gallery.result import Study
+from bayes_gallery.study import Fit, Study
+from bayes_gallery.topic import Method
 from bayes_gallery.topics.shared import scoring
 from bayes_gallery.topics.shared.clusters import shades
 from bayes_gallery.topics.shared.scoring import probabilities
 
-QUESTION = "Which species is a penguin, given its bill and its flipper?"
 FOLDS = 5
 
 
-def held_out(study: Study, problem: Labelled, tested: int = FOLDS) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def held_out(
+    methods: Mapping[str, Method], problem: Labelled, tested: int = FOLDS
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Each quick method's probabilities for the first `tested` folds, fitted without them; and the truth."""
     fold, found = folds(problem.label, FOLDS), {}
     tests = [fold == each for each in range(tested) if (fold == each).any()]
     parts = [(problem.only(~test), problem.features[test]) for test in tests]
-    for name, method in study.default.topic.methods.items():
+    for name, method in methods.items():
         if method.promise.kind != "exact" and tests:
             with suppress(NotApplicableError):
                 fits = [
@@ -72,7 +73,7 @@ def _regions(axes: Any, problem: Labelled, fit: Fit) -> None:
         axes.scatter(x[:, 0], height, 9, shade, marker=MARKERS[k % len(MARKERS)], linewidths=0, label=name, zorder=3)
     axes.set(xlabel=names[0], ylabel=names[1] if len(ticks) == 2 else "probability")
     count = f" (k = {fit.values['neighbours'].item():g})" if "neighbours" in fit.values else ""
-    axes.set_title(fit.method.about + count, fontsize="small")
+    axes.set_title(fit.about + count, fontsize="small")
 
 
 def decision_regions(study: Study) -> Exhibit:
@@ -99,8 +100,8 @@ def _marks(axes: Any) -> list[Any]:
     return [marks for marks in axes.collections if marks.get_zorder() == 3][:12]
 
 
-def answer(study: Study) -> str:
-    found, truth = held_out(study, study.problem)
+def answer(methods: Mapping[str, Method], study: Study) -> str:
+    found, truth = held_out(methods, study.problem)
     if not found:
         return "No class has a second row, so nothing can be held out to test on."
     table = pd.DataFrame({name: scoring.scores(probability, truth) for name, probability in found.items()}).T
@@ -108,20 +109,20 @@ def answer(study: Study) -> str:
     right = " to ".join(dict.fromkeys(f"{share:.1%}" for share in table["accuracy"].agg(["min", "max"])))
     return (
         f"On {truth.size:,} held-out rows every classifier gets {right} right, and the least log loss,"
-        f" {table['log loss'].min():.3f} nats, comes from {study.default.topic.methods[best].about}."
+        f" {table['log loss'].min():.3f} nats, comes from {methods[best].about}."
     )
 
 
-def figures(study: Study) -> Iterator[Exhibit]:
+def figures(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
     yield decision_regions(study)
-    tests = {study.problem.source: held_out(study, study.problem)}
+    tests = {study.problem.source: held_out(methods, study.problem)}
     notes = [
         f"The rows are dealt into {FOLDS} folds, and each is predicted by a fit to the others. Lower is better for log"
         " loss (nats a row) and for calibration error. Logistic regression is tested through laplace and newton."
     ]
-    if study.problem.question == QUESTION:
+    if study.problem.featured:
         digits = read_labelled("digits", "digit ~ .", None, None)
-        tests["digits"] = held_out(study, digits, tested=1)
+        tests["digits"] = held_out(methods, digits, tested=1)
         notes.append(
             f"One fold of the 8 × 8 images is held out. Logistic regression has {digits.weights} weights here, too many"
             " for PyMC to check quickly, so the verdict below is on the penguins. The classes are nearly separable,"

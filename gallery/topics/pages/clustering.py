@@ -8,14 +8,13 @@ import pandas as pd
 
 from bayes_gallery.data.problems.clusters import Clusters
 from bayes_gallery.data.wording import plural
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference.mixture import clustering, e_step
 from bayes_gallery.inference.mixture import em as mixture_em
 from bayes_gallery.inference.mixture.clustering import HARD, Step, last, start_at, steps
 from bayes_gallery.inference.mixture.e_step import Mixture
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit, panels, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Fit, Study
 from bayes_gallery.topics.judges import clustering as judges
 from bayes_gallery.topics.judges.clustering import accuracy
 from bayes_gallery.topics.shared.clusters import clusters_panel

@@ -18,7 +18,7 @@ from bayes_gallery.data.readers import dates
 from bayes_gallery.data.wording import joined
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.estimates import digits
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 
 MOST_LISTED = 4
 

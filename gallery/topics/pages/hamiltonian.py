@@ -12,7 +12,7 @@ from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, START, STEP, Sampler, path, trajectory
 from bayes_gallery.inference.numerics import draw_normals
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, ellipse, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.samplers import fresh
 from bayes_gallery.topics.shared.toy_answers import leapfrog_orbits
 

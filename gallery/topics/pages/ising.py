@@ -22,7 +22,7 @@ from bayes_gallery.report.exhibits import (
     exhibit,
     slider,
 )
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.judges import ising as judges
 
 PICTURED = (1.5, 2.0, 2.2, CRITICAL_TEMPERATURE, 2.35, 2.6, 3.2, 5.0)
@@ -180,7 +180,7 @@ def answer(study: Study) -> str:
         f"On the {problem.size} × {problem.size} lattice at a temperature of {problem.temperature:.4g}, the energy is"
         f" {energy:z.2f} a spin and the mean square magnetisation {(magnetisation**2).mean():.2f}."
     )
-    if problem.question:
+    if problem.field or problem.coupling <= 0:  # there is no sharp transition
         return found
     return (
         f"A large one loses it at {CRITICAL_TEMPERATURE * problem.coupling:.3f}, where mean field predicts"

@@ -8,12 +8,11 @@ import pandas as pd
 from scipy.special import xlogy
 
 from bayes_gallery.data.passages import passages
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Fit, Study
 from bayes_gallery.topics.shared import topic_models
 
 

@@ -8,17 +8,16 @@ import pandas as pd
 
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, ellipse, exhibit
 from bayes_gallery.report.model_checks import some_draws
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.pages.effects import clearest_term, interval
 from bayes_gallery.topics.pages.regression import band, fitted_figure
 from bayes_gallery.topics.shared.outcomes import BINARY
 
-QUESTION = "Will a family switch from a well that holds arsenic?"
 LAUNCH_TEMPERATURE = 31.0  # °F, on the morning that Challenger was lost
 
 
 def answer(study: Study) -> str:
-    if study.problem.question != QUESTION:
+    if not study.problem.featured:
         return clearest_term(study, "the log odds of ")
     coef = study.default.pooled("coef")
     return (
@@ -61,7 +60,7 @@ def laplace_over_draws(axes: Any, study: Study) -> None:
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
-    yield probability_curves(study) if study.problem.question == QUESTION else fitted_figure(BINARY, study)
+    yield probability_curves(study) if study.problem.featured else fitted_figure(BINARY, study)
     if "laplace" in study.fits and len(study.problem.terms) > 1:
         figure, axes = canvas(height=3.4)
         laplace_over_draws(axes, study)

@@ -14,10 +14,9 @@ from bayes_gallery.inference.mixture import starts as mixture_starts
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.estimates import digits
 from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, panels, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.clusters import clusters_panel, most_telling, shades
 
-QUESTION = "Does Old Faithful have two kinds of eruption?"
 UNITS = {"eruptions": "length of eruption (minutes)", "waiting": "wait until the next (minutes)"}
 TOO_NARROW = 100  # the data's range over a component's sd
 
@@ -55,7 +54,7 @@ def checks(study: Study) -> Iterator[Exhibit]:
 
 def answer(study: Study) -> str:
     weight, mean = (study.default.pooled(name).mean(axis=0) for name in ("weight", "mean"))
-    if study.problem.question == QUESTION and mean.shape[1] == 2:
+    if study.problem.featured and mean.shape[1] == 2:
         return (
             f"Two Gaussians tell them apart: {weight[0]:.0%} last about {mean[0, 0]:.1f} minutes and are followed by a"
             f" wait of {mean[0, 1]:.0f}, and {weight[1]:.0%} last {mean[1, 0]:.1f} minutes, with a wait of"

@@ -12,7 +12,7 @@ from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.inference.samplers.rejection import throw
 from bayes_gallery.report.estimates import digits, mean_digits
 from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated, fresh
 

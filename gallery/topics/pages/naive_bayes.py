@@ -11,10 +11,9 @@ from bayes_gallery.data.problems.messages import Messages
 from bayes_gallery.data.readers.words import count_words
 from bayes_gallery.inference import naive_bayes
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.shared import scoring
 
-QUESTION = "Can counting words tell spam from a real message?"
 EXAMPLE = "You have won a free holiday! Call now to claim your prize"
 MOST_ADDED, MOST_BARS = 40, 14
 
@@ -144,7 +143,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
     made = Filter(study.problem)
     if not made.testable:
         return
-    if study.problem.question == QUESTION:
+    if study.problem.featured:
         row, which = count_words([EXAMPLE], made.words.tolist())[0], f"A made-up message: “{EXAMPLE}”."
     else:
         real = np.flatnonzero(made.truth == made.caught)

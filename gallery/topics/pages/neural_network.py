@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.problems.network import PROBES, Network, with_bias
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference import neural_network
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.estimates import mean_digits
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
 from bayes_gallery.report.model_checks import some_draws
-from bayes_gallery.result import Study
+from bayes_gallery.study import Fit, Study
 
 AXIS = np.linspace(-3, 3, 45)
 GRID = with_bias(np.stack(np.meshgrid(AXIS, AXIS), axis=-1).reshape(-1, 2))

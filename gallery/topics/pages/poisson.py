@@ -12,13 +12,12 @@ from bayes_gallery.inference.regression import poisson
 from bayes_gallery.inference.regression.glm import Posterior
 from bayes_gallery.inference.regression.poisson import POISSON
 from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.pages.effects import clearest_term, interval
 from bayes_gallery.topics.pages.regression import band, fitted_figure
 from bayes_gallery.topics.shared import regression
 from bayes_gallery.topics.shared.outcomes import COUNT
 
-QUESTION = "How much did smoking raise British doctors' risk of coronary death?"
 COUNTS = (2, 10, 50)
 
 
@@ -31,7 +30,7 @@ def one_count(count: int) -> Regression:
 def answer(study: Study) -> str:
     if "rate" in study.default.values:
         return f"The rate of {study.problem.outcome_name} is {interval(study.default.pooled('rate'))}."
-    if study.problem.question != QUESTION:
+    if not study.problem.featured:
         return clearest_term(study, "the log rate of ")
     coef = dict(zip(study.problem.terms, study.default.pooled("coef").T, strict=True))
     young, old = (interval(np.exp(coef["smoke"] + group * coef["smoke:age"])) for group in (1, 5))
@@ -90,7 +89,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
         axes.legend()
         yield exhibit("The rate", figure, "The exact posterior, with both of Laplace's approximations to it.")
     else:
-        yield death_rates(study) if study.problem.question == QUESTION else fitted_figure(COUNT, study)
+        yield death_rates(study) if study.problem.featured else fitted_figure(COUNT, study)
     if study.examples:
         figure, grid = canvas(2, 2, height=5.0)
         for axes, count in zip(grid.flat, COUNTS, strict=False):

@@ -1,6 +1,6 @@
 """The page of `polynomial`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -27,11 +27,11 @@ from bayes_gallery.report.exhibits import (
     panels,
     slider,
 )
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
+from bayes_gallery.topic import Method
 from bayes_gallery.topics.pages.regression import band
 from bayes_gallery.topics.shared.curves import curve_of, degrees_to_try, error_on, mean_of, most_evident
 
-QUESTION = "How flexible should the curve through a motorcycle crash be?"
 PENALTIES = {0.0: FIXED_COLOURS["least-squares"], 0.1: "#7fcdb8", 1.0: PALETTE[2], 10.0: "#003f2e"}
 SEQUENCE = (-1, 3, 7, 11)
 FRAME_POINTS = 100  # of each kind, to keep a slider's frames small
@@ -45,9 +45,7 @@ def _panel(axes: Any, problem: Curve, test: np.ndarray | None = None) -> np.ndar
         x_test, y_test = test[:, model_checks.some_rows(test.shape[1], FRAME_POINTS)]
         axes.scatter(x_test, y_test, 14, "none", edgecolors=GREY, zorder=3, label="test")
     limits = y.min() - 0.3 * np.ptp(y), y.max() + 0.3 * np.ptp(y)
-    axes.set(
-        xlabel=problem.recipe["x"], ylabel=problem.recipe["y"] + " (g)" * (problem.question == QUESTION), ylim=limits
-    )
+    axes.set(xlabel=problem.recipe["x"], ylabel=problem.recipe["y"] + " (g)" * problem.featured, ylim=limits)
     axes.locator_params(nbins=5)
     return np.linspace(*problem.span, 200)
 
@@ -67,7 +65,7 @@ def _ridge_frame(train: Curve, test: np.ndarray, degree: int, penalties: dict[fl
 
 
 def sliders(problem: Curve) -> Iterator[Exhibit]:
-    sparse = problem.question == QUESTION and problem.test is None
+    sparse = problem.featured and problem.test is None
     (train, test), degrees = problem.for_testing(sparse), degrees_to_try(problem)
     held = (
         f"Only {train.x.size} rows are fitted here, so that overfitting shows. " * sparse
@@ -133,23 +131,23 @@ def choosing_a_degree(problem: Curve) -> Exhibit:
     return exhibit("Evidence and leave-one-out choose a degree", figure, caption)
 
 
-def _test_errors(study: Study) -> dict[str, float]:
+def _test_errors(methods: Mapping[str, Method], study: Study) -> dict[str, float]:
     """Each method's error on the user's test set; or else on a split, with every setting chosen afresh without it."""
     train, test = study.problem.for_testing()
     if study.problem.test is None:
         train = most_evident(train)
     errors = {}
-    for name, method in study.default.topic.methods.items():
+    for name, method in methods.items():
         with suppress(NotApplicableError):
             errors[name] = error_on(train, method.function(train, Sampling.seeded(0, draws=4_000)), *test)
     return errors
 
 
-def against_smoothers(study: Study) -> Iterator[Exhibit]:
+def against_smoothers(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
     if fits := [
         study.fits[name] for name in ("ridge", "neighbours", "gaussian-kernel", "uniform-kernel") if name in study.fits
     ]:
-        errors, problem = _test_errors(study), study.problem
+        errors, problem = _test_errors(methods, study), study.problem
         figure, grid = panels(len(fits), lambda rows: 1 + 2 * rows, 2, sharex=True, sharey=True)
         for axes, fit in zip(grid.flat, fits, strict=False):
             x = _panel(axes, problem)
@@ -223,30 +221,30 @@ def small_examples() -> Iterator[Exhibit]:
     yield exhibit("The pseudo-inverse", pd.DataFrame(np.hstack([matrix, inverse]), columns=names), caption)
 
 
-def answer(study: Study) -> str:
-    best, errors = scores(study.problem).idxmax(), _test_errors(study)
+def answer(methods: Mapping[str, Method], study: Study) -> str:
+    best, errors = scores(study.problem).idxmax(), _test_errors(methods, study)
     kernel = f", against {errors['gaussian-kernel']:.3g} for a Gaussian kernel" if "gaussian-kernel" in errors else ""
     return (
         f"The evidence chooses degree {best['evidence']} and leave-one-out degree {best['leave-one-out']}; on held-out"
         f" rows the polynomial misses {study.problem.recipe['y']} by"
-        f" {errors['ridge']:.3g}{' g' * (study.problem.question == QUESTION)} (root mean square){kernel}."
+        f" {errors['ridge']:.3g}{' g' * study.problem.featured} (root mean square){kernel}."
     )
 
 
-def figures(study: Study) -> Iterator[Exhibit]:
+def figures(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
     problem, fit = study.problem, study.default
     figure, axes = canvas()
     grid = _panel(axes, problem)
     band(axes, grid, curve_of(fit.values, problem.span, grid), colour(fit), "mean")
     axes.legend()
-    title = f"The polynomial of degree {problem.degree}" if "coef" in fit.values else f"The curve by {fit.method.about}"
+    title = f"The polynomial of degree {problem.degree}" if "coef" in fit.values else f"The curve by {fit.about}"
     yield exhibit(
         title, figure, "The fit to all the rows, with 95% bands. The noise is taken to be the same everywhere."
     )
     yield from sliders(problem)
     yield choosing_a_degree(problem)
-    yield from against_smoothers(study)
-    if problem.question == QUESTION:
+    yield from against_smoothers(methods, study)
+    if problem.featured:
         yield noisy_sine()
         yield from small_examples()
 

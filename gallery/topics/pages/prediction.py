@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.problems.characters import Characters, shown
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, colour, exhibit, slider
-from bayes_gallery.result import Study
-from bayes_gallery.topics.judges.prediction import QUESTION
+from bayes_gallery.study import Fit, Study
 
 LINE, LINES, TURNS = 44, 3, 24
 PPMD = 1.851
@@ -26,8 +24,8 @@ def _rate(fit: Fit) -> float:
 def answer(study: Study) -> str:
     fits, problem = study.fits, study.problem
     if set(fits) != {"mixing", "context-tree", "fixed-order"}:
-        return f"It takes {_rate(study.default):.3f} bits a character, by {study.default.method.about}."
-    rival = f", against PPMd's {PPMD}" * (problem.question == QUESTION)
+        return f"It takes {_rate(study.default):.3f} bits a character, by {study.default.about}."
+    rival = f", against PPMd's {PPMD}" * problem.featured
     return (
         f"Context mixing packs its {len(problem.text):,} characters into"
         f" {fits['mixing'].values['compressed_bytes'].item():,.0f} bytes, or {_rate(fits['mixing']):.3f} bits"
@@ -44,8 +42,8 @@ def against_order(study: Study) -> Exhibit:
         )
     for name, style in (("context-tree", "--"), ("mixing", "-")):
         if fit := study.fits.get(name):
-            axes.axhline(_rate(fit), linestyle=style, color=colour(fit), label=f"{fit.method.about} ({_rate(fit):.3f})")
-    if study.problem.question == QUESTION:
+            axes.axhline(_rate(fit), linestyle=style, color=colour(fit), label=f"{fit.about} ({_rate(fit):.3f})")
+    if study.problem.featured:
         axes.axhline(PPMD, linestyle=":", color=GREY, label=f"PPMd ({PPMD})")
     axes.set(xlabel="order (bytes of context)", ylabel="bits per character", xticks=range(study.problem.order + 1))
     axes.legend()
@@ -95,7 +93,7 @@ def learning(study: Study) -> Exhibit:
     size = study.problem.symbols.size
     edges = np.unique(np.append(0, np.geomspace(min(1_000, size // 4), size, 22).round().astype(int)))
     for fit, style in zip(study.fits.values(), ("-", "--", ":"), strict=False):
-        label = f"order {fit.values['bits_at_order'].argmin()}" if "bits_at_order" in fit.values else fit.method.about
+        label = f"order {fit.values['bits_at_order'].argmin()}" if "bits_at_order" in fit.values else fit.about
         rates = np.add.reduceat(fit.estimate.details["bits"], edges[:-1]) / np.diff(edges)
         axes.plot(edges[1:], rates, style, color=colour(fit), label=label)
     axes.set(xlabel="bytes read", ylabel="bits per byte, lately", xscale="log")
@@ -121,7 +119,7 @@ def file_sizes(problem: Characters, fit: Fit) -> Exhibit:
         "The last two rows differ only by the text's length and a byte to finish: the coder turns probabilities into a"
         " file almost without loss. The verdict below decodes that file and compares every byte."
     )
-    if problem.question == QUESTION:
+    if problem.featured:
         caption += " PPMd's figure above is the one number not computed here; it was measured with pyppmd."
     return exhibit("Predicting well is compressing well", table, caption)
 

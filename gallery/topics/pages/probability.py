@@ -11,7 +11,7 @@ from bayes_gallery.inference import probability
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.estimates import digits
 from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.judges import probability as judges
 
 TRIALS = 100_000

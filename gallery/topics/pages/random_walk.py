@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayes_gallery.inference import random_walk
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.judges.random_walk import exact_values
 from bayes_gallery.topics.shared.samplers import fresh
 

@@ -10,7 +10,7 @@ from bayes_gallery.data.formulas.design import formula_of
 from bayes_gallery.data.readers import dates
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.outcomes import (
     Observation,
 )

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayes_gallery.data.problems.measurements import PRIORS, Measurements
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.inference import seven_scientists as scientists
 from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Fit, Study
 from bayes_gallery.topics.judges.seven_scientists import LEAST_FOR_NUTS
 
 SHADES = {"precision": PALETTE[6], "sd": PALETTE[4]}

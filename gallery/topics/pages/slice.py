@@ -17,7 +17,7 @@ from bayes_gallery.inference.samplers.slice import shrink, slice_sampling, step_
 from bayes_gallery.inference.samplers.state import State
 from bayes_gallery.inference.slice import FIXED_WIDTHS, on_two_humps
 from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour, colour_of, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated, fresh
 

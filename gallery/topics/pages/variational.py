@@ -25,7 +25,7 @@ from bayes_gallery.report.exhibits import (
     slider,
 )
 from bayes_gallery.report.model_checks import some_draws
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.judges.variational import autoencoder_scores
 from bayes_gallery.topics.pages.variational_mixture import jensen, monte_carlo_em, pruning
 

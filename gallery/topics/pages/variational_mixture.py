@@ -11,7 +11,7 @@ from bayes_gallery.inference.mixture import em as mixture_em
 from bayes_gallery.inference.mixture import variational as mixture_variational
 from bayes_gallery.inference.mixture.factors import NormalWishart
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
-from bayes_gallery.result import Study
+from bayes_gallery.study import Study
 from bayes_gallery.topics.pages.mixture import UNITS
 from bayes_gallery.topics.shared.clusters import clusters_panel, shades
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from loky import cpu_count
 from scipy.special import expit, gammaln, log_expit, ndtri, pdtr
 
 from bayes_gallery.data.errors import InputError
@@ -18,10 +19,9 @@ from bayes_gallery.data.problems.regression import exposures
 from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.new_rows import read_new
 from bayes_gallery.data.readers.tables import Reading
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.engine.saved_fits import arranged, values_of
-from bayes_gallery.engine.settings import available_cores
 from bayes_gallery.report import model_checks
+from bayes_gallery.study import Fit
 
 PREDICTION_DRAWS = 4_000
 PREDICTION_CELLS = 2**17  # draws by rows that each thread holds at once
@@ -88,7 +88,7 @@ class Observation:
             results[rows, 0] = mean.mean(axis=1)
             results[rows, -2:] = _interval(mean, tails)
 
-        with ThreadPoolExecutor(available_cores()) as pool:
+        with ThreadPoolExecutor(cpu_count()) as pool:
             list(pool.map(fill, range(0, len(matrix), step)))
         return pd.DataFrame(results, columns=names)
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from bayes_gallery.engine.runner import Fit
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.result import Study
+from bayes_gallery.study import Fit, Study
 
 CREDIT = "The example is from MacKay's Information Theory, Inference, and Learning Algorithms."
 

@@ -11,21 +11,26 @@ from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.corpus import Corpus, read_new_counts
 from bayes_gallery.data.readers.tables import Reading
-from bayes_gallery.engine.runner import MANY_MODES, Fit
 from bayes_gallery.engine.saved_fits import arranged
 from bayes_gallery.inference.lda import collapsed
 from bayes_gallery.inference.lda import variational as lda_variational
 from bayes_gallery.report import model_checks
+from bayes_gallery.study import Fit
 from bayes_gallery.topic import Length
 
 SAME_TOPIC = 0.8  # the cosine between two chains' versions of a topic
 LEVEL = 0.01  # nats a token, over the last quarter of a run
 KEPT_NUMBERS = 2**20  # for each chain of a large corpus
+MANY_MODES = 2e5  # the `work` beyond which no chain visits them all
 MOST_FOR_PYMC = 1_500  # parameters
 
 
+def never_mixes(problem: Corpus) -> bool:
+    return problem.work > MANY_MODES
+
+
 def length(problem: Corpus) -> Length:
-    if problem.work <= MANY_MODES:
+    if not never_mixes(problem):
         return Length(2_560, tune=500, thin=10)
     draws = int(np.clip(KEPT_NUMBERS // (sum(problem.counts.shape) * problem.topics), 1, 100))
     return Length(draws, chains=2, tune=300, thin=max(2, 40 // draws), most_draws=draws)

@@ -1,0 +1,76 @@
+"""Trying again on fresh draws: for longer, with smaller steps, or to confirm a disagreement."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from bayes_gallery.agreement.verdict import Verdict
+from bayes_gallery.engine.progress import log
+from bayes_gallery.study import Fit
+
+MOST_DOUBLINGS = 4
+MOST_ROUNDS = 6  # of one verdict
+TARGET_ACCEPTANCE = (0.8, 0.97, 0.995, 0.9995)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to try. Each distinct effort has its own random numbers, so every retry is on fresh draws."""
+
+    doublings: int = 0
+    caution: int = 0
+    """An index into TARGET_ACCEPTANCE. Smaller steps are the cure for stray divergences."""
+    repeat: int = 0
+
+    def more(self, growth: float, divergent: bool = False) -> "Effort":
+        doublings = min(self.doublings + math.ceil(math.log2(growth)), MOST_DOUBLINGS)
+        return replace(self, doublings=doublings, caution=min(self.caution + divergent, len(TARGET_ACCEPTANCE) - 1))
+
+
+def retry[T, E](attempt: Callable[[E], tuple[T, E]], effort: E) -> tuple[T, E]:
+    """An attempt gives its outcome and the effort to try next. The outcome stands once that is no greater."""
+    while True:
+        outcome, harder = attempt(effort)
+        if harder == effort:
+            return outcome, effort
+        effort = harder
+
+
+class Round(NamedTuple):
+    sides: Sequence[Fit]
+    """The method's fit, and the reference's if that was drawn too."""
+    verdict: Verdict
+
+
+def confirmed(
+    judge: Callable[[Sequence[Effort]], Round], efforts: list[Effort], may_lengthen: bool, may_retry: bool
+) -> Round:
+    """Draw more while a verdict is in doubt, and let a disagreement stand only if it appears twice.
+
+    `judge` draws each side at its effort. A verdict with no resolution rests on no noise, and stands at once.
+    """
+    rounds, first_disagreement = 0, ""
+
+    def attempt(efforts: list[Effort]) -> tuple[Round, list[Effort]]:
+        nonlocal rounds, first_disagreement
+        sides, verdict = judge(efforts)
+        rounds, harder = rounds + 1, efforts
+        if verdict.status != "disagree":
+            if not verdict and may_retry:
+                growth = verdict.growth if may_lengthen and verdict.growth else (1.0, 1.0)
+                harder = [each.more(growth[i], sides[i].divergences > 0) for i, each in enumerate(efforts)]
+            if first_disagreement:
+                verdict = verdict.noting(f"A first disagreement did not recur on fresh draws: {first_disagreement}")
+        elif first_disagreement:
+            verdict = verdict.noting("The disagreement appeared twice, the second time on fresh draws.")
+        elif verdict.resolution is not None:
+            first_disagreement, times = verdict.reason, 2 if may_lengthen and may_retry else 1
+            harder = [replace(each.more(times), repeat=1) for each in efforts]
+            verdict = replace(verdict, status="inconclusive", reason=f"Not confirmed on fresh draws: {verdict.reason}")
+        if harder == efforts or rounds == MOST_ROUNDS:
+            return Round(sides, verdict), efforts
+        log.info("  %s: the verdict on %s is still open; drawing afresh", sides[0].origin.name, sides[0].name)
+        return Round(sides, verdict), harder
+
+    return retry(attempt, efforts)[0]
