@@ -234,7 +234,12 @@ class from_models:
         return getattr(importlib.import_module(f"bayes_gallery.models.{self.module}"), self.name)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.__wrapped__(*arguments)
+        from pymc import Model
+
+        from bayes_gallery.engine.ppl.sampled import as_sampled
+
+        made = self.__wrapped__(*arguments)
+        return as_sampled(made) if isinstance(made, Model) else made
 
 
 def first_that_applies[T](methods: Mapping[str, Method], use: Callable[[str, Method], T]) -> T:

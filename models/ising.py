@@ -13,8 +13,8 @@ def model(problem: Lattice) -> pm.Model:
     if problem.size > MOST_SIZE:
         raise NotApplicableError(f"PyMC's binary Gibbs is too slow beyond size {MOST_SIZE}")
     following = [*range(1, problem.size), 0]
-    with pm.Model(check_bounds=False) as ising:
-        spins = 2 * pm.Bernoulli("up", 0.5, shape=(problem.size, problem.size)) - 1
+    with pm.Model(coords={"row": range(problem.size), "column": range(problem.size)}, check_bounds=False) as ising:
+        spins = 2 * pm.Bernoulli("up", 0.5, dims=("row", "column")) - 1
         bonds = pt.sum(spins * (spins[following] + spins[:, following]))
         energy = -problem.coupling * bonds.astype("float64") - problem.field * spins.sum()
         pm.Potential("boltzmann", -energy / problem.temperature)

@@ -11,14 +11,14 @@ from bayes_gallery.data.problems.corpus import Corpus
 
 def model(problem: Corpus) -> pm.Model:
     """Each Dirichlet is written as normalised Gammas, which NUTS explores several times as fast as pm.Dirichlet."""
-    documents, words = problem.counts.shape
-    with pm.Model(check_bounds=False) as lda:
-        word_mass = pm.Gamma("word_mass", problem.eta, 1.0, shape=(problem.topics, words))
-        topic_mass = pm.Gamma("topic_mass", problem.alpha, 1.0, shape=(documents, problem.topics))
-        topic_word = pm.Deterministic("topic_word", word_mass / word_mass.sum(axis=1, keepdims=True))
-        doc_topic = pm.Deterministic("doc_topic", topic_mass / topic_mass.sum(axis=1, keepdims=True))
-        lengths = problem.counts.sum(axis=1)
-        pm.Multinomial("counts", lengths, doc_topic @ topic_word, observed=problem.counts.toarray())
+    by_word, by_topic = ("topic", "word"), ("document", "topic")
+    with pm.Model(coords=problem.coords, check_bounds=False) as lda:
+        word_mass = pm.Gamma("word_mass", problem.eta, 1.0, dims=by_word)
+        topic_word = pm.Deterministic("topic_word", word_mass / word_mass.sum(axis=1, keepdims=True), dims=by_word)
+        topic_mass = pm.Gamma("topic_mass", problem.alpha, 1.0, dims=by_topic)
+        doc_topic = pm.Deterministic("doc_topic", topic_mass / topic_mass.sum(axis=1, keepdims=True), dims=by_topic)
+        counts = problem.counts.toarray()
+        pm.Multinomial("counts", counts.sum(axis=1), doc_topic @ topic_word, observed=counts, dims=("document", "word"))
     return lda
 
 

@@ -3,16 +3,20 @@
 import pymc as pm
 
 from bayes_gallery.data.problems.regression import Regression
-from bayes_gallery.models._regression import weight_prior
+from bayes_gallery.models._regression import coords_of, weight_in_blocks
 
 
 def model(problem: Regression) -> pm.Model:
-    with pm.Model(check_bounds=False) as linear:
-        weight = weight_prior(problem.prior_mean, problem.prior_precision)
-        if problem.noise_shape > 0:
-            precision = pm.Gamma("precision", problem.noise_shape, problem.noise_rate)
-        else:
-            precision = pm.math.exp(pm.Flat("log_precision"))
-        sigma = pm.Deterministic("sigma", precision**-0.5)
-        pm.Normal("outcome", problem.design @ weight, sigma, observed=problem.outcome)
+    with pm.Model(coords=coords_of(problem), check_bounds=False) as linear:
+        with pm.Model("standardised"):
+            if problem.noise_shape > 0:
+                weight = pm.Normal("weight", problem.prior_mean, tau=problem.prior_precision, dims="direction")
+                precision = pm.Gamma("precision", problem.noise_shape, problem.noise_rate)
+            else:  # the flat prior, on all but the terms that the user has given one
+                weight = weight_in_blocks(problem.prior_mean, problem.prior_precision)
+                precision = pm.math.exp(pm.Flat("log_precision"))
+            sigma = pm.Deterministic("sigma", precision**-0.5)
+            pm.Normal("outcome", problem.design @ weight, sigma, observed=problem.outcome, dims="row")
+        pm.Deterministic("coef", problem.coef_shift + problem.to_coef @ weight, dims="term")
+        pm.Deterministic("sigma", problem.outcome_scale * sigma)
     return linear

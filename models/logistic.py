@@ -1,13 +1,19 @@
 """Logistic regression."""
 
+import numpy as np
 import pymc as pm
 
 from bayes_gallery.data.problems.regression import Regression
-from bayes_gallery.models._regression import weight_prior
+from bayes_gallery.models._regression import coords_of, weight_in_blocks
 
 
 def model(problem: Regression) -> pm.Model:
-    with pm.Model(check_bounds=False) as logistic:
-        weight = weight_prior(problem.prior_mean, problem.prior_precision, problem.pools)
-        pm.Bernoulli("outcome", logit_p=problem.design @ weight, observed=problem.outcome.astype(int))
+    mean, precision, pools = problem.prior_mean, problem.prior_precision, problem.pools
+    with pm.Model(coords=coords_of(problem), check_bounds=False) as logistic:
+        if pools == ((mean.size, 1),):  # the default: jointly Cauchy
+            weight = pm.MvStudentT("weight", nu=1, mu=mean, chol=np.diag(precision**-0.5), dims="direction")
+        else:  # with separation, or a prior of the user's
+            weight = weight_in_blocks(mean, precision, pools)
+        pm.Bernoulli("outcome", logit_p=problem.design @ weight, observed=problem.outcome.astype(int), dims="row")
+        pm.Deterministic("coef", problem.to_coef @ weight, dims="term")  # design @ weight = your columns @ coef
     return logistic

@@ -11,20 +11,24 @@ from bayes_gallery.data.problems.points import Points
 
 
 def model(problem: Points) -> pm.Model:
-    prior, components, features = problem.constants, problem.components, problem.points.shape[1]
-    with pm.Model(check_bounds=False) as mixture:
-        if components > 1:
-            weight = pm.Dirichlet("weight", np.full(components, prior.concentration))
+    prior, (rows, features) = problem.constants, problem.points.shape
+    vector, matrix = ("component", "feature"), ("component", "feature", "other_feature")
+    with pm.Model(coords=problem.coords | {"row": range(rows)}, check_bounds=False) as mixture:
+        if problem.components > 1:
+            weight = pm.Dirichlet("weight", np.full(problem.components, prior.concentration), dims="component")
         else:
-            weight = pm.Deterministic("weight", pt.ones(1))
-        mean = pm.Normal("mean", prior.mean_centre, prior.mean_sd, shape=(components, features))
-        width = pm.TruncatedNormal("width", 0, prior.sd_scale, lower=prior.floor, shape=(components, features))
-        scale = np.eye(features) / (prior.sd_degrees**0.5 * width[..., None])
-        transform = CholeskyCovTransform(features)  # PyMC's default, but that one fails on a random scale
-        precision = pm.Wishart("precision", prior.degrees, scale_chol=scale, default_transform=transform)
-        root = pt.linalg.cholesky(precision)
-        pm.Mixture("points", weight, pm.CustomDist.dist(mean, root, **NORMAL), observed=problem.points)
-        pm.Deterministic("cov", pt.linalg.inv(precision))
+            weight = pm.Deterministic("weight", pt.ones(1), dims="component")
+        with pm.Model("standardised"):
+            mean = pm.Normal("mean", prior.mean_centre, prior.mean_sd, dims=vector)
+            width = pm.TruncatedNormal("width", 0, prior.sd_scale, lower=prior.floor, dims=vector)
+            scale = np.eye(features) / (prior.sd_degrees**0.5 * width[..., None])
+            to_root = CholeskyCovTransform(features)  # PyMC's default, but that one fails on a random scale
+            precision = pm.Wishart("precision", prior.degrees, scale_chol=scale, default_transform=to_root, dims=matrix)
+            cov = pm.Deterministic("cov", pt.linalg.inv(precision), dims=matrix)
+            normals = pm.CustomDist.dist(mean, pt.linalg.cholesky(precision), **NORMAL)  # MvNormal(mean, cov)
+            pm.Mixture("points", weight, normals, observed=problem.points, dims=("row", "feature"))
+        pm.Deterministic("mean", problem.centre + problem.spread * mean, dims=vector)
+        pm.Deterministic("cov", np.outer(problem.spread, problem.spread) * cov, dims=matrix)
     return mixture
 
 

@@ -6,9 +6,12 @@ from bayes_gallery.data.problems.curve import Curve
 
 
 def model(problem: Curve) -> pm.Model:
-    with pm.Model(check_bounds=False) as polynomial:
-        precision = pm.Gamma("precision", problem.noise_shape, problem.noise_rate)
-        sigma = pm.Deterministic("sigma", precision**-0.5)
-        weight = pm.Normal("weight", 0, sigma / problem.penalty**0.5, shape=problem.degree + 1)
-        pm.Normal("outcome", problem.design @ weight, sigma, observed=problem.outcome)
+    with pm.Model(coords=problem.coords | {"row": range(problem.x.size)}, check_bounds=False) as polynomial:
+        with pm.Model("standardised"):
+            precision = pm.Gamma("precision", problem.noise_shape, problem.noise_rate)
+            sigma = pm.Deterministic("sigma", precision**-0.5)
+            weight = pm.Normal("weight", 0, sigma / problem.penalty**0.5, dims="term")
+            pm.Normal("outcome", problem.design @ weight, sigma, observed=problem.outcome, dims="row")
+        pm.Deterministic("coef", (problem.spread * weight)[0].inc(problem.centre), dims="term")
+        pm.Deterministic("sigma", problem.spread * sigma)
     return polynomial

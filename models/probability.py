@@ -12,13 +12,14 @@ def model(problem: Barrels) -> pm.Model:
     with pm.Model(check_bounds=False) as fruit_from_barrel:
         barrel = pm.Categorical("barrel", np.full(barrels, 1 / barrels))
         pm.Categorical("fruit", pt.as_tensor(shares)[barrel], observed=problem.fruit)
+        pm.Deterministic("chosen", pt.eye(barrels)[barrel])
     return fruit_from_barrel
 
 
 def heights(problem: Heights) -> pm.Model:
-    with pm.Model(check_bounds=False) as unknown_mean:
+    with pm.Model(coords={"person": range(problem.heights.size)}, check_bounds=False) as unknown_mean:
         mean = pm.Normal("mean", problem.prior_mean, problem.prior_sd)
-        pm.Normal("heights", mean, problem.sd, observed=problem.heights)
+        pm.Normal("heights", mean, problem.sd, observed=problem.heights, dims="person")
     return unknown_mean
 
 

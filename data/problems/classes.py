@@ -69,6 +69,12 @@ class Labelled(Problem):
         return np.column_stack([np.ones(self.label.size), self.points]) @ self.rotation
 
     @property
+    def to_coef(self) -> np.ndarray:
+        """(term, direction): from coefficients of the design to those of the features in the user's units."""
+        slopes = self.rotation[1:] / self.spread[:, None]
+        return np.vstack([self.rotation[0] - self.centre @ slopes, slopes])
+
+    @property
     def contrasts(self) -> np.ndarray:
         """Orthonormal rows that sum to zero. Only differences of scores matter, and this way no class is a baseline."""
         return np.ascontiguousarray(helmert(len(self.classes)))
@@ -84,9 +90,7 @@ class Labelled(Problem):
     def in_user_units(self, values: Values) -> Values:
         if "weight" in values:
             scores = values["weight"].reshape(*values["weight"].shape[:-1], -1, len(self.contrasts)) @ self.contrasts
-            scores = self.rotation @ scores
-            slope = scores[..., 1:, :] / self.spread[:, None]
-            return {"coef": np.concatenate([scores[..., :1, :] - self.centre[None] @ slope, slope], axis=-2)}
+            return {"coef": self.to_coef @ scores}
         if "cov" in values:
             mean, cov = self.centre + self.spread * values["mean"], values["cov"] * np.outer(self.spread, self.spread)
             return values | {"mean": mean, "cov": cov}

@@ -1,20 +1,25 @@
 """Does the model suit the data? Leave-one-out prediction and posterior predictive checks, shared among topics."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.wording import plural
 from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
-from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, exhibit
+from bayes_gallery.report.exhibits import Exhibit, exhibit
 
 MOST_ROWS = 2_000
 MOST_DRAWS = 1_000
 """Together, the budget for any array of draws by rows: 16 MB."""
+SIMULATIONS = 30  # data sets that a predictive check draws
 
 
 def some_draws(values: Values, most: int = MOST_DRAWS) -> Values:
@@ -37,10 +42,9 @@ def leave_one_out(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     elpd, pareto_k = np.empty((2, log_likelihood.shape[1]))
     for row, terms in enumerate(log_likelihood.T):
         try:
-            log_weights, pareto_k[row] = array_stats.psislw(terms.copy())  # it negates its argument, as LOO needs
+            elpd[row], pareto_k[row], _ = array_stats.loo(terms[None].copy())
         except (ValueError, IndexError):
-            log_weights, pareto_k[row] = -terms - logsumexp(-terms), np.nan
-        elpd[row] = logsumexp(log_weights + terms)
+            elpd[row], pareto_k[row] = np.log(terms.size) - logsumexp(-terms), np.nan
     return elpd, pareto_k
 
 
@@ -72,26 +76,50 @@ def loo_exhibit(log_likelihood: np.ndarray, rows: int, unit: str = "row") -> Exh
     return exhibit("Leave-one-out prediction (PSIS-LOO)", pd.DataFrame([table]), caption)
 
 
-def predictive_exhibit(observed: dict[str, np.ndarray], replicate: Callable[[str], np.ndarray]) -> Exhibit:
+@contextmanager
+def _arviz_plot(function: str, observed: Values, replicates: Values, **options: Any) -> Iterator[Any]:
+    """The figure of one of ArviZ's predictive plots, with a panel for each name. Replicates are shaped (draw, row)."""
+    import arviz_plots
+    from matplotlib import pyplot
+
+    groups: dict[str, Any] = {
+        "observed_data": {f"q{i}": ("row", values) for i, values in enumerate(observed.values())},
+        "posterior_predictive": {
+            f"q{i}": (("chain", "draw", "row"), x[None]) for i, x in enumerate(replicates.values())
+        },
+    }
+    tree = xr.DataTree.from_dict({name: xr.Dataset(arrays) for name, arrays in groups.items()})
+    layout = {"figsize": (7.0, 2.9), "figsize_units": "inches", "layout": "constrained"}
+    with warnings.catch_warnings(action="ignore"), pyplot.ioff():
+        plots = getattr(arviz_plots, function)(tree, backend="matplotlib", figure_kwargs=layout, **options)
+    figure = plots.viz["figure"].item()
+    try:
+        yield figure
+    finally:
+        pyplot.close(figure)
+
+
+def predictive_exhibit(observed: Values, replicate: Callable[[str], np.ndarray]) -> Exhibit:
     """Each observed column's distribution, against those of the data sets that `replicate` makes for it."""
-    figure, grid = canvas(1, len(observed), height=2.9, squeeze=False, sharey=True)
-    for axes, (name, values) in zip(grid.flat, observed.items(), strict=True):
-        replicates = np.sort(replicate(name), axis=1)
-        ends = np.quantile(replicates, [0.002, 0.998])
-        at = np.linspace(min(ends[0], values.min()), max(ends[1], values.max()), 200)
-        shares = np.array([np.searchsorted(each, at, "right") for each in replicates]) / values.size
-        low, high = np.quantile(shares, [0.025, 0.975], axis=0)
-        axes.fill_between(
-            at, low, high, step="post", color=PALETTE[5], alpha=0.6, linewidth=0, label="95% of simulations"
-        )
-        axes.step(
-            at, np.searchsorted(np.sort(values), at, "right") / values.size, where="post", color=INK, label="observed"
-        )
-        axes.set_xlabel(name)
-    grid[0, 0].set_ylabel("share at or below")
-    grid[0, 0].legend()
+    replicates = some_draws({name: replicate(name)[None] for name in observed}, SIMULATIONS)
+    options = {"kind": "ecdf", "num_samples": len(next(iter(replicates.values()))), "visuals": {"remove_axis": False}}
     caption = (
-        "Data simulated from the fit, against the real data. Where the line leaves the band for long, the model misses"
-        " something."
+        "The black line is the real data, and each blue one a data set simulated from the fit. Where the black line"
+        " leaves the blue ones for long, the model misses something."
     )
-    return exhibit("Posterior predictive check", figure, caption)
+    with _arviz_plot("plot_ppc_dist", observed, replicates, **options) as figure:
+        for axes, name in zip(figure.axes, observed, strict=True):
+            axes.set(title="", xlabel=name, axisbelow=False, rasterization_zorder=2.2)  # the lines, as pixels
+        figure.axes[0].set_ylabel("share at or below")
+        return exhibit("Posterior predictive check", figure, caption)
+
+
+def calibration_exhibit(name: str, observed: np.ndarray, replicates: np.ndarray) -> Exhibit:
+    """For outcomes of 0 or 1."""
+    caption = (
+        "How often it happened, against the predicted probability, by isotonic regression. The band holds 95% of data"
+        " simulated from those probabilities. A line that leaves it for long means that the curve has the wrong shape."
+    )
+    with _arviz_plot("plot_ppc_pava", {name: observed}, {name: replicates}, ci_prob=0.95) as figure:
+        figure.axes[0].set(title="", xlabel=f"predicted probability of {name}", ylabel="share where it happened")
+        return exhibit("Posterior predictive check", figure, caption)

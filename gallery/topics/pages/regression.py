@@ -11,9 +11,7 @@ from bayes_gallery.data.readers import dates
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
 from bayes_gallery.study import Study
-from bayes_gallery.topics.shared.outcomes import (
-    Observation,
-)
+from bayes_gallery.topics.shared.outcomes import Observation
 from bayes_gallery.topics.shared.regression import predictors
 
 
@@ -28,22 +26,6 @@ def band(axes: Any, x: np.ndarray, curve: pd.DataFrame, shade: str, label: str =
     axes.plot(x, curve["mean"], color=shade, label=label)
 
 
-def _calibration_check(name: str, observed: np.ndarray, probability: np.ndarray, replicates: np.ndarray) -> Exhibit:
-    groups = np.array_split(np.argsort(probability, kind="stable"), int(np.clip(observed.size // 10, 2, 10)))
-    at = [probability[group].mean() for group in groups]
-    low, high = np.quantile([replicates[:, group].mean(axis=1) for group in groups], [0.025, 0.975], axis=1)
-    figure, axes = canvas(height=2.9)
-    axes.vlines(at, low, high, color="#56B4E9", linewidth=7, label="95% of simulations")
-    axes.scatter(at, [observed[group].mean() for group in groups], 18, INK, zorder=3, label="observed")
-    axes.set(xlabel=f"predicted probability of {name}", ylabel="share of rows where it happened")
-    axes.legend()
-    caption = (
-        "Rows are grouped by predicted probability. Several points outside their bars mean that the curve has the wrong"
-        " shape."
-    )
-    return exhibit("Posterior predictive check", figure, caption)
-
-
 def checks(observation: Observation, study: Study) -> Iterator[Exhibit]:
     problem, draws = study.problem, model_checks.some_draws(study.default.aligned)
     rows = model_checks.some_rows(problem.outcome.size)
@@ -54,7 +36,7 @@ def checks(observation: Observation, study: Study) -> Iterator[Exhibit]:
     if observation.bounds:
         yield model_checks.predictive_exhibit({problem.outcome_name: observed}, lambda _: replicates)
     else:
-        yield _calibration_check(problem.outcome_name, observed, mean.mean(axis=0), replicates)
+        yield model_checks.calibration_exhibit(problem.outcome_name, observed, replicates)
     yield model_checks.loo_exhibit(observation.log_probability(observed, predictor, sigma), problem.outcome.size)
 
 
