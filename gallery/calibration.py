@@ -181,7 +181,7 @@ def _follows_the_truth(outcomes: Sequence[Outcome]) -> bool:
 
 def _symptom(ranks: pd.Series) -> str:
     u = 2 * (ranks.to_numpy() + 0.5) / (RANKED_DRAWS + 1) - 1
-    tilt, bowl = 3**0.5 * u.mean(), 5**0.5 * (1.5 * u**2 - 0.5).mean()
-    if abs(tilt) > abs(bowl):
-        return f"its draws are too {'low' if tilt > 0 else 'high'}"
-    return f"its posterior is too {'narrow' if bowl > 0 else 'wide'}"
+    slope, curvature = 3**0.5 * u.mean(), 5**0.5 * (1.5 * u**2 - 0.5).mean()
+    if abs(slope) > abs(curvature):
+        return f"its draws are too {'low' if slope > 0 else 'high'}"
+    return f"its posterior is too {'narrow' if curvature > 0 else 'wide'}"

@@ -61,12 +61,12 @@ class Result:
     def reason(self) -> str:
         reason, named = "Every method kept its promise.", tuple[str, ...]()
         if self.status != "agree":
-            culprits = [
+            failing = [
                 (f"{name}: {verdict.reason}", verdict.unchecked)
                 for name, verdict in self.verdicts.items()
                 if verdict.status == self.status
             ]
-            reason, named = next(iter(culprits), ("No method applied.", ()))
+            reason, named = next(iter(failing), ("No method applied.", ()))
         rest = [name for name in self.unchecked if name not in named]
         return f"{reason} Not compared: {listing(rest)}." if rest else reason
 

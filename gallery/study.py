@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -23,6 +23,9 @@ from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.version import __version__
 
 GATED_DRAWS = 1_000
+
+type PromiseKind = Literal["exact", "approximate", "optimum", "cautionary", "predictive", "known"]
+"""A `known` method reproduces an independent answer."""
 
 
 class Origin(NamedTuple):
@@ -47,7 +50,7 @@ class Fit:
     """The topic's own kind of Problem."""
     name: str
     about: str
-    promise: str
+    promise: PromiseKind
     algorithm: Algorithm | None
     estimate: Estimate
     """As the method gave it: in the model's own variables, and not relabelled."""

@@ -29,13 +29,12 @@ from bayes_gallery.inference.samplers.slice import slice_sampling
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 from bayes_gallery.report.exhibits import Exhibit
-from bayes_gallery.study import Fit, Origin, Study
+from bayes_gallery.study import Fit, Origin, PromiseKind, Study
 
 
 @dataclass(frozen=True)
 class Promise:
-    kind: str
-    """exact, approximate, optimum, cautionary, predictive or known (it reproduces an independent answer)."""
+    kind: PromiseKind
     judge: Callable[[Fit, Case], Verdict | None] | None = None
     """Without one, or if it returns None, the draws are compared with the reference's."""
 

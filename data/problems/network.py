@@ -38,7 +38,7 @@ class Network(Problem):
 
     @property
     def prior_precision(self) -> np.ndarray:
-        """The output's weights are freer than the hidden units', for they must turn values of ±1 into long odds."""
+        """The output's weights are freer than the hidden units', because they must turn values of ±1 into long odds."""
         return self.decay * np.repeat([1.0, 0.25], [3 * self.hidden, 1 + (self.hidden or 2)])
 
     @property

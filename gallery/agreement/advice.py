@@ -60,10 +60,10 @@ def on_fault(kind: str, worded: str, audience: Audience | None, side: str) -> st
     return first.get(kind, "") + _remedies(audience, side)
 
 
-def to_report(clue: str) -> str:
-    """A disagreement points into the code. If that is ours, the reader can only pass the clue on."""
+def to_report(hint: str) -> str:
+    """A disagreement points into the code. If that is ours, the reader can only pass the hint on."""
     report = "If another seed gives the same, this may be a fault in bayes-gallery: please report it, with the command."
-    return f"{report} For whoever mends the code: {clue}" if clue else report
+    return f"{report} For whoever mends the code: {hint}" if hint else report
 
 
 def on_verdict(verdict: Verdict, audience: Audience) -> Verdict:

@@ -89,9 +89,9 @@ def unhealthy(fit: Fit, tolerance: float) -> Verdict | None:
 
 
 def within_error(
-    rows: Sequence[pd.DataFrame], source: str, tolerance: float, clue: str, remedy: str = "", unit: str = "sd"
+    rows: Sequence[pd.DataFrame], source: str, tolerance: float, hint: str, remedy: str = "", unit: str = "sd"
 ) -> Verdict:
-    """The verdict on gaps from `source`. `clue` says where to look if one is real.
+    """The verdict on gaps from `source`. `hint` says where to look if one is real.
 
     `remedy` is the advice for too much noise, where more draws would not lessen it; {times} is how much more work.
     """
@@ -106,7 +106,7 @@ def within_error(
             f"It differs from {source} in {gap}: {abs(worst.z):.1f} Monte Carlo errors, where chance allows"
             f" {worst.limit:.1f}."
         )
-        verdict = Verdict("disagree", reason, advice=clue)
+        verdict = Verdict("disagree", reason, advice=hint)
     elif worst.status == "agree":
         widest = decided.loc[decided["gap"].abs().idxmax()]
         reason = (

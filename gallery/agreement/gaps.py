@@ -84,13 +84,13 @@ class Side:
     def __init__(self, run: Quantities, batches: Batches) -> None:
         self.batches, count = batches, len(run.names)
         self.paired = np.empty((2 * count, run.draws[0].size))
-        self.scores, self.bowls = np.split(self.paired, 2)
+        self.scores, self.quadratics = np.split(self.paired, 2)
         self.means, self.variance = np.empty((count, len(ASPECTS), batches.count)), np.empty((count, len(ASPECTS)))
         self.least_error = np.zeros((count, len(ASPECTS)))
 
     def record(self, i: int, functions: np.ndarray) -> None:
         cut = self.batches.cut(functions)
-        self.scores[i], self.bowls[i], self.means[i] = functions[0], functions[2], cut.mean(axis=2)
+        self.scores[i], self.quadratics[i], self.means[i] = functions[0], functions[2], cut.mean(axis=2)
         self.variance[i] = np.einsum("fbl,fbl->f", cut, cut) / cut[0].size - self.means[i].mean(axis=1) ** 2
         self.least_error[i, 0] = float(array_stats.mcse(functions[0].reshape(self.batches.chains, -1))) ** 2
 
@@ -103,7 +103,7 @@ class Side:
         return Summary(self.means.mean(axis=2), self.variance, error, factor, degrees)
 
     def pairs(self, correlation: np.ndarray) -> Summary:
-        """Every product of two functions, among the normal scores z and then the bowls, as a matrix.
+        """Every product of two functions, among the normal scores z and then the quadratics, as a matrix.
 
         Two scores give z_i z_j − ρ (z_i² + z_j²) / 2, whose mean moves as the correlation does. The plain product would
         also move with the spreads, and is far noisier when ρ is large.
@@ -209,7 +209,7 @@ def _margins(a: Quantities, b: Quantities, sides: list[Side], independent: float
 
 
 def _pairs(names: list[str], sides: list[Side], correlation: np.ndarray) -> Iterator[pd.DataFrame]:
-    """A banana shows in one quantity's score against another's bowl, and a funnel in that or in their two bowls."""
+    """A banana shows in one quantity's score against another's quadratic, and a funnel in that or in their two quadratics."""
     contrast = _contrast([side.pairs(correlation) for side in sides], [side.batches for side in sides])
     count, (i, j) = len(names), np.triu_indices(len(names), 1)
     contrast["varies"][i, j] &= np.abs(correlation[i, j]) < 1 - 1e-6  # not one quantity twice

@@ -126,7 +126,7 @@ def distance_from_posterior(verdict: Verdict, fit: Fit, case: Case) -> Verdict:
 def laplace(in_exponential: bool = False) -> Promise:
     """Its Gaussian is the one that SciPy and finite differences find on PyMC's graph.
 
-    `in_exponential` changes PyMC's variable from u to eᵘ first, for Laplace's method depends on the basis.
+    `in_exponential` changes PyMC's variable from u to eᵘ first, because Laplace's method depends on the basis.
     """
 
     def judge(fit: Fit, case: Case) -> Verdict:

@@ -117,7 +117,7 @@ def _found_different_modes(fit: Fit) -> bool:
 
 
 def command_line(command: str, topic: Topic, keywords: dict[str, Any]) -> str:
-    """The command that repeats a call. A file is named without its folder, for the page may be shared."""
+    """The command that repeats a call. A file is named without its folder, because the page may be shared."""
     words = ["bayes-gallery", command, shlex.quote(topic.script or topic.name)]
     for name, value in ({"seed": 0} | {name: value for name, value in keywords.items() if value is not None}).items():
         if name == "threads":

@@ -83,9 +83,9 @@ class Trial(Baseline):
                 f"The draws alone: {verdict.status}. {verdict.reason}"
             )
         if same.status == "agree" and verdict.status == "disagree":
-            clue = f"The two sides have the same density, so suspect the sampler. {verdict.advice}"
-            lent = name in advice.OUR_SAMPLERS and not self.topic.own_likelihood  # to a script's log_density
-            verdict = replace(verdict, advice=advice.to_report(clue) if lent else clue)
+            hint = f"The two sides have the same density, so suspect the sampler. {verdict.advice}"
+            is_ours = name in advice.OUR_SAMPLERS and not self.topic.own_likelihood  # to a script's log_density
+            verdict = replace(verdict, advice=advice.to_report(hint) if is_ours else hint)
         return verdict.noting(same.reason)
 
     def _own_steps_fault(self, reference: Fit) -> Fault | None:

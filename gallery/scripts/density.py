@@ -22,10 +22,10 @@ def target(script: Script, problem: ScriptProblem) -> Target:
         except (OverflowError, ZeroDivisionError):
             raise
         except BaseException:
-            with script.blaming():
+            with script.as_bad_input():
                 raise
 
-    with script.blaming():
+    with script.as_bad_input():
         first = function(np.full(size, 0.1))
     has_gradient = isinstance(first, tuple)
     shapes = [np.shape(part) for part in (first if has_gradient else [first])]

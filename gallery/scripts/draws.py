@@ -46,7 +46,7 @@ def draws_of(script: Script, function: str, problem: ScriptProblem, sampling: Sa
 def _chain(
     script: Script, function: str, problem: ScriptProblem, rng: np.random.Generator, draws: int, tune: int
 ) -> dict[str, Any]:
-    with script.blaming():
+    with script.as_bad_input():
         made = script.bound(function, data=problem.copy_of_data(), rng=rng, draws=draws, tune=tune)()
         if not isinstance(made, Mapping):
             raise script.error(f"{function} must return a dict of arrays, not {type(made).__name__}")

@@ -40,7 +40,7 @@ class Script(Source):
     def model(self, problem: ScriptProblem) -> pm.Model:
         if problem.simulated and not self.takes("model", "data"):
             raise self.error("PyMC can fit simulated data only if model takes `data`")
-        with self.blaming(), quietly():
+        with self.as_bad_input(), quietly():
             model = self.module.model
             model = model if isinstance(model, pm.Model) else self.bound("model", data=problem.data)()
         if not isinstance(model, pm.Model) or not model.free_RVs:
@@ -51,7 +51,7 @@ class Script(Source):
     def original(self) -> Graphs:
         """The model of the script's own data."""
         graphs = Graphs(self.model(ScriptProblem(data=self.data)))
-        with self.blaming():
+        with self.as_bad_input():
             _ = graphs.example
         return graphs
 

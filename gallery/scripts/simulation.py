@@ -36,7 +36,7 @@ def simulator(script: Script, problem: ScriptProblem, rng: np.random.Generator) 
 
 
 def _own_simulation(script: Script, problem: ScriptProblem, rng: np.random.Generator) -> tuple[Values, Values]:
-    with script.blaming():
+    with script.as_bad_input():
         made = script.bound("simulate", data=problem.copy_of_data(), rng=rng)()
         parts = made if isinstance(made, tuple) else [made]
         if not all(isinstance(part, Mapping) for part in parts):

@@ -24,13 +24,13 @@ class Source:
         sys.modules[self.module.__name__] = self.module
         sys.path.insert(0, folder := str(Path(path).absolute().parent))  # so that it can import its neighbours
         try:
-            with self.blaming(), out_of_turn():  # it may call us from threads of its own
+            with self.as_bad_input(), out_of_turn():  # it may call us from threads of its own
                 exec(compile(text, path, "exec"), vars(self.module))
         finally:
             sys.path.remove(folder)
 
     @contextmanager
-    def blaming(self) -> Iterator[None]:
+    def as_bad_input(self) -> Iterator[None]:
         """An error in the script is bad input: one line that says where, and no traceback through our code."""
         try:
             yield

@@ -223,5 +223,5 @@ def judge_bayesian(fit: Fit, case: Case) -> Verdict:
         return verdict
     pairs = zip(label_free(fit.estimate.values).items(), enumerated_mixture(case.problem), strict=True)
     rows = [moment_gaps(name, draws, mean, variance, 1.0) for (name, draws), (mean, variance) in pairs]
-    clue = "Check each conditional against the prior's constants."
-    return within_error(rows, "the sum over every assignment", case.tolerance, clue)
+    hint = "Check each conditional against the prior's constants."
+    return within_error(rows, "the sum over every assignment", case.tolerance, hint)

@@ -19,7 +19,7 @@ from bayes_gallery.study import Fit
 
 MOST_ENUMERATED = 5
 MOST_TRANSFERRED = 10
-CLUE = "Check the temperature, the coupling and the field in each move, and the neighbours of the spins at the edges."
+HINT = "Check the temperature, the coupling and the field in each move, and the neighbours of the spins at the edges."
 
 
 def _rows(size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -150,7 +150,7 @@ def judge_sampler(fit: Fit, case: Case) -> Verdict | None:
             moment_gaps("energy", fit.values["energy"], mean, variance / problem.sites, jump["energy"]),
             mean_gap("magnetisation", fit.values["magnetisation"], 0.0, None, jump["magnetisation"]),
         ]
-        return within_error(rows, "Kaufman's exact solution", case.tolerance, CLUE)
+        return within_error(rows, "Kaufman's exact solution", case.tolerance, HINT)
     if problem.size <= MOST_ENUMERATED:
         *values, probability = enumeration(problem)
         means, source = np.array(values) @ probability, "the enumeration"
@@ -159,12 +159,12 @@ def judge_sampler(fit: Fit, case: Case) -> Verdict | None:
         (means, variances), source = transfer_moments(problem), "the transfer matrix"  # any colder, it underflows
     else:
         rows = _local_equilibrium(problem, fit.estimate.details["spins"])
-        return within_error(rows, "what the neighbours imply (Callen's identity)", case.tolerance, CLUE).noting(
+        return within_error(rows, "what the neighbours imply (Callen's identity)", case.tolerance, HINT).noting(
             "No exact answer is known for this lattice. The identity tests each spin against its neighbours, and only"
             " R-hat tests the lattice as a whole."
         )
     rows = [mean_gap(name, fit.values[name], means[i], variances[i], jump[name]) for i, name in enumerate(jump)]
-    return within_error(rows, source, case.tolerance, CLUE)
+    return within_error(rows, source, case.tolerance, HINT)
 
 
 def judge_stuck(fit: Fit, case: Case) -> Verdict:

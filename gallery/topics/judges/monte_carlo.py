@@ -41,8 +41,8 @@ def judge_discrete(fit: Fit, case: Case) -> Verdict:
         return holds(False, f"{stray:,} of its {draws.size:,} draws are not among the {points.size} points.")
     score = ndtri(exact.cdf(counts).clip(1e-300, 0.5)) - ndtri(exact.sf(counts - 1).clip(1e-300, 0.5))
     rows = gaps([f"the count at {point:.3g}" for point in points], Average(score, 1.0), 0.0, np.sqrt(draws.size))
-    clue = "Check the weights, and how a uniform number is turned into a point."
-    return within_error([rows], "the exact probabilities", case.tolerance, clue)
+    hint = "Check the weights, and how a uniform number is turned into a point."
+    return within_error([rows], "the exact probabilities", case.tolerance, hint)
 
 
 def judge_importance(fit: Fit, case: Case) -> Verdict:
@@ -58,8 +58,8 @@ def judge_importance(fit: Fit, case: Case) -> Verdict:
     errors = np.array([*toy_answers.importance_errors(problem, width)]) / np.sqrt(found["proposals"])
     unit = np.array([exact.normaliser, np.sqrt(exact.variance), exact.variance])
     rows = gaps(exact._fields, Average([found[name] for name in exact._fields], errors), exact, unit)
-    clue = "Check the weights: the target's density over the proposal's, with the proposal's normalising constant."
-    return within_error([rows], "quadrature", case.tolerance, clue)
+    hint = "Check the weights: the target's density over the proposal's, with the proposal's normalising constant."
+    return within_error([rows], "quadrature", case.tolerance, hint)
 
 
 def _failure(found: dict[str, float], symptom: bool, finding: str, least: int) -> Verdict:

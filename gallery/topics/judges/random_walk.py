@@ -30,5 +30,5 @@ def judge_matrix(fit: Fit, case: Case) -> Verdict:
 def judge_timed_walks(fit: Fit, case: Case) -> Verdict:
     means, variances = toy_answers.journey_means(case.problem), toy_answers.journey_variances(case.problem)
     rows = [moment_gaps(name, fit.values[name], means[name], variances[name], 1.0) for name in means]
-    clue = "Check the number of states, what happens at the ends, and how steps are counted."
-    return within_error(rows, "the closed forms", case.tolerance, clue)
+    hint = "Check the number of states, what happens at the ends, and how steps are counted."
+    return within_error(rows, "the closed forms", case.tolerance, hint)

@@ -56,8 +56,8 @@ def _against_quadrature(fit: Fit, tolerance: float) -> Verdict:
     ]
     for i, label in enumerate(fit.problem.coords["reading"]):
         rows.append(mean_gap(f"log sigma[{label}]", log_sigma[..., i], moments[0, i], moments[1, i], 5.0))
-    clue = "Check the prior's shape and scale, and whether it is on the sd or on the precision."
-    return within_error(rows, "SciPy's quadrature", tolerance, clue)
+    hint = "Check the prior's shape and scale, and whether it is on the sd or on the precision."
+    return within_error(rows, "SciPy's quadrature", tolerance, hint)
 
 
 def suits_nuts(problem: Measurements) -> bool:

@@ -19,5 +19,5 @@ def judge_waits(fit: Fit, case: Case) -> Verdict:
         sd = np.sqrt(np.append((1 - chance) / chance**2, longer * (1 - longer)))
         names = [f"the wait from {journey}", *(f"its share over {count:.0f} updates ({journey})" for count in updates)]
         rows.append(gaps(names, Average(ours, sd / np.sqrt(lengths.size)), np.append(1 / chance, longer), sd))
-    clue = "Check the slice's level, its stepping out, and that each update is counted once."
-    return within_error(rows, "the geometric distributions", case.tolerance, clue)
+    hint = "Check the slice's level, its stepping out, and that each update is counted once."
+    return within_error(rows, "the geometric distributions", case.tolerance, hint)

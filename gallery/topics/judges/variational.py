@@ -54,7 +54,7 @@ def judge_stochastic(fit: Fit, case: Case) -> Verdict:
         rows,
         "the bound's peak by quadrature on PyMC's graph",
         case.tolerance,
-        clue="Check the bound's gradient, and that the steps were enough to reach the peak.",
+        hint="Check the bound's gradient, and that the steps were enough to reach the peak.",
         remedy="Set steps to about {times:,} times as many.",
     )
     return distance_from_posterior(verdict, fit, case)
@@ -99,7 +99,7 @@ def judge_monte_carlo_em(fit: Fit, case: Case) -> Verdict:
         [gaps("its parameters", distance, 0.0, 1.0)],
         "the maximum that SciPy finds",
         case.tolerance,
-        clue="Check the update equations, and that they ran to convergence.",
+        hint="Check the update equations, and that they ran to convergence.",
         remedy="Its number of imputations is fixed, so set a larger tolerance.",
     )
 
@@ -153,12 +153,12 @@ def judge_autoencoder(fit: Fit, case: Case) -> Verdict:
     estimates = fit.estimate.details["scores"]
     ours = Average(fit.values["bound"], estimates.std(ddof=1) / np.sqrt(estimates.size), estimates.size - 1)
     row = gaps("its bound on held-out images", ours, scores["bound"], 1.0)
-    clue = "Check the bound's two terms, and how a code is drawn."
+    hint = "Check the bound's two terms, and how a code is drawn."
     order = (
         f"At {scores['bound']:.2f} nats an image, it should lie above independent pixels ({scores['independent']:.2f})"
         f" and below the decoder's exact log probability ({scores['evidence']:.2f})."
     )
     return all_of(
-        within_error([row], "quadrature", case.tolerance, clue, unit="nats"),
+        within_error([row], "quadrature", case.tolerance, hint, unit="nats"),
         holds(scores["independent"] < scores["bound"] < scores["evidence"], order),
     )

@@ -10,8 +10,7 @@ from bayes_gallery.data.problems.points import Points
 from bayes_gallery.data.wording import joined, listing, plural
 from bayes_gallery.inference.kernels import gaussians
 from bayes_gallery.inference.kernels.gaussians import Moments
-from bayes_gallery.inference.mixture import e_step
-from bayes_gallery.inference.mixture import em as mixture_em
+from bayes_gallery.inference.mixture import e_step, em
 from bayes_gallery.inference.mixture.e_step import Mixture
 from bayes_gallery.inference.mixture.starts import responsibilities
 from bayes_gallery.report import model_checks
@@ -143,7 +142,7 @@ def _variance_of_ties(problem: Points, middle: np.ndarray) -> np.ndarray:
 
 def _without_prior(x: np.ndarray, start: Mixture, sound: np.ndarray) -> Mixture:
     """The maximum-likelihood fit that EM climbs to; or, if that makes a sound component collapse, its first step."""
-    _, first, *rest = (step for _, step in mixture_em.em_steps(x, start, 0.01 / x.shape[1], 50, LEAST_VARIANCE))
+    _, first, *rest = (step for _, step in em.em_steps(x, start, 0.01 / x.shape[1], 50, LEAST_VARIANCE))
     last = rest[-1] if rest else first
     unexplained, variance = np.einsum("kaa->ka", last.chol) ** 2, (last.chol**2).sum(axis=2)
     return first if (unexplained < FLAT * variance + 2 * LEAST_VARIANCE)[sound].any() else last

@@ -13,7 +13,7 @@ from bayes_gallery.data.problems.corpus import Corpus, read_new_counts
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.engine.saved_fits import arranged
 from bayes_gallery.inference.lda import collapsed
-from bayes_gallery.inference.lda import variational as lda_variational
+from bayes_gallery.inference.lda.variational import update_documents
 from bayes_gallery.report import model_checks
 from bayes_gallery.study import Fit
 from bayes_gallery.topic import Length
@@ -106,9 +106,7 @@ def predict(
     counts, documents = read_new_counts(data, list(posterior["word"].values), recipe, sheet=reading.sheet)
     labels = documents.labels
     topic_word = model_checks.some_draws({"": posterior["topic_word"].values})[""].mean(axis=0)
-    gamma = lda_variational.update_documents(
-        counts, np.ones((len(labels), len(topic_word))), topic_word, recipe["alpha"], 60
-    )
+    gamma = update_documents(counts, np.ones((len(labels), len(topic_word))), topic_word, recipe["alpha"], 60)
     empty = counts.sum(axis=1) == 0
     shares = np.where(empty[:, None], np.nan, gamma / gamma.sum(axis=1, keepdims=True))
     table = pd.DataFrame(
