@@ -209,7 +209,7 @@ def _margins(a: Quantities, b: Quantities, sides: list[Side], independent: float
 
 
 def _pairs(names: list[str], sides: list[Side], correlation: np.ndarray) -> Iterator[pd.DataFrame]:
-    """A banana shows in one quantity's score against another's quadratic, and a funnel in that or in their two quadratics."""
+    """A banana shows in one quantity's score against another's quadratic, and a funnel in that or in their two."""
     contrast = _contrast([side.pairs(correlation) for side in sides], [side.batches for side in sides])
     count, (i, j) = len(names), np.triu_indices(len(names), 1)
     contrast["varies"][i, j] &= np.abs(correlation[i, j]) < 1 - 1e-6  # not one quantity twice
