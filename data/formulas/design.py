@@ -1,28 +1,17 @@
 """From a table and a formula to a design matrix, when fitting and again, the same way, when predicting."""
 
-import ast
 import json
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import formulaic
 import numpy as np
 import pandas as pd
-from formulaic import transforms
-from formulaic.parser import types
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.formulas.expressions import (
-    GROUPINGS,
-    Evaluator,
-    as_typed,
-    function_of,
-    grouping_options,
-    is_categorical,
-    is_logical,
-)
+from bayes_gallery.data.formulas.evaluator import Evaluator
+from bayes_gallery.data.formulas.expressions import as_typed, is_categorical
 from bayes_gallery.data.formulas.formula import MOST_TERMS, Factor, Formula, Side, parse
+from bayes_gallery.data.formulas.matrices import design_matrix, factor_values, most_columns
 from bayes_gallery.data.readers import columns, dates, levels, new_rows, observations
 from bayes_gallery.data.readers.tables import ROW_NUMBERS, Reading, Table, key, read_table
 from bayes_gallery.data.wording import listing
@@ -60,9 +49,8 @@ def table_and_formula(data: Any, text: Any, reading: Reading | None, also: Seque
         raise InputError(f"the formula {text!r} needs a term after the '~'")
     (outcome,) = formula.outcome.factors
     same = [name for name in formula.names if table.column(name).name == table.column(outcome.uses[0][0]).name]
-    if {outcome, *map(Factor.of_column, same * outcome.is_column)} & {
-        t[0] for t in formula.predictors.terms if len(t) == 1
-    }:
+    spellings = map(Factor.of_column, same) if outcome.is_column else [outcome]
+    if any((factor,) in formula.predictors.terms for factor in spellings):
         raise InputError(f"the formula {text!r} has its outcome among its predictors")
     if "1" in formula.predictors.columns:
         raise InputError("a column named 1 cannot be told from a formula's constant term; rename it")
@@ -76,7 +64,7 @@ def read_side(table: Table, side: Side) -> dict[str, pd.Series]:
     for name, uses in side.uses.items():
         cells = table.column(name)
         is_typed = "levels" in uses and not _are_exact_as_floats(cells)
-        if "numbers" in uses and _holds_truths(cells):
+        if "numbers" in uses and _holds_booleans(cells):
             read[name] = levels.categories(table, name)
         elif "numbers" in uses:
             read[name] = dates.measurements(table, name)
@@ -95,87 +83,11 @@ def _are_exact_as_floats(cells: pd.Series) -> bool:
     return columns.is_stored_as_numbers(cells) and np.nanmax(np.abs(cells.astype(float).to_numpy()), initial=0) < 2**53
 
 
-def _holds_truths(cells: pd.Series) -> bool:
-    def truths(some: pd.Series) -> bool:
-        words = columns.text_of(some).str.lower()
-        return bool(words.isin(["true", "false", *columns.MISSING]).all())
-
-    return cells.dtype.kind in "bO" and truths(cells.head(3)) and truths(cells)
-
-
-def _grouped(factor: Factor, evaluator: Evaluator, known: list[Any] | None) -> pd.Series:
-    """The values inside C(...), as a Categorical: of the `known` levels, if this is for prediction."""
-    assert isinstance(factor.tree, ast.Call)
-    inner = factor.tree.args[0]
-    values = pd.Series(evaluator(factor.tree if isinstance(inner, ast.Name) else inner), evaluator.frame.index)
-    if is_logical(inner):
-        values = values.map({0.0: False, 1.0: True})
-    elif values.dtype == float:
-        whole = isinstance(inner, ast.Name) and (values % 1 == 0).all()  # so that the label is [T.2] and not [T.2.0]
-        values = values.astype("int64") if whole else values.where(np.isfinite(values))
-    if known is None:
-        known, order = values.astype("category").cat.categories.tolist(), grouping_options(factor.tree)[2]
-        if order is not None:
-            ordered = [evaluator.level(level, known, factor.label) for level in order]
-            if sorted(ordered) != sorted(known):
-                raise InputError(f"{factor.label} must list each of the levels {listing(known, 12)} once")
-            known = ordered
-    position = {level: i for i, level in enumerate(known)}
-    codes, distinct = pd.factorize(values)
-    recoded = np.array([*(position.get(level, -1) for level in distinct.tolist()), -1])[codes]
-    return pd.Series(pd.Categorical.from_codes(recoded, known), values.index)
-
-
-def _factor_values(side: Side, evaluator: Evaluator, categories: dict[str, list[Any]]) -> dict[Factor, Any]:
-    values = {}
-    for factor in side.factors:
-        try:
-            with np.errstate(all="ignore"):
-                if function_of(factor.tree) in GROUPINGS:
-                    known = None if evaluator.fitting else categories[factor.label]
-                    values[factor] = _grouped(factor, evaluator, known)
-                else:
-                    values[factor] = evaluator(factor.tree)
-        except InputError:
-            raise
-        except (ValueError, TypeError, IndexError, AttributeError, ArithmeticError) as error:
-            raise InputError(f"cannot evaluate {factor.label}: {(str(error).splitlines() or [''])[0]}") from None
-    return values
-
-
-def _width(values: Any) -> int:
-    if is_categorical(values):
-        return len(values.cat.categories)
-    return len(values) if isinstance(values, dict) else math.prod(np.shape(values)[1:])
-
-
-def _matrix(side: Side, values: dict[Factor, Any], evaluator: Evaluator) -> tuple[np.ndarray, list[str]]:
-    """Formulaic is given values and no text to evaluate. It chooses each factor's contrasts, and names the columns."""
-    rows, labels = len(evaluator.frame), [":".join(f.label for f in term) or "Intercept" for term in side.terms]
-    if all(np.ndim(each) == 1 and not is_categorical(each) and not isinstance(each, dict) for each in values.values()):
-        matrix = np.ones((rows, len(side.terms)), order="F")  # there is nothing to choose
-        with np.errstate(all="ignore"):
-            for column, term in zip(matrix.T, side.terms, strict=True):
-                for factor in term:
-                    column *= np.asarray(values[factor])
-        return matrix, labels
-    context = {factor.label: each for factor, each in values.items()}
-    for factor, each in values.items():
-        if isinstance(factor.tree, ast.Call) and is_categorical(each):
-            name, baseline, _ = grouping_options(factor.tree)
-            asked = [] if baseline is None else [evaluator.level(baseline, each.cat.categories.tolist(), factor.label)]
-            context[factor.label] = transforms.C(each, getattr(transforms.ContrastsRegistry, name)(*asked))
-    terms = [
-        types.Term(
-            [types.Factor(f.label, eval_method="lookup") for f in term] or [types.Factor("1", eval_method="literal")]
-        )
-        for term in side.terms
-    ]
-    with np.errstate(all="ignore"):
-        made = formulaic.SimpleFormula(terms, _ordering="none").get_model_matrix(
-            evaluator.frame[[]], context=context, output="numpy", na_action="ignore"
-        )
-    return np.asarray(made, dtype=float), list(made.model_spec.column_names)
+def _holds_booleans(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "bO" and all(
+        columns.text_of(some).str.lower().isin(["true", "false", *columns.MISSING]).all()
+        for some in (cells.head(3), cells)  # the first few usually settle it
+    )
 
 
 def _text_columns(frame: pd.DataFrame, side: Side) -> dict[str, pd.Series]:
@@ -188,7 +100,7 @@ def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray,
     text = _text_columns(frame, side)
     zones = table.written.get("zones", {})
     evaluator = Evaluator(frame.assign(**text) if text else frame, {}, True, () in side.terms, zones)
-    values = _factor_values(side, evaluator, {})
+    values = factor_values(side, evaluator)
     categories = {f.label: each.cat.categories.tolist() for f, each in values.items() if is_categorical(each)}
     for factor in (factor for factor in values if factor.label in categories):
         count, name = len(known := categories[factor.label]), factor.uses[0][0]
@@ -201,13 +113,13 @@ def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray,
                 f"{table.name}: {factor.label!r} would be {count:,} categories, such as {listing(known[:2])}; "
                 "leave it out, or turn it into numbers"
             )
-    width = sum(math.prod(_width(values[factor]) for factor in term) for term in side.terms)
+    width = most_columns(side, values)
     if width > MOST_TERMS or width * len(frame) > MOST_CELLS:
         raise InputError(
             f"{len(frame):,} rows by about {width:,} terms is past the limit of {MOST_TERMS:,} terms "
             f"and {MOST_CELLS:,} cells; use fewer terms or a sample of the rows"
         )
-    matrix, terms = _matrix(side, values, evaluator)
+    matrix, terms = design_matrix(side, values, evaluator)
     if len({factor.label for factor in values}) < len(values) or len(set(terms)) < len(terms):
         raise InputError("a column has the name of another term of the formula, such as 'Intercept'; rename it")
     if not np.isfinite(matrix).all():
@@ -257,12 +169,14 @@ def matrix_at(frame: pd.DataFrame, learnt: dict[str, Any]) -> tuple[pd.DataFrame
 
     side = formula_of(learnt).predictors
     states = json.loads(json.dumps(learnt["transforms"]), object_hook=whole_keys)
-    evaluator = Evaluator(frame, states, False, zones=learnt["written"].get("zones", {}))
-    values = _factor_values(side, evaluator, learnt["categories"])
-    if sum(math.prod(_width(values[factor]) for factor in term) for term in side.terms) > MOST_TERMS:
+    evaluator = Evaluator(
+        frame, states, False, zones=learnt["written"].get("zones", {}), categories=learnt["categories"]
+    )
+    values = factor_values(side, evaluator)
+    if most_columns(side, values) > MOST_TERMS:
         raise InputError(f"this fit is damaged: its formula is past the limit of {MOST_TERMS:,} terms")
     filled = {f: each.fillna(each.cat.categories[0]) if is_categorical(each) else each for f, each in values.items()}
-    matrix, terms = _matrix(side, filled, evaluator)  # formulaic would warn of a new level, which `values` shows
+    matrix, terms = design_matrix(side, filled, evaluator)  # formulaic would warn of a new level, which `values` shows
     return pd.DataFrame(matrix, frame.index, terms, copy=False), values
 
 

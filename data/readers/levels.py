@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ ANSWERS = [
 ]
 """Ways to write yes and no. A column keeps to one of them: beside T and F, an N is a third answer."""
 YES, NO = ({word for answer in ANSWERS for word in answer[side]} for side in (0, 1))
+BOOLEANS = {"true": 1, "1": 1, "1.0": 1, "false": 0, "0": 0, "0.0": 0}
 PROGRAMS_MISSING = {"NA", "NaN", "NAN", "nan", "NULL", "null"}
 """As programs write a gap. In other capitals these may be words: Na is sodium, and Nan a name."""
 EVENTS = {*YES, "+", "success", "pass", "passed", "positive", "present", "case"}
@@ -56,10 +58,16 @@ def _spellings(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, list(pd.Series(texts, dtype="str").str.normalize("NFC").str.replace(r"\s+", " ", regex=True))
 
 
-def _coded(cells: pd.Series, codes: np.ndarray, meant: Sequence[str | None], levels: Sequence[str]) -> pd.Series:
+def _coded(cells: pd.Series, codes: np.ndarray, meant: Sequence[Any], levels: Sequence[Any]) -> pd.Series:
+    """A Categorical in which the cells with code i have the level `meant[i]`. It is NaN if that is not in `levels`."""
     position = {level: i for i, level in enumerate(levels)}
-    recoded = np.array([position.get(level or "", -1) for level in meant], dtype=int)[codes]
+    recoded = np.array([position.get(level, -1) for level in meant], dtype=int)[codes]
     return pd.Series(pd.Categorical.from_codes(recoded, list(levels)), index=cells.index, name=cells.name)
+
+
+def categorical(values: pd.Series, levels: Sequence[Any]) -> pd.Series:
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    return _coded(values, codes, distinct.tolist(), levels)
 
 
 def _missing(table: Table, name: str, spellings: Sequence[str], exact: bool) -> set[str]:
@@ -132,6 +140,16 @@ def find_level(text: str, known: Sequence[str], is_number: bool = False) -> str 
     else:
         same = [level for level in known if _loosely(level) == _loosely(text) and _is_word(level) and _is_word(text)]
     return same[0] if len(same) == 1 else None
+
+
+def are_booleans(known: Iterable[object]) -> bool:
+    return all(str(level).lower() in BOOLEANS for level in known)
+
+
+def same_boolean(text: str, known: Sequence[str]) -> str | None:
+    """The level True for a 1, the level 0 for a False, and so on, if every level is a boolean."""
+    same = [level for level in known if BOOLEANS.get(level.lower()) == BOOLEANS.get(text.lower())]
+    return same[0] if len(same) == 1 and are_booleans(known) else None
 
 
 def known_categories(table: Table, name: str, known: Sequence[str]) -> tuple[pd.Series, pd.Series]:

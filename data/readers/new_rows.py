@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.formulas.expressions import are_truths, same_truth
 from bayes_gallery.data.readers import columns, dates, levels
 from bayes_gallery.data.readers.tables import Reading, Table, key, read_table
 
@@ -72,7 +71,7 @@ def measurements(table: Table, name: str, are_levels: bool = False) -> tuple[pd.
     return dates.measurements(table, name), unseen
 
 
-def _without_idle_zeros(text: str) -> str:
+def _without_trailing_zeros(text: str) -> str:
     """Pandas writes each date or duration of a column as finely as the finest needs."""
     text = re.sub(r"(:\d\d)(?:\.0+|(\.\d*[1-9])0*)(?=$|[-+])", r"\1\2", text)
     return re.sub(r"(?<=[\ds])[ T]00:00(:00)?$", "", text)
@@ -82,13 +81,13 @@ def categories(table: Table, name: str, known: Sequence[str]) -> tuple[pd.Series
     """A column in the fitted levels, and which rows hold a level that the fit never saw."""
 
     def loosely(text: str) -> str:
-        text = _without_idle_zeros(text)
+        text = _without_trailing_zeros(text)
         return key(text).removesuffix(".") if _is_of_release_0_1(table) else text
 
     values, unseen = levels.known_categories(table, name, known)
     if unseen.any():
-        alike, truths = {loosely(level): level for level in reversed(known)}, known if are_truths(known) else []
+        alike = {loosely(level): level for level in reversed(known)}
         text = columns.text_of(table.column(name))[unseen]
-        meant = {cell: same_truth(cell, truths) or alike.get(loosely(cell)) for cell in text.unique()}
+        meant = {cell: levels.same_boolean(cell, known) or alike.get(loosely(cell)) for cell in text.unique()}
         values[unseen] = text.map(meant).to_numpy(object)
     return values, (unseen & values.isna()).to_numpy(bool)

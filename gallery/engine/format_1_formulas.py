@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.formulas.expressions import BASES, ELEMENTWISE, SCALINGS, Evaluator, column_of, function_of
+from bayes_gallery.data.formulas.evaluator import Evaluator
+from bayes_gallery.data.formulas.expressions import BASES, ELEMENTWISE, SCALINGS, column_of, function_of
 from bayes_gallery.data.formulas.syntax import TOKEN, expression_at, python_tree, with_logic_as_signs
 
 type Kind = Literal["truth", "whole", "number", "level", "text"]
