@@ -120,6 +120,52 @@ def test_no_part_of_a_formula_is_ever_run(call, wrappers, place):
         EVALUATIONS.names = None
 
 
+def as_format_1(term):
+    """The design matrix that a fit of release 0.1 would predict from, if its formula were replaced by this term."""
+    recipe = matrix_of("y ~ x + g")[1] | {"formula": f"y ~ {term}", "formula_rule": 1}
+    recipe["transforms"] = {"poly(x, 1, True)": {}}
+    recipe["categories"] = {term: list("abc")} if term.startswith("C(") else {}
+    return design.rebuild(read_table(FRAME, reading=Reading(fitted=recipe["written"])), recipe)[0]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(CALLS), st.lists(st.sampled_from(WRAPPERS), min_size=1, max_size=3))
+def test_nor_is_any_part_of_a_formula_of_format_1(call, wrappers):
+    for wrapper in wrappers:
+        call = wrapper.format(call)
+    EVALUATIONS.names = set()
+    try:
+        with pytest.raises(bg.InputError):
+            as_format_1(f"I({call})")
+        assert "planted" not in EVALUATIONS.names
+    finally:
+        EVALUATIONS.names = None
+
+
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        ("I(x * (x @ z))", "depend on the other rows"),
+        ("I(poly(x, 1, True) * z)", "depend on the other rows"),
+        ("scale(x, center=z)", "column in a list or an option"),
+        ("log(x, where=False)", "one column or expression"),
+        ("scale(x, _state=1)", "does not exist"),
+        ("I(x.T)", "may hold only"),
+        ("I(x * 9**9**9)", "too large"),
+        ("I(x * (1 << 10**12))", "too large"),
+        ("I(x * ([1] * 10**12))", "too large"),
+        ("I(x * [[[1]]])", "too large"),
+        ("I(g == 'a' * 10**12)", "not a number"),
+        ("poly(x, 10**9)", "past the limit of 50"),
+        ("C(g, [[1] * 999] * 3)", "more contrasts than levels"),
+        ("C(g, [[1], [2]])", "damaged"),
+    ],
+)
+def test_a_formula_of_format_1_can_neither_mix_rows_nor_fill_the_memory(term, message):
+    with pytest.raises(bg.InputError, match=message):
+        as_format_1(term)
+
+
 def test_the_audit_sees_formulaic_run_such_a_formula_and_a_saved_fit_does_not(capsys):
     formula, EVALUATIONS.names = "y + center(print(1)) - center(print(1)) ~ x", set()
     formulaic.Formula(formula)

@@ -213,15 +213,25 @@ def test_every_kind_of_transform_predicts_as_it_did_when_saved(version):
     np.testing.assert_allclose(scored["mean"], pd.read_csv(new)["released"], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["truths", "spellings", "cells", "classes", "curve"])
+@pytest.mark.parametrize(
+    "name", ["truths", "spellings", "cells", "classes", "curve", "bits", "contrasts", "bases", "integers"]
+)
 def test_an_old_formula_and_old_cells_mean_what_they_did(name):
-    """Release 0.1 made these fits from expressions.csv, and its predictions are in expressions-released.csv."""
+    """Release 0.1 made these fits from rows of expressions.csv. Its predictions are in expressions-released.csv."""
     scored = bg.predict(SAVED / f"format-1/{name}.nc", SAVED / "format-1/expressions.csv")
     released = pd.read_csv(SAVED / "format-1/expressions-released.csv")[name]
     np.testing.assert_allclose(scored.iloc[:, 0], released, atol=1e-7)
 
 
-def test_an_old_fit_whose_formula_cannot_be_rewritten_opens_but_does_not_predict():
-    assert len(bg.summary(SAVED / "format-1/bits.nc")) == 3
-    with pytest.raises(bg.InputError, match=r"refit to predict.*bits of whole numbers"):
-        bg.predict(SAVED / "format-1/bits.nc", SAVED / "format-1/expressions.csv")
+def test_an_old_fit_keeps_its_terms_and_predicts_alike_when_saved_again_or_given_one_row(tmp_path):
+    old, rows = SAVED / "format-1/integers.nc", pd.read_csv(SAVED / "format-1/expressions.csv")
+    bg.save(read_fit(old), tmp_path / "again.nc")
+    assert read_fit(tmp_path / "again.nc").posterior["term"].equals(xr.load_datatree(old).posterior["term"])
+    alone = [bg.predict(tmp_path / "again.nc", rows.iloc[[row]])["mean"].item() for row in range(40, 44)]
+    np.testing.assert_allclose(alone, bg.predict(old, rows)["mean"][40:44], equal_nan=False)
+
+
+def test_an_old_fit_whose_scales_are_ambiguous_opens_but_does_not_predict():
+    assert len(bg.summary(SAVED / "format-1/similar-names.nc")) == 4
+    with pytest.raises(bg.InputError, match=r"refit to predict.*which centres and scales"):
+        bg.predict(SAVED / "format-1/similar-names.nc", {"CD4+": [1], "CD4-": [2], "t": [0]})

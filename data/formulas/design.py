@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.formulas import format_1
 from bayes_gallery.data.formulas.evaluator import Evaluator
 from bayes_gallery.data.formulas.expressions import as_typed, is_categorical
 from bayes_gallery.data.formulas.formula import MOST_TERMS, Factor, Formula, Side, parse
@@ -146,6 +147,8 @@ def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding) 
 
 
 def formula_of(learnt: dict[str, Any]) -> Formula:
+    if learnt.get("formula_rule") == 1:
+        return parse(learnt["formula"], (), format_1.read_factor)
     return parse(learnt["formula"], tuple(learnt["dot"]))
 
 
@@ -169,14 +172,16 @@ def matrix_at(frame: pd.DataFrame, learnt: dict[str, Any]) -> tuple[pd.DataFrame
 
     side = formula_of(learnt).predictors
     states = json.loads(json.dumps(learnt["transforms"]), object_hook=whole_keys)
-    evaluator = Evaluator(
-        frame, states, False, zones=learnt["written"].get("zones", {}), categories=learnt["categories"]
-    )
+    kind = format_1.Format1Evaluator if learnt.get("formula_rule") == 1 else Evaluator
+    evaluator = kind(frame, states, False, zones=learnt["written"].get("zones", {}), categories=learnt["categories"])
     values = factor_values(side, evaluator)
     if most_columns(side, values) > MOST_TERMS:
         raise InputError(f"this fit is damaged: its formula is past the limit of {MOST_TERMS:,} terms")
     filled = {f: each.fillna(each.cat.categories[0]) if is_categorical(each) else each for f, each in values.items()}
-    matrix, terms = design_matrix(side, filled, evaluator)  # formulaic would warn of a new level, which `values` shows
+    try:
+        matrix, terms = design_matrix(side, filled, evaluator)  # formulaic would warn of a new level; `values` shows it
+    except (ValueError, TypeError, IndexError):
+        raise InputError("this fit is damaged: its formula does not match its levels or its transforms") from None
     return pd.DataFrame(matrix, frame.index, terms, copy=False), values
 
 

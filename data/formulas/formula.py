@@ -6,14 +6,14 @@ formula. Every expression is checked here as it is met, even one that is later t
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas.expressions import MOST_DEPTH, NotAllowedError, Use, check, column_node, column_of
-from bayes_gallery.data.formulas.syntax import LETTER, NUMBER, TOKEN, expression_at, expression_tree
+from bayes_gallery.data.formulas.syntax import LETTER, NUMBER, TOKEN, expression_end, expression_tree
 from bayes_gallery.data.readers.tables import key
 from bayes_gallery.data.wording import listing
 
@@ -87,9 +87,23 @@ class Formula:
     """Where it is valid but cannot mean what its writer meant. A new fit refuses these."""
 
 
+def _read_factor(text: str) -> Factor:
+    """A call, or arithmetic in braces."""
+    tree = expression_tree(TOKEN.findall(text))
+    label = ast.unparse(tree)
+    try:
+        if not (uses := tuple(check(tree))):
+            raise NotAllowedError("has no column in it")
+    except NotAllowedError as error:
+        raise InputError(f"the term {label!r} {error}") from None
+    return Factor(label, tree, uses)
+
+
 class _Parser:
-    def __init__(self, text: str, dot: tuple[str, ...]) -> None:
-        self.tokens, self.at, self.dot = [*TOKEN.findall(text), ""], 0, dot
+    def __init__(self, text: str, dot: tuple[str, ...], read_factor: Callable[[str], Factor]) -> None:
+        self.text, self.dot, self.read_factor = text, dot, read_factor
+        self.matches = list(TOKEN.finditer(text))
+        self.tokens, self.at = [*(match[0] for match in self.matches), ""], 0
         self.names: dict[str, None] = {}
         self.slips: list[str] = []
         self.products, self.has_dot = 0, False
@@ -196,8 +210,9 @@ class _Parser:
             return {frozenset(): ()}
         if re.fullmatch(NUMBER, token):
             raise SyntaxError(f"{token} is not a term, and outside I(...) its operators are not arithmetic")
-        if tokens := expression_at(self.tokens, self.at - 1):
-            factor = self.expression(tokens)
+        if end := expression_end(self.tokens, self.at - 1):
+            factor = self.read_factor(self.text[self.matches[self.at - 1].start() : self.matches[end - 1].end()])
+            self.at = end
         elif (len(token) > 2 and token[0] == "`") or re.match(LETTER, token):
             factor = Factor.of_column(token.strip("`"))
         else:
@@ -205,18 +220,6 @@ class _Parser:
             self.take("a term")
         self.names |= dict.fromkeys(name for name, _ in factor.uses)
         return {frozenset([factor]): (factor,)}
-
-    def expression(self, tokens: list[str]) -> Factor:
-        """A call, or arithmetic in braces."""
-        self.at += len(tokens) - 1
-        tree = expression_tree(tokens)
-        text = ast.unparse(tree)
-        try:
-            if not (uses := tuple(check(tree))):
-                raise NotAllowedError("has no column in it")
-        except NotAllowedError as error:
-            raise InputError(f"the term {text!r} {error}") from None
-        return Factor(text, tree, uses)
 
 
 def _joined(terms: Terms, more: Iterable[Term]) -> Terms:
@@ -233,14 +236,14 @@ def _text(term: Term) -> str:
 
 
 @lru_cache(maxsize=64)
-def parse(text: str, dot: tuple[str, ...] = ()) -> Formula:
+def parse(text: str, dot: tuple[str, ...] = (), read_factor: Callable[[str], Factor] = _read_factor) -> Formula:
     shown = repr(text if len(text) < 200 else f"{text[:200]}…")
     if "~" not in text or text.lstrip().startswith("~"):
         raise InputError(f"the formula {shown} needs an outcome and a '~', as in 'y ~ x'")
     try:
         if len(text) > MOST_CHARACTERS:
             raise OverflowError
-        parser = _Parser(text, dot)
+        parser = _Parser(text, dot, read_factor)
         if max(accumulate((token in ("(", "[")) - (token in (")", "]")) for token in parser.tokens)) > MOST_DEPTH:
             raise RecursionError
         left = list(parser.sum({}).values())

@@ -30,7 +30,7 @@ def factor_values(side: Side, evaluator: Evaluator) -> dict[Factor, Any]:
 def width(values: Any) -> int:
     if is_categorical(values):
         return len(values.cat.categories)
-    return len(values) if isinstance(values, dict) else math.prod(np.shape(values)[1:])
+    return sum(map(width, values.values())) if isinstance(values, dict) else math.prod(np.shape(values)[1:])
 
 
 def most_columns(side: Side, values: dict[Factor, Any]) -> int:

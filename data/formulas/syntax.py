@@ -14,19 +14,19 @@ NO_NAME = rf"{NUMBER}|[0-9]{{1,3}}(?:_[0-9]{{3}})+(?:\.[0-9]*)?|True|False|None|
 LOGIC_WORDS = {"&": "and", "|": "or", "!": "not"}
 
 
-def expression_at(tokens: Sequence[str], start: int) -> list[str]:
-    """The tokens of the call or the braces that start here, if any do. The last of `tokens` is ''."""
+def expression_end(tokens: Sequence[str], start: int) -> int:
+    """The position after the call or the braces that start here, or 0 if none do. The last of `tokens` is ''."""
     if tokens[start] != "{" and not (re.match(LETTER, tokens[start]) and tokens[start + 1] == "("):
-        return []
+        return 0
     depth = 0
     for end in range(start + (tokens[start] != "{"), len(tokens)):
         depth += (tokens[end] in ("(", "[", "{")) - (tokens[end] in (")", "]", "}"))
         if not depth:
-            return list(tokens[start : end + 1])
+            return end + 1
     raise SyntaxError("it ends too soon")
 
 
-def python_tree(written: Sequence[str]) -> ast.expr:
+def _python_tree(written: Sequence[str]) -> ast.expr:
     """As Python parses the tokens, with a stand-in for each name, so that any name will do."""
     tokens = list(written[1:-1] if written[0] == "{" else written)
     names: dict[str, str] = {}
@@ -69,11 +69,7 @@ class _LogicAsSigns(ast.NodeTransformer):
         return ast.Compare(left, node.ops, others)
 
 
-def with_logic_as_signs(tree: ast.expr) -> ast.expr:
-    signed: ast.expr = _LogicAsSigns().visit(tree)
-    return signed
-
-
 def expression_tree(tokens: Sequence[str]) -> ast.expr:
     """As in R, & | and ! bind more loosely than comparisons. Python's do so only when they are written as words."""
-    return with_logic_as_signs(python_tree([LOGIC_WORDS.get(token, token) for token in tokens]))
+    tree: ast.expr = _LogicAsSigns().visit(_python_tree([LOGIC_WORDS.get(token, token) for token in tokens]))
+    return tree
