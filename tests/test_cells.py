@@ -14,7 +14,7 @@ from openpyxl.styles import PatternFill
 
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
-from bayes_gallery.data.readers import files
+from bayes_gallery.data.readers import dates, files
 from bayes_gallery.data.readers.tables import read_table
 
 LINE = pd.DataFrame({"x": [1.0, 2, 4, 7, 8], "y": [2.0, 4.5, 8, 14.5, 16]})
@@ -242,6 +242,18 @@ class TestDates:
             assert bg.predict(fit, new)["mean"].item() == pytest.approx(13.5, abs=0.01)
         with pytest.raises(bg.InputError, match="not a whole date"):
             bg.predict(fit, {"x": [44_228]})
+
+    @pytest.mark.parametrize(
+        ("form", "first"),
+        [("General", 44_201), ("#,##0", 44_201), ("mm-dd-yy", 18_632), ("dd/mm/yyyy", 18_632), ("mmm-yy", 18_632)],
+    )
+    def test_a_serial_number_is_a_date_only_if_its_cell_is_formatted_as_one(self, form, first, workbook):
+        def formatted(book):
+            for cell in book["data"]["A"][1:]:
+                cell.number_format = form
+
+        path = workbook({"data": pd.DataFrame({"x": [44_201, 44_228, 44_283], "y": [1, 3, 2]})}, formatted)
+        assert dates.measurements(read_table(path), "x").tolist() == [first, first + 27, first + 82]
 
     @pytest.mark.parametrize(
         ("cells", "message"),
