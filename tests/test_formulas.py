@@ -69,7 +69,7 @@ OURS += [
 @settings(max_examples=60)
 @given(formulas(SHARED))
 def test_the_terms_their_order_and_their_values_are_formulaics(formula):
-    if not parse(formula).slips:
+    if not parse(formula).mistakes:
         ours, theirs = matrix_of(formula)[0], formulaic.model_matrix(formula, FRAME, context={}).rhs
         assert list(ours) == list(theirs)
         np.testing.assert_allclose(ours, theirs.astype(float), atol=1e-10)
@@ -78,7 +78,7 @@ def test_the_terms_their_order_and_their_values_are_formulaics(formula):
 @settings(max_examples=60)
 @given(formulas(SHARED + OURS), st.lists(st.integers(0, 59), min_size=1, max_size=4), st.booleans())
 def test_a_rows_prediction_never_depends_on_the_other_rows(formula, rows, beside_strangers):
-    if not parse(formula).slips:
+    if not parse(formula).mistakes:
         fitted, recipe = matrix_of(formula)
         strangers = FRAME[:2].assign(x=[1e3, np.nan], z=-5, g="new", k=99)[: 2 * beside_strangers]
         table = read_table(pd.concat([FRAME.iloc[rows], strangers]), reading=Reading(fitted=recipe["written"]))

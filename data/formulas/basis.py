@@ -96,31 +96,31 @@ def orthogonalise(matrix: np.ndarray, terms: Sequence[str], own: Sequence[int]) 
     return Basis(design, to_coef, bool(first), free, min(rank, rows), spreads, dependent, collinear)
 
 
-def unseen_directions(basis: Basis, rows: np.ndarray) -> np.ndarray:
+def null_directions(basis: Basis, rows: np.ndarray) -> np.ndarray:
     """An orthonormal basis, as columns, of the default prior's directions along which none of these rows moves."""
     design = basis.design[rows, : basis.free]
     seen, axes = np.linalg.eigh(design.T @ design)
     return np.asarray(axes[:, seen <= 1e-11 * len(rows)])
 
 
-def set_apart(basis: Basis, unsettled: np.ndarray, importance: np.ndarray) -> Basis:
-    """Put the `unsettled` directions after the others, so that each kind can have a prior of its own.
+def set_apart(basis: Basis, unidentified: np.ndarray, importance: np.ndarray) -> Basis:
+    """Put the `unidentified` directions after the others, so that each kind can have a prior of its own.
 
-    A step of 1 along an unsettled direction moves the rows that it touches by about 1, however few they are. The others
-    leave the standardised coefficients unmoved along it, and have unit mean square over the rows by their `importance`.
+    A step of 1 along one of them moves the rows that it touches by about 1, however few they are. The others leave the
+    standardised coefficients unmoved along it, and have unit mean square over the rows by their `importance`.
     """
     design, to_coef = basis.design[:, : basis.free], basis.to_coef[:, : basis.free]
-    settled, has_constant = np.eye(basis.free), basis.has_constant
-    if unsettled.size:
-        moves = design @ unsettled
+    identified, has_constant = np.eye(basis.free), basis.has_constant
+    if unidentified.size:
+        moves = design @ unidentified
         peaks, axes = np.linalg.eigh((moves.T * (moves**2).sum(axis=1)) @ moves / len(design))
-        unsettled = unsettled @ axes / np.sqrt(peaks.clip(1))
+        unidentified = unidentified @ axes / np.sqrt(peaks.clip(1))
         slopes = basis.spread[:, None] * to_coef
         has_constant = has_constant and not slopes[:, 0].any()
-        overlap = (slopes @ unsettled).T @ slopes[:, has_constant:]
-        settled = scipy.linalg.block_diag(np.eye(int(has_constant)), np.linalg.svd(overlap).Vh[len(overlap) :].T)
-    gram = settled.T @ ((design.T * (importance / importance.sum())) @ design) @ settled
-    change = np.hstack([settled @ np.linalg.inv(np.linalg.cholesky(gram)).T, unsettled])
+        overlap = (slopes @ unidentified).T @ slopes[:, has_constant:]
+        identified = scipy.linalg.block_diag(np.eye(int(has_constant)), np.linalg.svd(overlap).Vh[len(overlap) :].T)
+    gram = identified.T @ ((design.T * (importance / importance.sum())) @ design) @ identified
+    change = np.hstack([identified @ np.linalg.inv(np.linalg.cholesky(gram)).T, unidentified])
     design[:], to_coef[:] = design @ change, to_coef @ change
     return replace(basis, has_constant=has_constant)
 

@@ -44,8 +44,8 @@ def table_and_formula(data: Any, text: Any, reading: Reading | None, also: Seque
         taken = {table.column(name).name for name in (*formula.outcome.columns, *also)}
         others = [name for name in table.frame.columns if name not in taken and key(name) not in ROW_NUMBERS]
         formula = parse(text, tuple(spelt.get(name, name) for name in others))
-    if formula.slips:
-        raise InputError(formula.slips[0])
+    if formula.mistakes:
+        raise InputError(formula.mistakes[0])
     if not formula.predictors.terms:
         raise InputError(f"the formula {text!r} needs a term after the '~'")
     (outcome,) = formula.outcome.factors
@@ -64,24 +64,20 @@ def read_side(table: Table, side: Side) -> dict[str, pd.Series]:
     read = {}
     for name, uses in side.uses.items():
         cells = table.column(name)
-        is_typed = "levels" in uses and not _are_exact_as_floats(cells)
+        is_typed = "levels" in uses and not columns.is_exact_as_floats(cells)
         if "numbers" in uses and _holds_booleans(cells):
             read[name] = levels.categories(table, name)
         elif "numbers" in uses:
             read[name] = dates.measurements(table, name)
         elif ("levels" not in uses or Factor.of_column(name) in side.factors) and dates.is_measured(table, name):
             read[name] = dates.measurements(table, name, f" write C({name}) if the column holds categories")
-        elif _are_exact_as_floats(cells):
+        elif columns.is_exact_as_floats(cells):
             read[name] = columns.numbers(table, name)
         else:
             read[name], is_typed = levels.categories(table, name, exact=is_typed), False
         if is_typed:
             read[as_typed(name)] = levels.categories(table, name, exact=True)
     return read
-
-
-def _are_exact_as_floats(cells: pd.Series) -> bool:
-    return columns.is_stored_as_numbers(cells) and np.nanmax(np.abs(cells.astype(float).to_numpy()), initial=0) < 2**53
 
 
 def _holds_booleans(cells: pd.Series) -> bool:

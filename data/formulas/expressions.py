@@ -24,7 +24,7 @@ BASES = {"poly": transforms.poly, "bs": transforms.basis_spline, "cr": transform
 CONTRASTS = {name: name.lower() for name in ("Treatment", "Sum", "Helmert", "Poly", "Diff")}
 GROUPINGS = ("C", "factor", "as.factor")
 FUNCTIONS = (*ELEMENTWISE, "I", "C", "factor", *SCALINGS, *BASES, *CONTRASTS)
-INSTEAD = {
+ALTERNATIVES = {
     "offset": "for a Poisson regression set exposure to the column itself, without its log; for a linear one subtract"
     " it from the outcome, as in I(y - x)",
     "cbind": "give one row for each trial, with its outcome as yes or no",
@@ -135,8 +135,8 @@ def _check_side(side: ast.expr, use: Use) -> tuple[ast.expr, Use]:
 
 
 def _check_call(call: ast.Call, function: str, whole: bool, depth: int) -> tuple[ast.expr, Use]:
-    if function in INSTEAD:
-        raise NotAllowedError(f"calls {function}, which is not supported; {INSTEAD[function]}")
+    if function in ALTERNATIVES:
+        raise NotAllowedError(f"calls {function}, which is not supported; {ALTERNATIVES[function]}")
     if function not in (*ELEMENTWISE, "I", *GROUPINGS, *SCALINGS, *BASES):
         raise NotAllowedError(f"calls {function}, but a formula may call only {', '.join(FUNCTIONS)}")
     if not call.args or (function in (*ELEMENTWISE, "I") and (call.args[1:] or call.keywords)):

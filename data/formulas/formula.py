@@ -83,7 +83,7 @@ class Formula:
     names: tuple[str, ...]
     """Every column that it names, those taken away too."""
     has_dot: bool
-    slips: tuple[str, ...]
+    mistakes: tuple[str, ...]
     """Where it is valid but cannot mean what its writer meant. A new fit refuses these."""
 
 
@@ -105,7 +105,7 @@ class _Parser:
         self.matches = list(TOKEN.finditer(text))
         self.tokens, self.at = [*(match[0] for match in self.matches), ""], 0
         self.names: dict[str, None] = {}
-        self.slips: list[str] = []
+        self.mistakes: list[str] = []
         self.products, self.has_dot = 0, False
 
     @property
@@ -132,27 +132,25 @@ class _Parser:
             if self.ahead == "0" and self.tokens[self.at + 1] not in list(BINDING)[2:]:
                 self.tokens[self.at], negative = "1", not negative
             had_dot, others = self.has_dot, self.operand(2)
-            if negative and bracketed and frozenset() in others and frozenset() not in terms:
-                self.slips.append("inside brackets, 0 or -1 does not take the intercept away; write it outside them")
-            if negative:
-                self.note_idle([term for key_, term in others.items() if key_ not in terms], terms, had_dot)
-            terms = (
-                {k: term for k, term in terms.items() if k not in others}
-                if negative
-                else _joined(terms, others.values())
-            )
+            terms = self.without(terms, others, bracketed, had_dot) if negative else _joined(terms, others.values())
             if self.ahead not in ("+", "-"):
                 return terms
 
-    def note_idle(self, idle: list[Term], terms: Terms, after_dot: bool) -> None:
-        """After a '.', taking away a column that it never stood for does no harm."""
-        used = {key(name) for term in terms.values() for each in term for name, _ in each.uses} if idle else set()
-        for term in filter(None, idle):
+    def without(self, terms: Terms, others: Terms, bracketed: bool, after_dot: bool) -> Terms:
+        """Taking away a term that is not there is a mistake, unless it is a column that a '.' never stood for."""
+        absent = [term for factors, term in others.items() if factors not in terms]
+        if bracketed and () in absent:
+            self.mistakes.append("inside brackets, 0 or -1 does not take the intercept away; write it outside them")
+        used = {key(name) for term in terms.values() for each in term for name, _ in each.uses} if absent else set()
+        for term in filter(None, absent):
             if not after_dot or any(key(name) in used for factor in term for name, _ in factor.uses):
-                others = listing(map(_text, filter(None, terms.values())), 12) or "it has none yet"
+                kept = listing(map(_text, filter(None, terms.values())), 12) or "it has none yet"
                 way = "; a difference is I(a - b)" * (len(term) == 1)
-                self.slips.append(f"the formula takes away {_text(term)}, which is not among its terms ({others}){way}")
-                return
+                self.mistakes.append(
+                    f"the formula takes away {_text(term)}, which is not among its terms ({kept}){way}"
+                )
+                break
+        return {factors: term for factors, term in terms.items() if factors not in others}
 
     def operand(self, binding: int) -> Terms:
         """Terms joined by operators that bind at least this tightly."""
@@ -164,10 +162,9 @@ class _Parser:
                 continue
             middle, right = self.at, self.operand(BINDING[operator] + 1)
             if self.tokens[start : middle - 1] == ["1"] or self.tokens[middle : self.at] == ["1"]:
-                self.slips.append(f"in a formula {operator} is not arithmetic; write it inside I(...)")
+                self.mistakes.append(f"in a formula {operator} is not arithmetic; write it inside I(...)")
             elif len(left) == 1 and left == right and "." not in self.tokens[start : self.at]:
-                name = _text(*left.values())
-                self.slips.append(f"in a formula {name}{operator}{name} means plain {name}; write I({name}**2)")
+                self.note_false_power(left, operator, _text(*left.values()), "2")
             if operator in ("/", "%in%"):
                 outer, inner = (left, right) if operator == "/" else (right, left)
                 whole = tuple(dict.fromkeys(factor for term in outer.values() for factor in term))
@@ -177,6 +174,10 @@ class _Parser:
                 left = both if operator == ":" else _joined(left, [*right.values(), *both.values()])
         return left
 
+    def note_false_power(self, terms: Terms, operator: str, right: str, exponent: str) -> None:
+        name = _text(*terms.values())
+        self.mistakes.append(f"in a formula {name}{operator}{right} means plain {name}; write I({name}**{exponent})")
+
     def product(self, left: Terms, right: Terms) -> Terms:
         self.products += len(left) * len(right)
         if self.products > MOST_PRODUCTS:
@@ -185,10 +186,7 @@ class _Parser:
 
     def power(self, terms: Terms, exponent: str, operator: str, plain: bool) -> Terms:
         if len(terms) == 1 and plain:
-            name = _text(*terms.values())
-            self.slips.append(
-                f"in a formula {name}{operator}{exponent} means plain {name}; write I({name}**{exponent})"
-            )
+            self.note_false_power(terms, operator, exponent, exponent)
             return terms
         if not re.fullmatch("[1-9][0-9]{0,5}", exponent):
             raise SyntaxError(f"the power after {operator} must be a whole number")
@@ -258,4 +256,4 @@ def parse(text: str, dot: tuple[str, ...] = (), read_factor: Callable[[str], Fac
     except OverflowError:
         raise InputError(f"the formula {shown} is past the limit of {MOST_TERMS:,} terms") from None
     sides = Side(tuple(left)), Side(tuple(sorted(right.values(), key=len)))
-    return Formula(text, dot, *sides, tuple(parser.names), parser.has_dot, tuple(parser.slips))
+    return Formula(text, dot, *sides, tuple(parser.names), parser.has_dot, tuple(parser.mistakes))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_gallery.data.errors import InputError, finite_number, positive_number
-from bayes_gallery.data.readers.tables import key
+from bayes_gallery.data.readers.tables import positions
 from bayes_gallery.data.wording import listing
 
 NORMAL = r"\s*(?:normal|n)\s*\(\s*([^,()]+),([^,()]+)\)\s*"
@@ -21,9 +21,9 @@ LINEAR_SD = 2.5
 """In sds of the outcome. No fit explains more than one, so this normal never fights the data."""
 NOISE_SHAPE = 0.05
 """The prior on sigma is worth a tenth of a row: enough to make it proper, and too little to narrow an interval."""
-WIDEST_SCALE, CONSTANT_SCALE, UNSETTLED_SCALE = 3.0, 5.0, 2.5
+WIDEST_SCALE, CONSTANT_SCALE, UNIDENTIFIED_SCALE = 3.0, 5.0, 2.5
 """In log odds or log rate. The constant's is wide because its centre comes from the data, and must count for little."""
-UNSETTLED_DEGREES = 4.0
+UNIDENTIFIED_DEGREES = 4.0
 """Where the data leaves a direction open, the posterior has the prior's tail. A Cauchy would leave it no mean or sd."""
 ANOTHER_PRIOR = "it has separation, for which the default prior is another"
 
@@ -60,9 +60,7 @@ def read_prior(prior: Any, terms: Sequence[str]) -> PriorChoice:
 
     chosen = {}
     for term, normal in given.items():
-        found = [i for i, name in enumerate(terms) if name == term]
-        found = found or [i for i, name in enumerate(terms) if key(name) == key(term)]
-        if not found:
+        if not (found := positions(term, terms)):
             raise InputError(f"the prior names {term!r}, but the terms are {listing(terms, 20)}")
         try:
             match = re.fullmatch(NORMAL, normal, re.IGNORECASE) if isinstance(normal, str) else None
@@ -83,11 +81,11 @@ def scale_for(shares: np.ndarray) -> float:
     return min(0.5 / np.sqrt(variance + 1e-12), WIDEST_SCALE)
 
 
-def pooled_prior(scale: float, size: int, unsettled: int, constants: int) -> tuple[tuple[Pool, ...], np.ndarray]:
-    """The pools and the precisions of weights that start with so many constants, and end with so many unsettled."""
-    scales = np.repeat([scale, UNSETTLED_SCALE], [size - unsettled, unsettled])
+def pooled_prior(scale: float, size: int, unidentified: int, constants: int) -> tuple[tuple[Pool, ...], np.ndarray]:
+    """The pools and the precisions of weights that start with so many constants, and end with so many unidentified."""
+    scales = np.repeat([scale, UNIDENTIFIED_SCALE], [size - unidentified, unidentified])
     scales[:constants] = CONSTANT_SCALE
-    pools = Pool(size - unsettled, 1.0), Pool(unsettled, UNSETTLED_DEGREES)
+    pools = Pool(size - unidentified, 1.0), Pool(unidentified, UNIDENTIFIED_DEGREES)
     return tuple(pool for pool in pools if pool.size), scales**-2.0
 
 

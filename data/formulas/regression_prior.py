@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas import priors
-from bayes_gallery.data.formulas.basis import Basis, set_apart, standardised, unseen_directions
+from bayes_gallery.data.formulas.basis import Basis, null_directions, set_apart, standardised
 from bayes_gallery.data.formulas.priors import PriorChoice
 from bayes_gallery.data.formulas.saturation import desaturate
 from bayes_gallery.data.formulas.separation import separated_rows
@@ -31,20 +31,20 @@ def fields_for(
     name: str,
 ) -> dict[str, Any]:
     """The fields of a Regression that hold its design, its scaling and its prior. Notices go to the table."""
-    apart, unsettled = separated(family, basis.design[:, : basis.free], observed), np.zeros((basis.free, 0))
+    apart, unidentified = separated(family, basis.design[:, : basis.free], observed), np.zeros((basis.free, 0))
     if apart.any() or basis.dependent:
-        unsettled = unseen_directions(basis, ~apart)
-    _check_identified(table, basis, choice, terms, name, unsettled if apart.any() else None)
-    if unsettled.shape[1] == basis.free > 0 and apart.any():
+        unidentified = null_directions(basis, ~apart)
+    _check_identified(table, basis, choice, terms, name, unidentified if apart.any() else None)
+    if unidentified.shape[1] == basis.free > 0 and apart.any():
         basis = standardised(basis)
-    elif family != "linear" and not choice.flat and unsettled.shape[1] < basis.free:
+    elif family != "linear" and not choice.flat and unidentified.shape[1] < basis.free:
         importance = ~apart * (np.where(observed > 0, 1, EMPTY_ROW) if family == "poisson" else 1.0)
-        basis = set_apart(basis, unsettled, importance) if unsettled.size or np.ptp(importance) else basis
+        basis = set_apart(basis, unidentified, importance) if unidentified.size or np.ptp(importance) else basis
         if family == "logistic":
-            desaturate(basis, basis.free - unsettled.shape[1], observed, ~apart)
+            desaturate(basis, basis.free - unidentified.shape[1], observed, ~apart)
     if family != "linear" and len(terms) > 1:
         _notice_few_events(table, family, observed)
-    fields = _standardise(family, basis, choice, observed, offset, unsettled.shape[1])
+    fields = _standardise(family, basis, choice, observed, offset, unidentified.shape[1])
     if 0 < fields.get("noise_rate", 0) < 2e-19 * priors.NOISE_SHAPE:
         table.notices.append(f"The terms fit {name!r} exactly, so the prior alone sets sigma.")
     return fields | {"design": basis.design, "prior": _describe_prior(fields, choice, terms)}
@@ -70,30 +70,30 @@ def _check_identified(
     table: Table, basis: Basis, choice: PriorChoice, terms: list[str], name: str, separating: np.ndarray | None
 ) -> None:
     """Where the data leaves a direction open, a flat prior is an error and a proper one gets a notice."""
-    open_questions = []
+    problems = []
     if len(basis.design) < basis.free:
-        open_questions.append(f"there are more terms ({len(terms)}) than rows ({len(basis.design)})")
+        problems.append(f"there are more terms ({len(terms)}) than rows ({len(basis.design)})")
     elif len(basis.dependent) == 1:
-        open_questions.append(f"{listing(basis.dependent)} does not vary")
+        problems.append(f"{listing(basis.dependent)} does not vary")
     elif basis.dependent:
-        open_questions.append(f"{listing(basis.dependent)} carry the same information (they are collinear)")
+        problems.append(f"{listing(basis.dependent)} carry the same information (they are collinear)")
     elif basis.collinear:
         table.notices.append(f"{listing(basis.collinear)} are nearly collinear: each alone is poorly determined.")
     if separating is not None:
         to_coef = basis.to_coef[:, : basis.free]
         share = np.linalg.norm(to_coef @ separating, axis=1) / np.linalg.norm(to_coef, axis=1).clip(1e-300)
         named = [term for term, size in zip(terms, share, strict=True) if size > 1e-3 and term != "Intercept"]
-        open_questions.append(f"there is separation: {listing(named or terms)} can predict some of {name!r} exactly")
-    for question in open_questions:
+        problems.append(f"there is separation: {listing(named or terms)} can predict some of {name!r} exactly")
+    for problem in problems:
         if choice.flat:
-            raise InputError(f"{question}, so with a flat prior there is no posterior; use the default prior")
+            raise InputError(f"{problem}, so with a flat prior there is no posterior; use the default prior")
         table.notices.append(
-            f"{question[0].upper()}{question[1:]}. The prior, not the data, sets the size of these terms."
+            f"{problem[0].upper()}{problem[1:]}. The prior, not the data, sets the size of these terms."
         )
 
 
 def _standardise(
-    family: Family, basis: Basis, choice: PriorChoice, observed: np.ndarray, offset: np.ndarray, unsettled: int
+    family: Family, basis: Basis, choice: PriorChoice, observed: np.ndarray, offset: np.ndarray, unidentified: int
 ) -> dict[str, Any]:
     """Centre the default prior on the model with no predictors, and put the outcome on a unit scale."""
     width = basis.design.shape[1]
@@ -121,7 +121,7 @@ def _standardise(
     if family != "linear" and not choice.flat:
         shares = np.array([observed.mean(), 1 - observed.mean()] if family == "logistic" else [1.0])
         fields["pools"], precision[: basis.free] = priors.pooled_prior(
-            priors.scale_for(shares), basis.free, unsettled, basis.has_constant
+            priors.scale_for(shares), basis.free, unidentified, basis.has_constant
         )
     for direction, (term, (mean, sd)) in enumerate(choice.terms.items(), start=basis.free):
         unit = fields["to_coef"][term, direction]
@@ -131,13 +131,13 @@ def _standardise(
 
 def _noise_prior(basis: Basis, outcome: np.ndarray, flat: bool) -> dict[str, float]:
     """Its scale is the least-squares residual variance, so that a near-perfect fit stays one."""
-    spare = outcome.size - basis.rank
+    residual_df = outcome.size - basis.rank
     gram = basis.design.T @ basis.design
     residual = outcome - basis.design @ np.linalg.lstsq(gram, outcome @ basis.design)[0]
-    variance = float(residual @ residual / spare) if spare > 0 else 1.0
+    variance = float(residual @ residual / residual_df) if residual_df > 0 else 1.0
     if not flat:
         return {"noise_shape": priors.NOISE_SHAPE, "noise_rate": priors.NOISE_SHAPE * max(variance, 1e-20)}
-    if spare <= 0 or variance < 1e-26:
+    if residual_df <= 0 or variance < 1e-26:
         raise InputError("the terms fit the outcome exactly, so with a flat prior there is no posterior for sigma")
     return {}
 

@@ -16,24 +16,24 @@ MOST_WORK = 20_000_000  # rows by terms²; with more, the data outweighs the pul
 
 
 def _rough_log_odds(design: np.ndarray, outcome: np.ndarray) -> np.ndarray | None:
-    """By reweighted least squares; or None if that does not settle."""
+    """By reweighted least squares; or None if that does not converge."""
     log_odds = np.zeros(outcome.size)
     for _ in range(40):
-        chance = expit(log_odds)
-        slope, information = (outcome - chance) @ design, (design.T * (chance * (1 - chance))) @ design
-        step = np.linalg.lstsq(information, slope)[0]
+        p = expit(log_odds)
+        score, information = (outcome - p) @ design, (design.T * (p * (1 - p))) @ design
+        step = np.linalg.lstsq(information, score)[0]
         log_odds += design @ step
-        if step @ slope < 0.01:
+        if step @ score < 0.01:
             return log_odds
     return None
 
 
-def desaturate(basis: Basis, settled: int, outcome: np.ndarray, rows: np.ndarray) -> None:
-    """If `rows` are saturated, make the first `settled` directions of unit mean square by information, in place."""
-    design = basis.design[rows, :settled]
-    if not 0 < design.size * settled <= MOST_WORK or (log_odds := _rough_log_odds(design, outcome[rows])) is None:
+def desaturate(basis: Basis, identified: int, outcome: np.ndarray, rows: np.ndarray) -> None:
+    """If `rows` are saturated, make the first `identified` directions of unit mean square by information, in place."""
+    design = basis.design[rows, :identified]
+    if not 0 < design.size * identified <= MOST_WORK or (log_odds := _rough_log_odds(design, outcome[rows])) is None:
         return
     if log_odds.std() > SATURATED:
         importance = np.zeros(outcome.size)
         importance[rows] = expit(log_odds) * expit(-log_odds) + 1e-9
-        set_apart(replace(basis, free=settled), np.zeros((settled, 0)), importance)
+        set_apart(replace(basis, free=identified), np.zeros((identified, 0)), importance)

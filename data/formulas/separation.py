@@ -9,12 +9,12 @@ LEAST_GAIN = 1e-4
 
 def _balanced(rows: np.ndarray, sign: np.ndarray, gain: np.ndarray) -> bool:
     """A quick proof that there is no separation: more weight on some of these rows cancels the pull of them all."""
-    walls = np.vstack([rows[sign >= 0], -rows[sign <= 0]]).T
+    constraints = np.vstack([rows[sign >= 0], -rows[sign <= 0]]).T
     try:
-        weights = nnls(walls, -gain)[0]
+        weights = nnls(constraints, -gain)[0]
     except RuntimeError:  # it ran out of iterations
         return False
-    return bool(np.abs(gain + walls @ weights).sum() < LEAST_GAIN)  # its own residual is unreliable where rows repeat
+    return bool(np.abs(gain + constraints @ weights).sum() < LEAST_GAIN)  # nnls misjudges this where rows repeat
 
 
 def endless_direction(design: np.ndarray, sign: np.ndarray) -> np.ndarray | None:

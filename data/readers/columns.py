@@ -34,10 +34,15 @@ def text_of(cells: pd.Series) -> pd.Series:
     return cells.astype("str").fillna("").str.strip()
 
 
-def is_stored_as_numbers(cells: pd.Series) -> bool:
-    """True where a program has typed the column, so that there is nothing to read."""
+def without_missing(text: pd.Series) -> pd.Series:
+    return text[~text.str.lower().isin(NO_NUMBER)]
+
+
+def is_exact_as_floats(cells: pd.Series) -> bool:
+    """True where a program has typed the column as numbers, and none has more digits than a float holds."""
     kinds = ("integer", "floating", "mixed-integer-float", "decimal")
-    return cells.dtype.kind in "iuf" or (cells.dtype == object and pd.api.types.infer_dtype(cells) in kinds)
+    typed = cells.dtype.kind in "iuf" or (cells.dtype == object and pd.api.types.infer_dtype(cells) in kinds)
+    return typed and np.nanmax(np.abs(cells.astype(float).to_numpy()), initial=0) < 2**53
 
 
 def stored_numbers(cells: pd.Series) -> np.ndarray:
@@ -65,13 +70,12 @@ def _decimal_elsewhere(table: Table) -> str | None:
     """The decimal mark that the table's columns of numbers show, if they show only one."""
     shown = set()
     for _, cells in table.frame.head(500).items():
-        text = text_of(cells[~stored_numbers(cells)])
-        readable = _readable(_bare(text[~text.str.lower().isin(NO_NUMBER)]))
+        readable = _readable(_bare(without_missing(text_of(cells[~stored_numbers(cells)]))))
         shown |= {mark for mark, other in (".,", ",.") if readable[mark].all() and not readable[other].all()}
     return shown.pop() if len(shown) == 1 else None
 
 
-def _points_are_doubtful(table: Table) -> bool:
+def _points_are_ambiguous(table: Table) -> bool:
     """True unless 1.234 surely means what a program would mean by it."""
     if table.reading.decimal:
         return table.reading.decimal == ","
@@ -81,7 +85,7 @@ def _points_are_doubtful(table: Table) -> bool:
 
 def _plain_numbers(table: Table, text: pd.Series) -> np.ndarray | None:
     """The usual case, at C speed: every cell is a number as a program writes it."""
-    if _points_are_doubtful(table) and text.str.contains(".", regex=False).any():
+    if _points_are_ambiguous(table) and text.str.contains(".", regex=False).any():
         return None
     try:
         return pa.array(text.mask(text == "")).cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -99,7 +103,7 @@ def _decimal_mark(table: Table, text: pd.Series, bare: pd.Series, readable: dict
         return possible[0]
     if decimal := table.reading.decimal or _decimal_elsewhere(table):  # 1,234 and 1.234 read both ways
         return decimal
-    if bare.str.contains(",").any() or _points_are_doubtful(table):
+    if bare.str.contains(",").any() or _points_are_ambiguous(table):
         raise table.complaint(text, has_mark, EITHER_MARK)
     return "."
 
@@ -109,12 +113,11 @@ def _new_decimal_commas(table: Table, text: pd.Series, bare: pd.Series, readable
 
     The mark is the one that is set, or the fitted column's in a file with the same separator, or the cell's own.
     """
-    separator, fitted = (
-        (table.reading.fitted or {}).get("marks", {}).get(table.written_key(str(text.name)), (None, None))
-    )
+    marks = (table.reading.fitted or {}).get("marks", {})
+    separator, fitted = marks.get(table.written_key(str(text.name)), (None, None))
     mark = table.reading.decimal or (fitted if separator == table.separator else None)
     if mark is None:
-        points = not _points_are_doubtful(table)
+        points = not _points_are_ambiguous(table)
         if (either := readable["."] & readable[","] & bare.str.contains("," if points else "[.,]")).any():
             raise table.complaint(text, either, EITHER_MARK)
         if not points:
@@ -148,11 +151,10 @@ def rough_numbers(table: Table, cells: pd.Series) -> np.ndarray:
 
 def _written_numbers(table: Table, text: pd.Series, hint: str) -> tuple[pd.Series, str]:
     """The numbers, and the currency or percent sign that they carry."""
-    words = text.str.lower()
-    if placeholders := list(text[words.isin(PLACEHOLDERS)].unique()):
+    if placeholders := list(text[text.str.lower().isin(PLACEHOLDERS)].unique()):
         table.notice(f"In {text.name!r}, {listing(placeholders)} is read as a missing value, and not as zero.")
-    text, words = text[~words.isin(NO_NUMBER)], words[~words.isin(NO_NUMBER)]
-    if words.isin(["true", "false"]).all():
+    text = without_missing(text)
+    if (words := text.str.lower()).isin(["true", "false"]).all():
         return (words == "true").astype(float), ""
     bare = _bare(text)
     readable = _readable(bare)
@@ -231,7 +233,7 @@ def holds_numbers(table: Table, name: str) -> bool:
         distinct = text_of(cells).drop_duplicates()
     if _plain_numbers(table, distinct) is not None:
         return True
-    bare = _bare(distinct[~distinct.str.lower().isin(NO_NUMBER)])
+    bare = _bare(without_missing(distinct))
     readable = _readable(bare)
     if bare.empty or (readable["."] | readable[","]).any():
         return True

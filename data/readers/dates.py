@@ -45,10 +45,9 @@ def holds_dates(table: Table, name: str) -> bool:
     cells = table.column(name)
     if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype):
         return cells.dtype.kind == "M"
-    sample = [
-        cell for cell in columns.text_of(cells.iloc[:: 1 + len(cells) // 50]) if cell.lower() not in columns.NO_NUMBER
-    ]
-    return 2 * sum(bool(re.fullmatch(ANY_DATE, cell.lower())) for cell in sample) > len(sample)
+    texts = [cell.lower() for cell in columns.text_of(cells.iloc[:: 1 + len(cells) // 50])]
+    sample = [text for text in texts if text not in columns.NO_NUMBER]
+    return 2 * sum(bool(re.fullmatch(ANY_DATE, text)) for text in sample) > len(sample)
 
 
 def _without_offsets(text: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -96,7 +95,7 @@ def as_days(text: pd.Series, zone: Zone = 0) -> pd.Series:
 
 
 def days(table: Table, name: str, hint: str = "") -> pd.Series:
-    cells, kind, zone_name = table.column(name), KINDS[0], None
+    cells, written_key, kind, zone_name = table.column(name), table.written_key(name), KINDS[0], None
     if cells.dtype.kind == "M":
         times = pd.to_datetime(cells)
         shown = times.dt.tz_localize(None).dt.tz_localize(datetime.UTC)
@@ -104,23 +103,20 @@ def days(table: Table, name: str, hint: str = "") -> pd.Series:
         if times.dt.tz is not None:
             offsets, zone_name = ((shown - times) / MINUTE).astype(float), getattr(times.dt.tz, "key", None)
     else:
-        text = columns.text_of(cells)
-        text = text[~text.str.lower().isin(columns.NO_NUMBER)]
+        text = columns.without_missing(columns.text_of(cells))
         if not (full := text.str.lower().str.fullmatch(FULL_DATE)).all():
             raise table.complaint(text, ~full, f"is not a whole date; write it as 2021-01-31{hint}")
         local, offsets = _without_offsets(text)
         kind, clock = _in_order(table, name, text, local)
         clock, offsets = clock.reindex(cells.index), offsets.reindex(cells.index)
     if table.reading.fitted is None and len(seen := offsets.dropna().unique()):
-        table.written.setdefault("zones", {})[table.written_key(name)] = zone_name or (
-            int(seen[0]) if len(seen) == 1 else None
-        )
+        table.written.setdefault("zones", {})[written_key] = zone_name or (int(seen[0]) if len(seen) == 1 else None)
     zones = (table.reading.fitted or table.written).get("zones", {})
-    values = _in_utc(clock, offsets, zones.get(table.written_key(name), 0))
+    values = _in_utc(clock, offsets, zones.get(written_key, 0))
     if (unplaced := values.isna() & clock.notna()).any():
         raise table.complaint(cells, unplaced, f"needs its offset from UTC; write it as {ZONED_EXAMPLE}")
-    if table.written_key(name) not in table.written["units"]:
-        table.written["units"][table.written_key(name)] = kind
+    if written_key not in table.written["units"]:
+        table.written["units"][written_key] = kind
         order = f", read as {kind}," * (kind != KINDS[0])
         table.notes.append(f"{name!r} holds dates{order} and is counted in days since 1970-01-01.")
     return values.rename(cells.name)

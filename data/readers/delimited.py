@@ -4,9 +4,13 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.readers.files import decoded, read_bytes
@@ -105,3 +109,24 @@ def text_rows(path: Path) -> tuple[str, Iterator[Row]]:
                 _refuse_stray_quotes(path, lines, long_rows, separator, width)
 
     return separator, rows()
+
+
+def text_frame(rows: Sequence[Row], width: int, separator: str, name: str) -> pd.DataFrame:
+    """Columns of text, indexed by line number."""
+
+    def resized(line: int, cells: list[str]) -> list[str]:
+        if width == 1:  # one column has no separators: its commas are decimal marks or prose
+            return [separator.join(cells).rstrip(separator)]
+        if any(cell.strip() for cell in cells[width:]) and not cells[0].startswith("#"):
+            raise InputError(
+                f"{name}, line {line}: {len(cells)} cells under a header of {width}; "
+                f"put quotes round any value that holds a {separator!r}"
+            )
+        dittos = any(cell.lstrip(" ").startswith(separator) for cell in cells)
+        if dittos and separator.join(cells).count(separator) == width - 1:
+            raise InputError(f"{name}, line {line}: two quotation marks make one cell of several; write out each ditto")
+        return (cells + [""] * width)[:width]
+
+    whole = [cells if len(cells) == width else resized(line, cells) for line, cells in rows]
+    flat, lines = pa.array(whole, pa.list_(pa.large_string())).values, np.array([line for line, _ in rows])
+    return pd.DataFrame({j: pd.array(flat[j::width], dtype="str") for j in range(width)}, lines, copy=False)

@@ -64,7 +64,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decoded(raw: bytes, path: Path) -> io.TextIOWrapper:
-    """A seekable stream of the text, in whatever encoding it was saved."""
+    """A seekable stream of the text, in whatever encoding it was saved. It is in memory, so it need not be closed."""
     encoding = chardet.detect(raw, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(raw) + 1)["encoding"]
     if encoding is None:
         raise InputError(f"{path} is not a text file")

@@ -74,8 +74,7 @@ def _missing(table: Table, name: str, spellings: Sequence[str], exact: bool) -> 
     """'NA' is a gap among numbers or words, and North America beside EU or APAC. Among other codes it may be either."""
     marks = {level for level in spellings if level and level.lower() in columns.MISSING}
     others = {level for level in spellings if level and level not in marks}
-    kept, words = set(), {level for level in marks - PROGRAMS_MISSING if level.isalpha()}
-    doubtful = set() if exact else words
+    kept, doubtful = set(), {level for level in marks - PROGRAMS_MISSING if level.isalpha() and not exact}
     if exact and not all(as_number(level) is not None for level in others):
         kept = marks
     elif others and all(re.fullmatch("[A-Z]{2,5}", level) and level.lower() not in YES | NO for level in others):

@@ -10,15 +10,14 @@ import pandas as pd
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.readers import columns, dates, levels
-from bayes_gallery.data.readers.tables import Reading, Table, key, read_table
+from bayes_gallery.data.readers.tables import Reading, Table, key, lookalikes, read_table
 
 ROUGHLY_A_NUMBER = "[-+−–('$€£¥₹ ]*[.,]?[0-9][0-9.,'’ \u00a0\u202f\u2009]*(?:e[-+]?[0-9]+)?[$€£¥₹%) ]*"
 
 
 def how_written(table: Table, names: Iterable[str]) -> dict[str, Any]:
-    """For a recipe. `exact_names` are the used columns that only case or spacing tells from another, as t from T."""
-    keys = [key(name) for name in table.frame.columns]
-    return table.written | {"exact_names": [name for name in names if keys.count(key(name)) > 1]}
+    """For a recipe. New rows must spell the `exact_names` as they are."""
+    return table.written | {"exact_names": lookalikes(names, table.frame.columns)}
 
 
 def read_new(data: Any, names: Sequence[str], reading: Reading) -> Table:

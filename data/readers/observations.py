@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.readers import columns, dates
+from bayes_gallery.data.readers import columns, dates, headers
 from bayes_gallery.data.readers.tables import Table, key
 from bayes_gallery.data.readers.totals import CLOSING_ROWS, summary_rows
 from bayes_gallery.data.wording import plural
@@ -59,19 +59,16 @@ def _footnotes(table: Table) -> list[int]:
     """
     frame, lone = table.frame, []
     for at in range(len(frame) - 1, max(len(frame) - CLOSING_ROWS, 0), -1):
-        filled = [
-            (j, str(cell).strip()) for j, cell in enumerate(frame.iloc[at]) if str(cell or "").strip() or cell == 0
-        ]
-        signed = bool(filled and re.match(r"(?i)(sources?|notes?) ?:", filled[0][1]))
-        if not signed and (
-            len(filled) != 1 or frame.shape[1] == 1 or not re.search(r"[^\W\d]{2}|^\W{3}", filled[0][1])
-        ):
+        filled = [(j, text) for j, text in enumerate(headers.texts(frame.iloc[at])) if text]
+        is_note = bool(filled and re.match(r"(?i)(sources?|notes?) ?:", filled[0][1]))
+        is_alone = len(filled) == 1 < frame.shape[1]
+        if not is_note and not (is_alone and re.search(r"[^\W\d]{2}|^\W{3}", filled[0][1])):
             break
-        lone.append((at, *filled[0], signed))
-    for at, j, text, signed in reversed(lone):
+        lone.append((at, *filled[0], is_note))
+    for at, j, text, is_note in reversed(lone):
         above = replace(table, frame=frame.iloc[:at, [j]].set_axis(["cells"], axis=1))
         apart = frame.index[at] > frame.index[at - 1] + 1 and text not in set(columns.text_of(above.frame["cells"]))
-        if signed or apart or (dates.is_measured(above, "cells") and not re.search(r"^\W?\d", text)):
+        if is_note or apart or (dates.is_measured(above, "cells") and not re.search(r"^\W?\d", text)):
             return list(frame.index[at:])
     return []
 
@@ -80,9 +77,8 @@ def complete_rows(table: Table, columns: dict[str, pd.Series]) -> pd.DataFrame:
     """The rows where every needed column has a value. The table's notes say how many were used and left out."""
     frame = pd.DataFrame(columns, index=table.frame.index, copy=False)
     missing = frame.isna().to_numpy()
-    for name, empty in zip(frame.columns, missing.all(axis=0), strict=True):
-        if empty:
-            raise InputError(f"{table.name}: column {name!r} has no values")
+    if (empty := missing.all(axis=0)).any():
+        raise InputError(f"{table.name}: column {frame.columns[empty][0]!r} has no values")
     incomplete = missing.any(axis=1)
     if incomplete.all():
         raise InputError(f"{table.name} has no row with a value in every column that the model needs")

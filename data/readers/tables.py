@@ -5,8 +5,8 @@ Cells of text files stay text here. `columns.py` decides what each column holds,
 
 import io
 import itertools
-import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,9 +18,9 @@ import pyarrow as pa
 
 from bayes_gallery.data import bundled
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.readers.delimited import MOST_ROWS, Row, text_rows
+from bayes_gallery.data.readers import headers
+from bayes_gallery.data.readers.delimited import MOST_ROWS, Row, text_frame, text_rows
 from bayes_gallery.data.readers.files import most_unpacked, plain_suffix, read_bytes
-from bayes_gallery.data.readers.merges import Merge, stacked_header
 from bayes_gallery.data.wording import listing, plural
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
@@ -29,12 +29,23 @@ TABLES = {".csv", ".tsv", ".tab", *PARQUET, *SPREADSHEETS}
 ROW_NUMBERS = {"", "unnamed: 0", "rownames"}  # what pandas and R call the index that they save
 HEAD_ROWS = 200  # the header is looked for among these
 CHUNK_ROWS = 5_000
-LOOKS_NUMERIC = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
 def key(name: object) -> str:
     """A name without the differences that people do not mean: case, stray spaces and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def positions(name: str, names: Sequence[str]) -> list[int]:
+    """Where the name is: as it is spelt, or failing that by its key."""
+    exact = [i for i, each in enumerate(names) if each == name]
+    return exact or [i for i, each in enumerate(names) if key(each) == key(name)]
+
+
+def lookalikes(names: Iterable[str], among: Iterable[str]) -> list[str]:
+    """The names that only case or spacing tells from another, as t from T."""
+    counts = Counter(map(key, among))
+    return [name for name in names if counts[key(name)] > 1]
 
 
 def fitted_key(written: Mapping[str, Any], name: str) -> str:
@@ -75,7 +86,7 @@ class Table:
     file's separator and the column's decimal mark, and under 'zones' any time zone."""
     blank: list[int] = field(default_factory=list)
     """Lines among the data that hold only separators."""
-    doubts: dict[str, str] = field(default_factory=dict)
+    column_errors: dict[str, str] = field(default_factory=dict)
     """For a column that cannot be read with certainty, the error to give if it is used."""
     notes: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -85,28 +96,23 @@ class Table:
 
     def column(self, name: str) -> pd.Series:
         names = self.frame.columns.tolist()
-        found = [i for i, column in enumerate(names) if column == name]
-        found = found or [i for i, column in enumerate(names) if key(column) == key(name)]
-        if not found:
+        if not (found := positions(name, names)):
             raise InputError(f"{self.name} has no column {name!r}; it has {listing(filter(None, names), 20)}")
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename all but one")
-        if names[found[0]] in self.doubts:
-            raise InputError(self.doubts[names[found[0]]])
+        if names[found[0]] in self.column_errors:
+            raise InputError(self.column_errors[names[found[0]]])
         return self.frame[names[found[0]]]
 
     def written_key(self, name: str) -> str:
         """A column's key in `written`. Columns that only case tells apart, as t and T, each have their own."""
         if self.reading.fitted is not None:
             return fitted_key(self.reading.fitted, name)
-        return name if sum(key(column) == key(name) for column in self.frame.columns) > 1 else key(name)
-
-    def label(self, row: int) -> Any:
-        return row if self.labels is None else self.labels[row]
+        return name if lookalikes([name], self.frame.columns) else key(name)
 
     def rows(self, rows: Sequence[int] | pd.Index) -> str:
         """Rows as a message names them: 'lines 3, 7'."""
-        shown = ", ".join(str(self.label(row)) for row in rows[:8])
+        shown = ", ".join(str(row if self.labels is None else self.labels[row]) for row in rows[:8])
         return f"{self.unit}{'s' * (len(rows) > 1)} {shown}{', …' * (len(rows) > 8)}"
 
     def notice(self, text: str) -> None:
@@ -158,12 +164,13 @@ def _from_memory(source: Any) -> Table:
 
 def _from_file(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
     table = Table(pd.DataFrame(), *bundled.describe(path), unit="row", by_hand=plain_suffix(path) not in PARQUET)
-    table.reading = reading
     if is_workbook(path):
-        _fill_from_workbook(table, path, wanted, reading.sheet)
+        from bayes_gallery.data.readers.sheets import fill_from_workbook
+
+        fill_from_workbook(table, path, wanted, reading)
     elif table.by_hand:
         table.unit, (table.separator, rows) = "line", text_rows(path)
-        _fill(table, rows, wanted)
+        fill(table, rows, wanted)
     else:
         table.frame = _parquet_frame(path)
     return table
@@ -185,121 +192,37 @@ def _parquet_frame(path: Path) -> pd.DataFrame:
     return frame.set_axis(frame.index + 1)
 
 
-def _fill_from_workbook(table: Table, path: Path, wanted: Sequence[str], sheet: str | None) -> None:
-    """The sheet that is named; or else the first visible one that has the most of the wanted columns."""
-    from bayes_gallery.data.readers.sheets import Workbook
-
-    def score(name: str) -> tuple[int, bool]:
-        head = book.head(name, HEAD_ROWS)
-        return max((_matches(cells, wanted) for _, cells in head), default=0), len(head) > 1
-
-    book = Workbook(path)
-    names = book.visible if sheet is None else [name for name in book.names if key(name) == key(sheet)]
-    if not names:
-        missing = "visible sheet" if sheet is None else f"sheet {sheet!r}"
-        raise InputError(f"{table.name} has no {missing}; set sheet to one of {listing(book.names, 20)}")
-    scores = {name: score(name) if len(names) > 1 else (0, True) for name in names}
-    best, *others = (name for name in names if scores[name] == max(scores.values()))
-    table.notes.append(f"Read the sheet {best!r}.")
-    if others:
-        table.notice(f"Read only the sheet {best!r}, though {listing(others)} would also do; set sheet to choose.")
-    rows, merges = book.rows(best)
-    _fill(table, rows, wanted, merges)
-    _check_merges(table, wanted, merges)
+def count_matches(cells: Iterable[Any], wanted: Sequence[str]) -> int:
+    return len({key(name) for name in wanted} & set(map(key, headers.texts(cells))))
 
 
-def _check_merges(table: Table, wanted: Sequence[str], merges: Sequence[Merge]) -> None:
-    """A label holds for each row that it covers. A number may be one measurement, which must not count twice."""
-    frame, keys = table.frame, set(map(key, wanted))
-    used = {j for j, name in enumerate(frame.columns) if key(name) in keys}
-    covered: dict[int, set[int]] = {}
-    for merge in merges:
-        for at in range(*frame.index.searchsorted([merge.top, merge.bottom], side="right")):
-            if frame.iat[at, merge.left] is not None:
-                covered.setdefault(at, set()).add(merge.left)
-    for at, merged in sorted(covered.items()):
-        repeats = bool(used) and used <= merged and table.reading.fitted is None
-        for j in merged:
-            if LOOKS_NUMERIC.fullmatch(cell := str(frame.iat[at, j]).strip("$€£%() ")) or (repeats and j in used):
-                table.doubts.setdefault(
-                    frame.columns[j],
-                    f"{table.name}, row {frame.index[at]}, column {frame.columns[j]!r}: the merged cell {cell[:60]!r}"
-                    " may count once or for each of its rows; unmerge it, and write it in each row that should count",
-                )
-    if labelled := sorted(
-        at for at, merged in covered.items() if not set(frame.columns[list(merged)]) <= {*table.doubts}
-    ):
-        table.notes.append(f"Merged labels hold for each row that they cover ({table.rows(frame.index[labelled])}).")
-
-
-def _texts(cells: Iterable[Any]) -> list[str]:
-    return ["" if cell is None else str(cell).strip() for cell in cells]
-
-
-def _matches(cells: Iterable[Any], wanted: Sequence[str]) -> int:
-    return len({key(name) for name in wanted} & set(map(key, _texts(cells))))
-
-
-def _header_position(head: list[Row], wanted: Sequence[str], name: str) -> int:
-    """The first row that has the most wanted names; without any, the row of words above the first full row."""
-    matches = [_matches(cells, wanted) for _, cells in head] if wanted else [0]
-    if max(matches) > 0:
-        return matches.index(max(matches))
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
-    numeric = [any(LOOKS_NUMERIC.fullmatch(cell.strip()) for cell in cells) for _, cells in head]
-    usual = sorted(filled)[len(filled) // 2]
-    first_data = next((i for i in range(len(head)) if numeric[i] and filled[i] >= usual), None)
-    if first_data is None:
-        return next(i for i in range(len(head)) if filled[i] >= usual)
-    above = [i for i in range(first_data) if not numeric[i] and len(set(head[i][1])) >= filled[i]]
-    if not above:
-        raise InputError(f"{name}, line {head[0][0]}: found numbers where the column names should be; add a header")
-    return max(reversed(above), key=lambda i: min(filled[i], usual))
-
-
-def _fill(table: Table, rows: Iterator[Row], wanted: Sequence[str], merges: Sequence[Merge] = ()) -> None:
-    name, separator, blank = table.name, table.separator, []
+def fill(table: Table, rows: Iterator[Row], wanted: Sequence[str], merges: Sequence[headers.Merge] = ()) -> None:
+    """Give the table the rows that lie under the header, of a text file or of a sheet."""
+    separator, blank = table.separator, []
 
     def is_filled(row: Row) -> bool:
-        if not (filled := bool("".join(row[1] if separator else _texts(row[1])).strip())) and row[1]:
+        if not (filled := bool("".join(row[1] if separator else headers.texts(row[1])).strip())) and row[1]:
             blank.append(row[0])
         return filled
 
+    def as_frame(chunk: Sequence[Row]) -> pd.DataFrame:
+        if separator:
+            return text_frame(chunk, len(header), separator, table.name)
+        return pd.DataFrame([cells for _, cells in chunk], [line for line, _ in chunk], dtype=object)
+
     rows = filter(is_filled, rows)
-    head = list(itertools.islice(rows, HEAD_ROWS))
-    if not head:
-        raise InputError(f"{name} is empty")
-    position = _header_position([(line, _texts(cells)) for line, cells in head], wanted, name)
-    first, header = head[position][0], _texts(head[position][1])
-    width = len(header)
+    if not (head := list(itertools.islice(rows, HEAD_ROWS))):
+        raise InputError(f"{table.name} is empty")
+    texts = [(line, headers.texts(cells)) for line, cells in head]
+    matches = [count_matches(cells, wanted) for _, cells in head] if wanted else [0]
+    position = matches.index(max(matches)) if any(matches) else headers.likeliest_position(texts, table.name)
+    first, header = texts[position]
     if position:
         table.notes.append(f"The column names are on {table.unit} {first}, under {plural(position, 'other row')}.")
     if merges:
-        first, header = stacked_header({line: _texts(cells) for line, cells in head}, first, merges)
-        position = sum(line <= first for line, _ in head) - 1
-
-    def fitted(line: int, cells: list[str]) -> list[str]:
-        if width == 1:  # one column has no separators: its commas are decimal marks or prose
-            return [separator.join(cells).rstrip(separator)]
-        if any(cell.strip() for cell in cells[width:]) and not cells[0].startswith("#"):
-            raise InputError(
-                f"{name}, line {line}: {len(cells)} cells under a header of {width}; "
-                f"put quotes round any value that holds a {separator!r}"
-            )
-        dittos = any(cell.lstrip(" ").startswith(separator) for cell in cells)
-        if dittos and separator.join(cells).count(separator) == width - 1:
-            raise InputError(f"{name}, line {line}: two quotation marks make one cell of several; write out each ditto")
-        return (cells + [""] * width)[:width]
-
-    def as_frame(chunk: Sequence[Row]) -> pd.DataFrame:
-        whole = [cells if len(cells) == width else fitted(line, cells) for line, cells in chunk]
-        index = np.array([line for line, _ in chunk])
-        if not separator:
-            return pd.DataFrame(whole, index, dtype=object)
-        flat = pa.array(whole, pa.list_(pa.large_string())).values
-        return pd.DataFrame({j: pd.array(flat[j::width], dtype="str") for j in range(width)}, index, copy=False)
-
-    chunks = list(map(as_frame, itertools.batched(itertools.chain(head[position + 1 :], rows), CHUNK_ROWS)))
+        first, header = headers.stacked(dict(texts), first, merges)
+    body = itertools.chain((row for row in head if row[0] > first), rows)
+    chunks = list(map(as_frame, itertools.batched(body, CHUNK_ROWS)))
     table.frame = pd.concat(chunks).set_axis(header, axis=1) if chunks else pd.DataFrame(columns=header)
     last = table.frame.index[-1] if chunks else 0
     if not separator and last - first < 2 * len(table.frame):  # a sheet's blank rows are the gaps in its numbering

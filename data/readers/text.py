@@ -54,8 +54,7 @@ def read_documents(
     if isinstance(source, Path) and source.is_dir():
         return _from_folder(source)
     if isinstance(source, Path) and text is None and plain_suffix(source) not in TABLES:
-        with open_text(source) as stream:
-            lines = {number: line for number, line in enumerate(stream, start=1) if line.strip()}
+        lines = {number: line for number, line in enumerate(open_text(source), start=1) if line.strip()}
         return Documents(list(lines.values()), list(lines), *bundled.describe(source))
     if isinstance(source, list | tuple) and all(isinstance(document, str) for document in source):
         return Documents(list(source), list(range(len(source))), "the data")
@@ -77,13 +76,9 @@ def _from_folder(folder: Path) -> Documents:
     used = [path for path in files if plain_suffix(path) in DOCUMENT_SUFFIXES or path.suffix[1:].isdigit()]
     if not used:
         raise InputError(f"{folder} holds no text files (.txt, .md)")
-    documents = Documents([], [path.as_posix() for path in used], folder.resolve().name)
-    for path in used:
-        with open_text(folder / path) as stream:
-            documents.texts.append(stream.read())
-    if skipped := sorted(set(files) - set(used)):
-        documents.notices.append(f"Skipped {listing(skipped)}: not plain text files.")
-    return documents
+    texts, skipped = [open_text(folder / path).read() for path in used], sorted(set(files) - set(used))
+    notices = [f"Skipped {listing(skipped)}: not plain text files."] if skipped else []
+    return Documents(texts, [path.as_posix() for path in used], folder.resolve().name, notices=notices)
 
 
 def read_stop_words(choice: Any) -> frozenset[str]:
@@ -91,8 +86,7 @@ def read_stop_words(choice: Any) -> frozenset[str]:
     if isinstance(choice, str) and choice.lower() in ("english", "none"):
         return ENGLISH if choice.lower() == "english" else frozenset()
     if isinstance(choice, str | Path) and Path(choice).is_file():
-        with open_text(Path(choice)) as stream:
-            return frozenset(words(stream.read()))
+        return frozenset(words(open_text(Path(choice)).read()))
     if isinstance(choice, str | Path) or not isinstance(choice, Iterable):
         raise InputError(f"stop words must be 'english', 'none', a file or a list, not {str(choice)!r}")
     return frozenset(words(" ".join(map(str, choice))))

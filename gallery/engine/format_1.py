@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-from collections import Counter
 from typing import Any
 
 import xarray as xr
@@ -12,7 +11,7 @@ from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas.design import formula_of
 from bayes_gallery.data.formulas.expressions import BASES, SCALINGS, function_of
 from bayes_gallery.data.formulas.formula import Side
-from bayes_gallery.data.readers.tables import key
+from bayes_gallery.data.readers.tables import key, lookalikes
 from bayes_gallery.engine import storage
 
 
@@ -37,18 +36,13 @@ def to_format_2(fit: xr.DataTree) -> xr.DataTree:
     return migrated
 
 
-def _twins(columns: list[str]) -> list[str]:
-    counts = Counter(map(key, columns))
-    return [name for name in columns if counts[key(name)] > 1]
-
-
 def _how_written(notes: str, columns: list[str]) -> dict[str, Any]:
     """Format 1 kept how numbers were written only in its notes."""
     signs = re.findall(r"^(['\"].*['\"]) is read as written, in (.)\.$", notes, re.MULTILINE)
     return {
         "decimal": "," if "Commas were read as decimal marks." in notes else ".",
         "units": {spelt: sign for name, sign in signs for spelt in (name[1:-1], key(name[1:-1]))},
-        "exact_names": _twins(columns),
+        "exact_names": lookalikes(columns, columns),
         "cell_rule": 1,
     }
 
@@ -57,10 +51,11 @@ def _with_formula_rule(old: dict[str, Any]) -> dict[str, Any]:
     """The formula stays as it was typed, and `formula_rule` has it interpreted as release 0.1 did."""
     recipe = {name: part for name, part in old.items() if name != "text"} | {"formula_rule": 1}
     side = formula_of(recipe).predictors
+    plain = [factor.label for factor in side.factors if factor.is_column]
     return recipe | {
         "levels": {name: old["categories"].get(name, old["levels"][name]) for name in old["text"]},
         "transforms": {call: _state_of(call, old["transforms"]) for call in _stateful_calls(side)},
-        "written": old["written"] | {"exact_names": _twins([f.label for f in side.factors if f.is_column])},
+        "written": old["written"] | {"exact_names": lookalikes(plain, plain)},
     }
 
 

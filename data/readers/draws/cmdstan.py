@@ -42,14 +42,13 @@ def read_file(path: Path) -> File:
     settings: dict[str, str] = {}
     rows: list[tuple[int, str]] = []
     adapted = 0
-    with open_text(path) as stream:
-        for number, line in enumerate(map(str.strip, stream), start=1):
-            if line.startswith("# Adaptation terminated"):
-                adapted = number
-            elif not rows and (setting := SETTING.match(line)):
-                settings.setdefault(setting[1], setting[2])
-            elif line.strip(",") and not line.startswith("#"):
-                rows.append((number, line))
+    for number, line in enumerate(map(str.strip, open_text(path)), start=1):
+        if line.startswith("# Adaptation terminated"):
+            adapted = number
+        elif not rows and (setting := SETTING.match(line)):
+            settings.setdefault(setting[1], setting[2])
+        elif line.strip(",") and not line.startswith("#"):
+            rows.append((number, line))
     header = [cell.strip() for cell in rows[0][1].split(",")] if rows else []
     return File(path.name, settings, header, rows[1:], adapted)
 
