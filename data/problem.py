@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from bayes_gallery.data.recipe import Recipe
+
 type Values = dict[str, np.ndarray]
 """Named arrays. Draws are shaped (chain, draw, ...)."""
 
@@ -32,8 +34,7 @@ class Problem:
     """The prior, in words and in the user's units."""
     dims: dict[str, tuple[str, ...]] = field(default_factory=dict)
     coords: dict[str, Any] = field(default_factory=dict)
-    recipe: dict[str, Any] = field(default_factory=dict)
-    """All that `predict` needs to read new data the same way. It is saved with a fit, as JSON."""
+    recipe: Recipe = field(default_factory=Recipe)
 
     @property
     def work(self) -> float:

@@ -20,6 +20,7 @@ from bayes_gallery.algorithms import HMC, LANGEVIN, METROPOLIS, NUTS, SLICE, Alg
 from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.data.wording import listing
 from bayes_gallery.inference.samplers.hmc import hmc
 from bayes_gallery.inference.samplers.langevin import langevin
@@ -161,7 +162,7 @@ class Fitting:
     """Whether `settled` stands in for the gates on this problem, because no run could pass them."""
     summary: Callable[[xr.DataTree], pd.DataFrame] | None = None
     """The table that `fit` prints, where a row for each scalar would not do."""
-    predict: Callable[[xr.Dataset, Any, Any, float, Reading], pd.DataFrame] | None = None
+    predict: Callable[[xr.Dataset, Recipe, Any, float, Reading], pd.DataFrame] | None = None
     """(posterior, recipe, data, interval, reading) -> a row for each row of data."""
 
 

@@ -15,6 +15,7 @@ from bayes_gallery.data.formulas.formula import MOST_TERMS, Factor, Formula, Sid
 from bayes_gallery.data.formulas.matrices import design_matrix, factor_values, most_columns
 from bayes_gallery.data.readers import columns, dates, levels, new_rows, observations
 from bayes_gallery.data.readers.tables import ROW_NUMBERS, Reading, Table, key, read_table
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.data.wording import listing
 
 MOST_CELLS = 250_000_000
@@ -128,7 +129,7 @@ def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray,
     return matrix, Coding(terms, categories, evaluator.states)
 
 
-def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding) -> dict[str, Any]:
+def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding) -> Recipe:
     """What was learnt from the fitted rows (levels, centres, knots), as plain values for JSON."""
     text = _text_columns(frame, formula.predictors)
     learnt = {
@@ -139,10 +140,11 @@ def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding) 
         "transforms": coding.transforms,
         "written": new_rows.how_written(table, frame.columns),
     }
-    return dict(json.loads(json.dumps(learnt, default=lambda value: value.tolist())))
+    plain: Recipe = json.loads(json.dumps(learnt, default=lambda value: value.tolist()))
+    return plain
 
 
-def formula_of(learnt: dict[str, Any]) -> Formula:
+def formula_of(learnt: Recipe) -> Formula:
     if learnt.get("formula_rule") == 1:
         return parse(learnt["formula"], (), format_1.read_factor)
     return parse(learnt["formula"], tuple(learnt["dot"]))
@@ -160,7 +162,7 @@ def baselines(coding: Coding) -> list[str]:
     ]
 
 
-def matrix_at(frame: pd.DataFrame, learnt: dict[str, Any]) -> tuple[pd.DataFrame, dict[Factor, Any]]:
+def matrix_at(frame: pd.DataFrame, learnt: Recipe) -> tuple[pd.DataFrame, dict[Factor, Any]]:
     """A fit's design matrix at other rows, which have been read and are complete; and the values of its factors."""
 
     def whole_keys(state: dict[str, Any]) -> dict[Any, Any]:
@@ -181,7 +183,7 @@ def matrix_at(frame: pd.DataFrame, learnt: dict[str, Any]) -> tuple[pd.DataFrame
     return pd.DataFrame(matrix, frame.index, terms, copy=False), values
 
 
-def rebuild(table: Table, learnt: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
+def rebuild(table: Table, learnt: Recipe) -> tuple[pd.DataFrame, pd.Series]:
     """The design matrix of the new rows that can be scored, and for every row the reason why it cannot, or ''."""
     reason, read = pd.Series("", index=table.frame.index, dtype=object), {}
 

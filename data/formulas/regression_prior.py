@@ -1,23 +1,20 @@
 """Give a regression its prior: find what the data leaves open, and set the constants to suit."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas import priors
 from bayes_gallery.data.formulas.basis import Basis, null_directions, set_apart, standardised
+from bayes_gallery.data.formulas.families import Family
 from bayes_gallery.data.formulas.priors import PriorChoice
 from bayes_gallery.data.formulas.saturation import desaturate
 from bayes_gallery.data.formulas.separation import separated_rows
 from bayes_gallery.data.readers.tables import Table
 from bayes_gallery.data.wording import listing, plural
 
-type Family = Literal["linear", "logistic", "poisson"]
-
 FEW_EVENTS = 10
-EMPTY_ROW = 0.001
-"""What a count of zero weighs in the prior's measure of size. It hardly matters to such a row how low its rate goes."""
 
 
 def fields_for(
@@ -37,12 +34,12 @@ def fields_for(
     _check_identified(table, basis, choice, terms, name, unidentified if apart.any() else None)
     if unidentified.shape[1] == basis.free > 0 and apart.any():
         basis = standardised(basis)
-    elif family != "linear" and not choice.flat and unidentified.shape[1] < basis.free:
-        importance = ~apart * (np.where(observed > 0, 1, EMPTY_ROW) if family == "poisson" else 1.0)
+    elif family.outcome != "number" and not choice.flat and unidentified.shape[1] < basis.free:
+        importance = ~apart * family.importance(observed)
         basis = set_apart(basis, unidentified, importance) if unidentified.size or np.ptp(importance) else basis
-        if family == "logistic":
+        if family.outcome == "binary":
             desaturate(basis, basis.free - unidentified.shape[1], observed, ~apart)
-    if family != "linear" and len(terms) > 1:
+    if family.outcome != "number" and len(terms) > 1:
         _notice_few_events(table, family, observed)
     fields = _standardise(family, basis, choice, observed, offset, unidentified.shape[1])
     if 0 < fields.get("noise_rate", 0) < 2e-19 * priors.NOISE_SHAPE:
@@ -51,7 +48,7 @@ def fields_for(
 
 
 def _notice_few_events(table: Table, family: Family, observed: np.ndarray) -> None:
-    events = int(observed.sum() if family == "poisson" else min(observed.sum(), observed.size - observed.sum()))
+    events = int(observed.sum() if family.outcome == "count" else min(observed.sum(), observed.size - observed.sum()))
     if 0 < events < FEW_EVENTS and observed.size > 10 * events:
         kind = "event" if events == observed.sum() else "non-event"
         table.notices.append(
@@ -60,10 +57,8 @@ def _notice_few_events(table: Table, family: Family, observed: np.ndarray) -> No
 
 
 def separated(family: Family, design: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    if family == "linear":
-        return np.zeros(observed.size, dtype=bool)
-    sign = 2 * observed - 1 if family == "logistic" else -(observed == 0).astype(float)
-    return separated_rows(design, sign)
+    sign = family.rises_towards(observed)
+    return separated_rows(design, sign) if sign.any() else np.zeros(observed.size, dtype=bool)
 
 
 def _check_identified(
@@ -96,13 +91,7 @@ def _standardise(
     family: Family, basis: Basis, choice: PriorChoice, observed: np.ndarray, offset: np.ndarray, unidentified: int
 ) -> dict[str, Any]:
     """Centre the default prior on the model with no predictors, and put the outcome on a unit scale."""
-    width = basis.design.shape[1]
-    if family == "linear":
-        baseline = observed.mean()
-    elif family == "logistic":
-        baseline = np.log((observed.sum() + 0.5) / ((1 - observed).sum() + 0.5))
-    else:
-        baseline = np.log((observed.sum() + 0.5) / np.exp(offset).sum())
+    width, baseline = basis.design.shape[1], family.baseline(observed, offset)
     centre = np.zeros(width)
     if basis.has_constant:
         centre[0] = baseline
@@ -110,7 +99,7 @@ def _standardise(
         free = basis.design[:, : basis.free]
         centre[: basis.free] = baseline * np.linalg.lstsq(free.T @ free, free.sum(axis=0))[0]
     fields: dict[str, Any] = {"outcome": observed, "coef_shift": np.zeros(width), "to_coef": basis.to_coef}
-    if family == "linear":
+    if family.outcome == "number":
         centred = observed - basis.design @ centre
         scale = float(np.sqrt(np.mean(centred**2)))
         fields = {"outcome": centred / scale, "coef_shift": basis.to_coef @ centre, "to_coef": basis.to_coef * scale}
@@ -118,8 +107,8 @@ def _standardise(
         centre = np.zeros(width)
 
     precision = np.full(width, 0.0 if choice.flat else priors.LINEAR_SD**-2)
-    if family != "linear" and not choice.flat:
-        shares = np.array([observed.mean(), 1 - observed.mean()] if family == "logistic" else [1.0])
+    if family.outcome != "number" and not choice.flat:
+        shares = np.array([observed.mean(), 1 - observed.mean()] if family.outcome == "binary" else [1.0])
         fields["pools"], precision[: basis.free] = priors.pooled_prior(
             priors.scale_for(shares), basis.free, unidentified, basis.has_constant
         )

@@ -17,6 +17,7 @@ from bayes_gallery.data.formulas.separation import separated_rows
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.readers import levels, observations
 from bayes_gallery.data.readers.tables import Reading, Table
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.data.wording import joined, listing, plural
 
 MOST_CLASSES = 100
@@ -157,13 +158,13 @@ def _prior(
         words = f"each class's intercept and its slope per sd of each feature are Normal(0, sd {sd:g}), less their mean"
         fields = {"rotation": np.eye(count + 1), "pools": (), "prior_precision": np.full(weights, sd**-2)}
     else:
-        unsettled = weights * bool(pairs or basis.dependent or not is_searched)
+        unidentified = weights * bool(pairs or basis.dependent or not is_searched)
         pools, precision = priors.pooled_prior(
-            priors.scale_for(np.bincount(label) / rows), weights, unsettled, contrasts
+            priors.scale_for(np.bincount(label) / rows), weights, unidentified, contrasts
         )
         precision *= 2  # so that the scale is that of the log odds between two classes
         is_open = bool(pairs) or weights > MOST_SEARCHED  # and then standardised features predict better
-        if contrasts == 1 and not unsettled:
+        if contrasts == 1 and not unidentified:
             desaturate(basis, count + 1, label, np.ones(rows, dtype=bool))
         standardise = np.diag(np.append(1, features.std(axis=0)))
         standardise[0, 1:] = features.mean(axis=0)
@@ -198,7 +199,7 @@ def read_labelled(data: Any, formula: Any, prior_sd: Any, neighbours: Any, readi
     if still := [term for term in terms[~varies] if term != "Intercept"]:
         table.notices.append(f"Did not use {listing(still)}: the same in every row.")
     used, features = terms[varies].tolist(), np.ascontiguousarray(matrix[:, varies])
-    learnt = {"label": name, "classes": classes, "used": np.flatnonzero(varies).tolist()}
+    learnt: Recipe = {"label": name, "classes": classes, "used": np.flatnonzero(varies).tolist()}
     prior = _prior(table, features, label, classes, prior_sd)
     return Labelled(
         **prior,

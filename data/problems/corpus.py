@@ -14,6 +14,7 @@ from bayes_gallery.data.readers.files import plain_suffix
 from bayes_gallery.data.readers.tables import TABLES
 from bayes_gallery.data.readers.text import Documents, read_documents, read_stop_words, unique_labels
 from bayes_gallery.data.readers.words import EMAIL, LINK, RULE, count_words, splitting_notices
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.data.wording import listing, plural
 
 MOST_TOPICS = 2_000
@@ -64,7 +65,7 @@ def is_matrix(data: Any) -> bool:
 
 
 def read_new_counts(
-    data: Any, words: Sequence[Any], recipe: dict[str, Any], also: Sequence[str] = (), sheet: str | None = None
+    data: Any, words: Sequence[Any], recipe: Recipe, also: Sequence[str] = (), sheet: str | None = None
 ) -> tuple[sparse.csr_array, Documents]:
     """Documents to score, counted in a fit's vocabulary. A fit to a matrix has numbers for its words."""
     from_matrix = [str(word) for word in words] == [str(j) for j in range(len(words))]

@@ -49,7 +49,7 @@ class Network(Problem):
     def regression(self) -> Regression:
         """A single neuron, as the logistic regression that it is."""
         return Regression(
-            family="logistic",
+            family_name="logistic",
             design=self.design,
             outcome=self.outcome,
             offset=np.zeros(self.outcome.size),

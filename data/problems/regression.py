@@ -10,9 +10,9 @@ from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.data.formulas import design, priors, regression_prior
 from bayes_gallery.data.formulas.basis import orthogonalise
 from bayes_gallery.data.formulas.expressions import is_plain_grouping
+from bayes_gallery.data.formulas.families import FAMILIES, Family
 from bayes_gallery.data.formulas.formula import Side
 from bayes_gallery.data.formulas.priors import Pool
-from bayes_gallery.data.formulas.regression_prior import Family
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.readers import columns, levels, new_rows, observations
 from bayes_gallery.data.readers.tables import Reading, Table
@@ -28,7 +28,7 @@ class Regression(Problem):
     But the first weights may come in `pools`, each of which is jointly Student-t with those centres and scales.
     """
 
-    family: Family
+    family_name: str
     design: np.ndarray
     outcome: np.ndarray
     """Standardised for the linear model; 0 or 1; or counts."""
@@ -48,6 +48,10 @@ class Regression(Problem):
     observed: np.ndarray
     """The outcome in the user's units."""
     outcome_name: str
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.family_name]
 
     @property
     def work(self) -> float:
@@ -77,7 +81,7 @@ class Regression(Problem):
 
 
 def read_regression(
-    family: Family,
+    family_name: str,
     data: Any,
     formula: Any,
     prior: Any = None,
@@ -86,11 +90,12 @@ def read_regression(
 ) -> Regression:
     if not isinstance(exposure, str | None):
         raise InputError("exposure must be the name of a column")
+    family = FAMILIES[family_name]
     table, formula = design.table_and_formula(data, formula, reading, [exposure] if exposure else [])
     left, right = formula.outcome, formula.predictors
     frame, observed = _read_rows(family, table, left, right, exposure)
     interactions = sum(len(term) > 1 for term in right.terms)
-    if family != "linear" and interactions > max(len(frame), MOST_SPARE_INTERACTIONS):
+    if family.outcome != "number" and interactions > max(len(frame), MOST_SPARE_INTERACTIONS):
         raise InputError(
             f"the formula has {interactions:,} interactions for {len(frame):,} rows, and the limit is as many as the"
             f" rows or {MOST_SPARE_INTERACTIONS}; use fewer, as with a lower power in (a + b + c)**2"
@@ -103,12 +108,12 @@ def read_regression(
     basis = orthogonalise(matrix, terms, list(choice.terms))
     del matrix
     offset = np.log(frame[exposure].to_numpy()) if exposure else np.zeros(len(frame))
-    if family == "linear" and np.ptp(observed) == 0:
+    if family.outcome == "number" and np.ptp(observed) == 0:
         raise InputError(f"{table.name}: {name!r} does not vary, so there is nothing to explain")
     fields = regression_prior.fields_for(table, family, basis, choice, observed, offset, terms, name)
     return Regression(
         **fields,
-        family=family,
+        family_name=family_name,
         offset=offset,
         rows=frame,
         observed=observed,
@@ -117,7 +122,7 @@ def read_regression(
         credit=table.credit,
         notes=tuple(table.notes),
         notices=tuple(table.notices),
-        dims={"coef": ("term",)} | ({"rate": ()} if family == "poisson" and terms == ["Intercept"] else {}),
+        dims={"coef": ("term",)} | ({"rate": ()} if family.outcome == "count" and terms == ["Intercept"] else {}),
         coords={"term": terms},
         recipe=design.recipe(table, formula, frame, coding) | {"exposure": exposure, "outcome": name},
     )
@@ -128,16 +133,20 @@ def _read_rows(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The complete rows, and their outcomes, checked against what the family allows."""
     name = left.columns[0]
-    as_typed = family == "logistic" and is_plain_grouping(left.factors[0].tree)
+    as_typed = family.outcome == "binary" and is_plain_grouping(left.factors[0].tree)
     is_column = left.factors[0].is_column or as_typed
-    if is_column and family == "logistic":
+    if is_column and family.outcome == "binary":
         cells = levels.categories(table, name, exact=True) if as_typed else table.column(name)
         outcome, event = levels.events(new_rows.with_column(table, cells.rename(table.column(name).name)), name)
         table.notes.append(f"The event modelled is {name} = {event}.")
         read = {name: outcome}
     else:
         read = {name: columns.numbers(table, name)} if is_column else design.read_side(table, left)
-    if family == "poisson" and read[name].hasnans and (dashes := table.column(name).isin(["-", "--", "–", "—"])).any():
+    if (
+        family.outcome == "count"
+        and read[name].hasnans
+        and (dashes := table.column(name).isin(["-", "--", "–", "—"])).any()
+    ):
         raise table.complaint(table.column(name), dashes, "may be no events or no record; write 0, or leave it blank")
     read |= design.read_side(table, right)
     if exposure:
@@ -148,11 +157,11 @@ def _read_rows(
 
     outcomes = frame[name].to_numpy()[:, None] if is_column else design.evaluate(table, frame, left)[0]
     observed = np.ascontiguousarray(outcomes[:, -1])
-    if outcomes.shape[1] > 1 or (family == "logistic" and not np.isin(observed, (0, 1)).all()):
+    if outcomes.shape[1] > 1 or (family.outcome == "binary" and not np.isin(observed, (0, 1)).all()):
         raise InputError(
-            f"the outcome {left.factors[0].label!r} must be one {'0 or 1' if family == 'logistic' else 'number'}"
+            f"the outcome {left.factors[0].label!r} must be one {'0 or 1' if family.outcome == 'binary' else 'number'}"
         )
-    if family == "poisson":
+    if family.outcome == "count":
         if (bad := (observed < 0) | (observed != np.floor(observed))).any():
             raise table.complaint(table.column(name).loc[frame.index], bad, "is not a count (0, 1, 2, …)")
         if observed.sum() > MOST_COUNTS:

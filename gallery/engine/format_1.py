@@ -50,7 +50,7 @@ def _how_written(notes: str, columns: list[str]) -> dict[str, Any]:
 def _with_formula_rule(old: dict[str, Any]) -> dict[str, Any]:
     """The formula stays as it was typed, and `formula_rule` has it interpreted as release 0.1 did."""
     recipe = {name: part for name, part in old.items() if name != "text"} | {"formula_rule": 1}
-    side = formula_of(recipe).predictors
+    side = formula_of({"formula": old["formula"], "formula_rule": 1}).predictors
     plain = [factor.label for factor in side.factors if factor.is_column]
     return recipe | {
         "levels": {name: old["categories"].get(name, old["levels"][name]) for name in old["text"]},

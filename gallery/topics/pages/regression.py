@@ -11,7 +11,7 @@ from bayes_gallery.data.readers import dates
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit
 from bayes_gallery.study import Study
-from bayes_gallery.topics.shared.outcomes import Observation
+from bayes_gallery.topics.shared.outcomes import Predictions
 from bayes_gallery.topics.shared.regression import predictors
 
 
@@ -26,21 +26,21 @@ def band(axes: Any, x: np.ndarray, curve: pd.DataFrame, shade: str, label: str =
     axes.plot(x, curve["mean"], color=shade, label=label)
 
 
-def checks(observation: Observation, study: Study) -> Iterator[Exhibit]:
+def checks(predictions: Predictions, study: Study) -> Iterator[Exhibit]:
     problem, draws = study.problem, model_checks.some_draws(study.default.aligned)
     rows = model_checks.some_rows(problem.outcome.size)
     predictor, observed = predictors(problem, draws["weight"], rows), problem.observed[rows]
     sigma = problem.outcome_scale * draws.get("sigma", np.ones(len(predictor)))[:, None]
-    mean = observation.mean(predictor)
-    replicates = observation.simulate(np.random.default_rng(0), mean, sigma)
-    if observation.bounds:
+    mean = predictions.family.mean(predictor)
+    replicates = predictions.family.simulate(np.random.default_rng(0), mean, sigma)
+    if predictions.family.bounds:
         yield model_checks.predictive_exhibit({problem.outcome_name: observed}, lambda _: replicates)
     else:
         yield model_checks.calibration_exhibit(problem.outcome_name, observed, replicates)
-    yield model_checks.loo_exhibit(observation.log_probability(observed, predictor, sigma), problem.outcome.size)
+    yield model_checks.loo_exhibit(predictions.family.log_probability(observed, predictor, sigma), problem.outcome.size)
 
 
-def fitted_figure(observation: Observation, study: Study) -> Exhibit:
+def fitted_figure(predictions: Predictions, study: Study) -> Exhibit:
     """The fit against its one numeric predictor; or, for any other formula, the outcome against its prediction."""
     problem, fit = study.problem, study.default
     rows = model_checks.some_rows(problem.outcome.size)
@@ -54,7 +54,7 @@ def fitted_figure(observation: Observation, study: Study) -> Exhibit:
             new[inputs[0]] = pd.to_datetime(grid, unit="D", utc=True)
             x, grid = (pd.to_datetime(days, unit="D").to_numpy() for days in (x, grid))
             figure.autofmt_xdate()
-        band(axes, grid, observation.curve(fit, new), colour(fit))
+        band(axes, grid, predictions.curve(fit, new), colour(fit))
         axes.scatter(
             x[rows],
             problem.observed[rows],
@@ -64,10 +64,12 @@ def fitted_figure(observation: Observation, study: Study) -> Exhibit:
             linewidths=0,
             label="observed",
         )
-        axes.set(xlabel=inputs[0], ylabel=name if observation.bounds else f"probability of {name}")
+        axes.set(xlabel=inputs[0], ylabel=name if predictions.family.bounds else f"probability of {name}")
         axes.legend()
         return exhibit(f"{name} against {inputs[0]}", figure, "The posterior mean and its 95% bands, over the data.")
-    fitted = observation.mean(predictors(problem, model_checks.some_draws(fit.aligned)["weight"], rows)).mean(axis=0)
+    fitted = predictions.family.mean(predictors(problem, model_checks.some_draws(fit.aligned)["weight"], rows)).mean(
+        axis=0
+    )
     ends = [min(fitted.min(), problem.observed.min()), max(fitted.max(), problem.observed.max())]
     axes.plot(ends, ends, color=GREY, linewidth=1)
     axes.scatter(fitted, problem.observed[rows], 16, colour(fit), alpha=min(1, 10 / rows.size**0.5), linewidths=0)

@@ -1,24 +1,23 @@
-"""How the outcome of each regression arises from its linear predictor, and the predictions that follow."""
+"""A regression's predictions for new rows, with their intervals."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from loky import cpu_count
-from scipy.special import expit, gammaln, log_expit, ndtri, pdtr
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas import design
+from bayes_gallery.data.formulas.families import FAMILIES, Family, central_interval
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.regression import exposures
 from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.new_rows import read_new
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.engine.saved_fits import arranged, values_of
 from bayes_gallery.report import model_checks
 from bayes_gallery.study import Fit
@@ -27,54 +26,14 @@ PREDICTION_DRAWS = 4_000
 PREDICTION_CELLS = 2**17  # draws by rows that each thread holds at once
 
 
-def _interval(draws: np.ndarray, tails: np.ndarray) -> np.ndarray:
-    """Two quantiles of each row, which is reordered. Two selections take half the time of one sort."""
-    low, high = (tails * draws.shape[1]).astype(int)
-    draws.partition(low)
-    lower = draws[:, low].copy()
-    draws[:, low:].partition(high - low)
-    return np.column_stack([lower, draws[:, high]])
-
-
-@lru_cache(maxsize=2)
-def _even_noise(count: int) -> np.ndarray:
-    return np.asarray(ndtri((np.arange(count) * 0.6180339887498949 + 0.5 / count) % 1))
-
-
-def _normal_bounds(mean: np.ndarray, sigma: np.ndarray, tails: np.ndarray) -> np.ndarray:
-    """The noise is evenly spread normal quantiles, the same for every row, so that equal rows get equal answers."""
-    return _interval(mean + sigma * _even_noise(sigma.size), tails)
-
-
-def _count_bounds(mean: np.ndarray, sigma: np.ndarray, tails: np.ndarray) -> np.ndarray:
-    """Quantiles of the mixture of Poissons, by bisection on its distribution function over 100 strata of the mean."""
-    strata = np.sort(mean, axis=1)[:, ((np.arange(100) + 0.5) / 100 * mean.shape[1]).astype(int)].clip(max=1e15)
-    spread = 1 - 2 * ndtri(tails[0])
-    least, most = strata[:, [0, 0]], strata[:, [-1, -1]]  # a column for each tail
-    low, high = np.floor(least - spread * np.sqrt(least)).clip(0) - 1, np.ceil(most + spread * (1 + np.sqrt(most)))
-    while (open_ := high - low > 1).any():
-        rows, middle = np.nonzero(open_)[0], np.floor((low + high) / 2)[open_]
-        reached = pdtr(middle[:, None], strata[rows]).mean(axis=1) >= np.broadcast_to(tails, low.shape)[open_]
-        high[open_], low[open_] = np.where(reached, middle, high[open_]), np.where(reached, low[open_], middle)
-    return np.asarray(high)
-
-
 @dataclass(frozen=True)
-class Observation:
-    """How an outcome arises from its linear predictor."""
-
-    mean: Callable[[np.ndarray], np.ndarray]
-    log_probability: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-    """(outcome, predictor, sigma)"""
-    simulate: Callable[[np.random.Generator, np.ndarray, np.ndarray], np.ndarray]
-    """(rng, mean, sigma)"""
-    bounds: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None
-    """Quantiles of a new outcome. None where an interval on the mean is what is wanted, as for a probability."""
+class Predictions:
+    family: Family
 
     def summarise(self, matrix: np.ndarray, offset: np.ndarray, draws: Values, interval: float) -> pd.DataFrame:
         """Each row's mean and intervals, over draws of `coef` and any `sigma`. The cores share out the rows."""
         tails, sigma = np.array([1 - interval, 1 + interval]) / 2, draws.get("sigma", np.ones(1))
-        names = ["mean", "lower", "upper", *(["mean_lower", "mean_upper"] if self.bounds else [])]
+        names = ["mean", "lower", "upper", *(["mean_lower", "mean_upper"] if self.family.bounds else [])]
         results, step = np.empty((len(matrix), len(names))), PREDICTION_CELLS // len(draws["coef"])
 
         @np.errstate(over="ignore", invalid="ignore")
@@ -82,18 +41,18 @@ class Observation:
             rows = slice(start, start + step)
             predictor = matrix[rows] @ draws["coef"].T
             predictor += offset[rows, None]
-            mean = self.mean(predictor)
-            if self.bounds:
-                results[rows, 1:3] = self.bounds(mean, sigma, tails)
+            mean = self.family.mean(predictor)
+            if self.family.bounds:
+                results[rows, 1:3] = self.family.bounds(mean, sigma, tails)
             results[rows, 0] = mean.mean(axis=1)
-            results[rows, -2:] = _interval(mean, tails)
+            results[rows, -2:] = central_interval(mean, tails)
 
         with ThreadPoolExecutor(cpu_count()) as pool:
             list(pool.map(fill, range(0, len(matrix), step)))
         return pd.DataFrame(results, columns=names)
 
     def predict(
-        self, posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
+        self, posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, reading: Reading
     ) -> pd.DataFrame:
         exposure = recipe["exposure"]
         table = read_new(data, [*design.formula_of(recipe).predictors.columns, *filter(None, [exposure])], reading)
@@ -119,22 +78,4 @@ class Observation:
         return self.predict(fit.tree.posterior.to_dataset(), fit.problem.recipe, inputs, 0.95, Reading())
 
 
-NORMAL = Observation(
-    lambda predictor: predictor,
-    lambda y, predictor, sigma: -0.5 * ((y - predictor) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi)),
-    lambda rng, mean, sigma: rng.normal(mean, sigma),
-    _normal_bounds,
-)
-
-
-BINARY = Observation(
-    expit, lambda y, predictor, _: log_expit((2 * y - 1) * predictor), lambda rng, mean, _: rng.binomial(1, mean), None
-)
-
-
-COUNT = Observation(
-    np.exp,
-    lambda y, predictor, _: y * predictor - np.exp(predictor) - gammaln(y + 1),
-    lambda rng, mean, _: rng.poisson(mean),
-    _count_bounds,
-)
+NORMAL, BINARY, COUNT = (Predictions(FAMILIES[name]) for name in ("linear", "logistic", "poisson"))

@@ -11,6 +11,7 @@ from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.corpus import Corpus, read_new_counts
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.engine.saved_fits import arranged
 from bayes_gallery.inference.lda import collapsed
 from bayes_gallery.inference.lda.variational import update_documents
@@ -94,9 +95,7 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
     return table.assign(words=[" ".join(map(str, words[row])) for row in top]).rename_axis("topic")
 
 
-def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
-) -> pd.DataFrame:
+def predict(posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, reading: Reading) -> pd.DataFrame:
     """Each new document's topic shares, by the variational E-step with the topics fixed at their posterior mean."""
     posterior = arranged(posterior, topic=None, word=None)
     if not np.allclose(posterior["topic_word"].isel(chain=0, draw=0).sum("word"), 1, atol=1e-3):
