@@ -2,10 +2,13 @@
 
 import hashlib
 import logging
+import os
 import pickle
+import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,10 @@ import platformdirs
 from numba.core import caching, serialize
 
 SOURCES = {".py", ".html", ".css", ".csv", ".xz"}
+PACKAGE = Path(__file__).parents[1]
+FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("bayes-gallery"), "kernels")  # type: ignore[attr-defined]
+MOST_BYTES = 2**28  # several times what the whole gallery needs, so that versions and branches can share the folder
+_IMPORT = re.compile(r"(bayes_gallery\.[\w.]+)(?: import (\([^)]*|.*))?")  # quicker than parsing
 _unwritable: set[Path] = set()
 
 
@@ -26,9 +33,51 @@ def source_digest(folder: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("bayes-gallery"))  # type: ignore[attr-defined]
-FOLDER = _ROOT / source_digest(Path(__file__).parent)
-"""Numba misses edits to a helper in another file, so the folder is named by all of inference/."""
+@cache
+def _path_of(module: str) -> Path:
+    stem = PACKAGE.joinpath(*module.split(".")[1:])
+    return stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+
+
+@cache
+def _read(module: str) -> tuple[bytes, set[str]]:
+    """The checksum of one of our modules, and those of ours that it imports. A name that is no module has neither."""
+    try:
+        source = _path_of(module).read_text(encoding="utf-8")
+    except OSError:
+        return b"", set()
+    imported = set()
+    for parent, names in _IMPORT.findall(source):
+        inside = re.findall(r"\w+", names) if _path_of(parent).name == "__init__.py" else []
+        imported |= {parent, *(f"{parent}.{name}" for name in inside)}
+    return hashlib.sha256(source.encode()).digest(), imported
+
+
+@cache
+def module_digest(module: str) -> str:
+    """Identifies the source of a module, and of every module of ours that it imports, at any depth."""
+    found, new = set[str](), {module}
+    while new:
+        found |= new
+        new = {imported for name in new for imported in _read(name)[1]} - found
+    return hashlib.sha256(b"".join(_read(name)[0] for name in sorted(found))).hexdigest()
+
+
+def _field_names(kind: Any) -> list[Any]:
+    """Of each NamedTuple within a Numba type. Numba's key omits them, and a kernel need not import their class."""
+    called = getattr(kind, "signature", None)
+    parts = (*called.args, called.return_type) if called else getattr(kind, "types", ())
+    return [getattr(kind, "fields", ()), *map(_field_names, parts)]
+
+
+@cache
+def evict(folder: Path) -> None:
+    """Once in a process, delete the entries that were used longest ago, until MOST_BYTES are left."""
+    with suppress(OSError):  # another process may be doing the same
+        entries, total = {path: path.stat() for path in folder.glob("*.nbc")}, 0
+        for path in sorted(entries, key=lambda path: -entries[path].st_mtime):
+            if (total := total + entries[path].st_size) > MOST_BYTES:
+                path.unlink()
 
 
 class CheckedFiles:
@@ -51,6 +100,8 @@ class CheckedFiles:
             saved_key, code = pickle.loads(content[32:])
         except (OSError, ImportError, AttributeError):  # the last two if it names a class that has since moved
             return None
+        with suppress(OSError):
+            os.utime(self._path(key))  # for `evict`
         return code if saved_key == key else None
 
     def save(self, key: Any, code: Any) -> None:
@@ -91,11 +142,21 @@ class _InOurFolder(caching.CompileResultCacheImpl):
 
 
 class KernelCache(caching.FunctionCache):
+    """Numba misses edits to a helper in another file, so an entry is keyed by all that its module imports."""
+
     _impl_class: Any = _InOurFolder
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        self._cache_file: Any = CheckedFiles(FOLDER, self._impl.filename_base, self._impl.locator.get_source_stamp())
+        stamp = self._impl.locator.get_source_stamp(), module_digest(function.__module__)
+        self._cache_file: Any = CheckedFiles(FOLDER, self._impl.filename_base, stamp)
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), [_field_names(kind) for kind in sig]
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        super().save_overload(sig, data)
+        evict(FOLDER)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
-"""A cache of compiled code that is damaged, full or out of reach costs time, and nothing else."""
+"""Compiled code is never stale, and a cache that is damaged, full or out of reach costs time and nothing else."""
 
 import errno
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from test_imports import imports
 
 from bayes_gallery.engine.ppl.evaluation import quietly
 from bayes_gallery.inference import cache, numerics
@@ -59,6 +61,64 @@ def test_a_full_disk_is_reported_once_and_leaves_nothing(was_cached, tmp_path, m
     assert [was_cached(), was_cached()] == [False, False]
     assert caplog.text.count("No space left") == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_the_entries_used_longest_ago_make_room(was_cached, tmp_path, monkeypatch):
+    assert not was_cached()
+    (entry,) = tmp_path.iterdir()
+    for age, name in enumerate(["newer.nbc", "older.nbc", "not-an-entry.txt", entry.name], 1):
+        (tmp_path / name).write_bytes(entry.read_bytes())
+        os.utime(tmp_path / name, (1e9 - age, 1e9 - age))
+    assert was_cached()
+    monkeypatch.setattr(cache, "MOST_BYTES", 3 * entry.stat().st_size)
+    cache.evict.cache_clear()
+    assert kernel(numerics.acceptance_probability.py_func)(0.0) == 1  # a fourth entry, and a smaller one
+    assert not (tmp_path / "older.nbc").exists()
+    assert all((tmp_path / name).exists() for name in ["newer.nbc", "not-an-entry.txt"])
+    assert was_cached()
+
+
+def test_an_edit_recompiles_the_kernels_that_depend_on_it_and_no_others(tmp_path):
+    folder = tmp_path / "bayes_gallery/inference"
+    folder.mkdir(parents=True)
+    for name in ("cache", "compiled", "turns"):
+        shutil.copy(cache.PACKAGE / f"inference/{name}.py", folder)
+    ours = "bayes_gallery.inference"
+    start = f"from {ours}.compiled import kernel\n"
+    files = {
+        "../__init__": "",
+        "constant": "VALUE = 1",
+        "helper": start + f"from {ours} import (\n    constant,\n)\n@kernel\ndef f(): return constant.VALUE",
+        "caller": start + f"from {ours}.helper import f as g\n@kernel\ndef f(): return 10 * g()",
+        "other": start + "@kernel\ndef f(pair): return pair.a",
+        "record": "from collections import namedtuple\nPair = namedtuple('Pair', 'a b')",
+    }
+    code = f"""
+from {ours} import caller, helper, other, record
+values = helper.f(), caller.f(), other.f(record.Pair(3, 4))
+print(*values, *(each.__name__.split(".")[-1] for each in (helper, caller, other) if each.f.stats.cache_misses))
+"""
+
+    def run_after(name, old, new):
+        files[name] = files[name].replace(old, new)
+        for file, source in files.items():
+            (folder / f"{file}.py").write_text(source)
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        done = subprocess.run([sys.executable, "-Bc", code], capture_output=True, cwd=tmp_path, env=environment)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode().strip()
+
+    assert run_after("caller", "", "") == "1 10 3 helper caller other"
+    assert run_after("caller", "10", "20") == "1 20 3 caller"
+    assert run_after("constant", "1", "2") == "2 40 3 helper caller"
+    assert run_after("record", "a b", "b a") == "2 40 4 other"
+
+
+def test_no_import_of_ours_is_overlooked():
+    for path in [*cache.PACKAGE.glob("inference/**/*.py"), *cache.PACKAGE.glob("data/**/*.py")]:
+        module = ".".join(path.relative_to(cache.PACKAGE.parent).with_suffix("").parts)
+        for name in (name for name in imports(path) if name.startswith("bayes_gallery")):
+            assert (name if cache._path_of(name).exists() else name.rpartition(".")[0]) in cache._read(module)[1]
 
 
 def test_pytensors_cache_mends_itself_too(tmp_path, monkeypatch):
