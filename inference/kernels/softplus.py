@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bayes_gallery.inference.compiled import vector_kernel
+from bayes_gallery.inference.compiled import in_place_kernel
 from bayes_gallery.inference.numerics import exp
 
 BLOCK = 1_000  # factors of at most 2 each, so that their product stays below 1e308
 
 
-@vector_kernel
+@in_place_kernel
 def sum_softplus(predictor: np.ndarray) -> float:
     """Σ log(1 + e^η) = Σ max(η, 0) + log Π (1 + e^−|η|), which cannot overflow and takes one log a block.
 

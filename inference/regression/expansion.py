@@ -20,32 +20,30 @@ import numpy as np
 
 from bayes_gallery.inference.approximations.laplace import Laplace
 from bayes_gallery.inference.compiled import vector_kernel
+from bayes_gallery.inference.kernels.vectors import add_scaled
 
 
 @vector_kernel
-def cubic_form(coefficients: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """Σ coefficients[j, k, m] z[j] z[k] z[m] over j ≤ k ≤ m, for each column of z."""
+def cubic_polynomial(linear: np.ndarray, quadratic: np.ndarray, cubic: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Σ z_j (linear_j + Σ z_k (quadratic_jk + Σ z_m cubic_jkm)) over j ≤ k ≤ m, for each column of z."""
     size, count = z.shape
     total, inner = np.zeros(count), np.zeros(count)
     for j in range(size):
+        add_scaled(total, linear[j], z[j])
         for k in range(j, size):
+            inner[:] = quadratic[j, k]
             for m in range(k, size):
-                coefficient = coefficients[j, k, m]
-                for i in range(count):
-                    inner[i] += coefficient * z[m, i]
+                add_scaled(inner, cubic[j, k, m], z[m])
             for i in range(count):
                 total[i] += z[j, i] * z[k, i] * inner[i]
-                inner[i] = 0.0
     return total
 
 
 class Expansion(NamedTuple):
-    fit: Laplace
-    value: float
-    gradient: np.ndarray
+    mode: np.ndarray
     whiten: np.ndarray
-    quadratic: np.ndarray
-    cubic: np.ndarray
+    value: float
+    coefficients: tuple[np.ndarray, np.ndarray, np.ndarray]
     quartic: float
     """The largest eigenvalue of Σ A″ |x|² x xᵀ."""
     reach: float
@@ -54,11 +52,8 @@ class Expansion(NamedTuple):
 
     def bounds(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper bounds on the log likelihood at each row of `weights`."""
-        shift = weights.T - self.fit.mode[:, None]
-        z = self.whiten @ shift
-        square = np.einsum("ji,ji->i", z, z)
-        second = np.einsum("ji,ji->i", z, self.quadratic @ z)
-        taylor = self.value + self.gradient @ shift - 0.5 * second - cubic_form(self.cubic, z)
+        z = self.whiten @ (weights.T - self.mode[:, None])
+        taylor, square = self.value + cubic_polynomial(*self.coefficients, z), np.einsum("ji,ji->i", z, z)
         growth = np.exp(np.minimum(self.reach * np.sqrt(square), 500.0))  # the cap is far past settling anything
         remainder = self.quartic / 120 * square * square * (4 + growth)
         return taylor - remainder, taylor - self.least_fourth * remainder
@@ -87,14 +82,6 @@ def expand(
             third[: k + 1, k, k:] += (low * weight) @ high.T if 2 * k < size else low @ (high * weight).T
     a, b, c = np.ogrid[:size, :size, :size]
     repeats = np.where(a == c, 6, np.where((a == b) | (b == c), 2, 1))  # 3! ÷ the number of orderings of the three
-    return Expansion(
-        fit,
-        value,
-        gradient,
-        np.linalg.inv(fit.scale),
-        second,
-        third / repeats,
-        np.linalg.eigvalsh(fourth)[-1],
-        reach,
-        least_fourth,
-    )
+    coefficients = gradient @ fit.scale, np.diag(np.diag(second)) / 2 - second, -third / repeats
+    quartic = np.linalg.eigvalsh(fourth)[-1]
+    return Expansion(fit.mode, np.linalg.inv(fit.scale), value, coefficients, quartic, reach, least_fourth)

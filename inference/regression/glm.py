@@ -96,7 +96,7 @@ class Posterior:
         return np.asarray(self.log_likelihoods(weights) + self.log_priors(weights))
 
     def log_priors(self, weights: np.ndarray) -> np.ndarray:
-        return log_priors(np.require(weights, requirements=["C", "W"]), self.data.prior)
+        return log_priors(np.require(weights, requirements=["F", "W"]), self.data.prior)
 
     def tiles(self, weight: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The design's columns and the outcome's means, for as many rows at a time as stay in the cache."""

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.compiled import in_place_kernel
 from bayes_gallery.inference.kernels.softplus import sum_softplus
 from bayes_gallery.inference.kernels.vectors import dot
 from bayes_gallery.inference.regression.glm import Family
 
 
-@kernel
+@in_place_kernel
 def log_likelihood(outcome: np.ndarray, predictor: np.ndarray) -> float:
     """Σ outcome · η − log(1 + e^η). Each η is replaced by the derivative of its term, outcome − p."""
     total = dot(outcome, predictor) - sum_softplus(predictor)  # which leaves p in place of η

@@ -8,13 +8,13 @@ import numpy as np
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
-from bayes_gallery.inference.compiled import vector_kernel
+from bayes_gallery.inference.compiled import in_place_kernel
 from bayes_gallery.inference.numerics import exp
 from bayes_gallery.inference.regression.glm import Family
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 
-@vector_kernel
+@in_place_kernel
 def log_likelihood(outcome: np.ndarray, predictor: np.ndarray) -> float:
     """Σ outcome · η − e^η. Each η is replaced by the derivative of its term, outcome − e^η."""
     total = 0.0

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayes_gallery.data.formulas.priors import Pool
-from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.compiled import in_place_kernel, kernel
 
 
 class Prior(NamedTuple):
@@ -27,7 +27,7 @@ class Prior(NamedTuple):
         return cls(mean, precision, edges, np.array([pool.degrees for pool in pools], dtype=float))
 
 
-@kernel
+@in_place_kernel
 def log_prior(weight: np.ndarray, prior: Prior, gradient: np.ndarray) -> float:
     """log p, with its gradient written into `gradient`. A pool pulls as a normal would whose precision falls with q."""
     logp = 0.0
