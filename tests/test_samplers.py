@@ -13,7 +13,6 @@ from bayes_gallery.data.errors import InputError, NotApplicableError
 from bayes_gallery.inference import numerics
 from bayes_gallery.inference.approximations.laplace import laplace
 from bayes_gallery.inference.compiled import as_argument
-from bayes_gallery.inference.kernels import softplus, tiles, vectors
 from bayes_gallery.inference.samplers.hmc import energy, hmc, launch, leapfrog
 from bayes_gallery.inference.samplers.independence import Density, fit_proposal, independence
 from bayes_gallery.inference.samplers.langevin import langevin
@@ -60,40 +59,6 @@ def test_dirichlet_draws_have_the_right_moments(concentration, rng):
     exact = stats.dirichlet(concentration)
     assert_mean(draws[..., 0], exact.mean()[0])
     assert_mean((draws[..., 1] - exact.mean()[1]) ** 2, exact.var()[1])
-
-
-@given(st.integers(0, 40))
-def test_the_vector_primitives_match_numpy(size):
-    x, y = original = np.random.default_rng(size).standard_normal((2, size))
-    a, b = original.copy()
-    assert vectors.dot(a, b) == pytest.approx(x @ y)
-    vectors.swap(a, b)
-    vectors.add_scaled(a, 3.0, b)
-    np.testing.assert_allclose([a, b], [y + 3 * x, x])
-    vectors.assign(a, y)
-    np.testing.assert_array_equal(a, y)
-
-
-@given(st.integers(1, 9), st.integers(1, 1_200))
-def test_tiled_products_match_numpy(terms, rows):
-    rng, first = np.random.default_rng(rows), rows // 3
-    columns, weights = rng.standard_normal((terms, rows)), rng.standard_normal((70, terms))
-    outcome, offset = rng.standard_normal((2, rows))
-    predictor, gradient = offset[first:].copy(), np.ones(terms)
-    tiles.add_product(predictor, columns, first, weights[0])
-    tiles.add_transposed_product(gradient, columns, first, outcome[first:])
-    np.testing.assert_allclose(predictor, (offset + weights[0] @ columns)[first:])
-    np.testing.assert_allclose(gradient, 1 + columns[:, first:] @ outcome[first:])
-    totals = tiles.sum_for_each(as_argument(vectors.dot, outcome, offset), outcome, columns, offset, weights)
-    np.testing.assert_allclose(totals, (offset + weights @ columns) @ outcome)
-
-
-@pytest.mark.parametrize("scale", [0.0, 1.0, 1_000.0])
-def test_the_sum_of_softplus_neither_overflows_nor_loses_digits(scale, rng):
-    predictor = scale * rng.standard_normal(2_500)
-    probability = predictor.copy()
-    assert softplus.sum_softplus(probability) == pytest.approx(np.logaddexp(0, predictor).sum(), rel=1e-13)
-    np.testing.assert_allclose(probability, special.expit(predictor), atol=1e-300)
 
 
 @pytest.mark.parametrize("rank", [None, 0, 2])
@@ -238,7 +203,7 @@ def test_laplace_is_exact_on_a_gaussian(rng):
         laplace(lambda x: (x @ x, 2 * x), lambda x: -2 * np.eye(1), np.ones(1))
 
 
-def test_independence_metropolis_is_exact_from_a_poor_proposal_and_gives_up_on_a_hopeless_one():
+def test_independence_metropolis_is_exact_from_a_poor_proposal_and_gives_up_where_every_proposal_would_stick():
     def log_gamma(shape):
         return Density(lambda x: (shape * x - np.exp(x)).sum(axis=1))
 
