@@ -11,9 +11,9 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 import bayes_gallery as bg
 from bayes_gallery.engine.ppl.reference import Reference
-from bayes_gallery.inference.kernels import topic_counts
+from bayes_gallery.inference.kernels import replicas, topic_counts
 from bayes_gallery.inference.lda import collapsed
-from bayes_gallery.inference.lda.lockstep import lockstep
+from bayes_gallery.inference.lda.lockstep import lockstep, replicate
 from bayes_gallery.inference.lda.variational import variational_em
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics.lda import load, topic
@@ -101,6 +101,30 @@ def test_the_sparse_counts_always_match_the_assignments(seed, topics, eta):
     np.testing.assert_array_equal(kept, expected)
     np.testing.assert_array_equal(n.used, np.where(n.common, topics, (expected > 0).sum(axis=1)))
     np.testing.assert_array_equal(n.total, expected.sum(axis=0))
+    np.testing.assert_array_equal(topic_counts.word_counts(n), expected.T)
+    by_document = [np.bincount(each, minlength=topics) for each in np.split(tokens.topic, tokens.starts[1:-1])]
+    np.testing.assert_array_equal(topic_counts.document_counts(tokens, topics), by_document)
+
+
+@pytest.mark.parametrize("topics", [2, 5])
+def test_each_part_of_the_tower_move_matches_numpy(topics, rng):
+    problem = load(rng.poisson(40, (2, 3)), topics)
+    n = replicate(problem, np.repeat([0, 1], problem.counts.sum(axis=1)), collapsed.random_start(problem, rng)[0])
+    topic, bits = rng.integers(topics, size=64, dtype=np.int32), rng.integers(256, size=64, dtype=np.uint8)
+    expected = np.array([n.in_document[1], n.of_word[2], n.total]) + np.eye(topics)[topic].T
+    replicas.count_token(n, 1, 2, topic, 1)
+    np.testing.assert_array_equal([n.in_document[1], n.of_word[2], n.total], expected)
+    weights = (expected[0] + 0.5) * (expected[1] + 0.2) / (expected[2] + 3 * 0.2)
+    tower, height = np.zeros((topics + 1, 64), np.float32), np.empty(64, np.float32)
+    replicas.stack_weights(tower, n, 1, 2, 0.5, 0.2)
+    np.testing.assert_allclose(tower[1:], weights.cumsum(axis=0), rtol=1e-6)
+    replicas.draw_height(height, tower, topic, bits, np.float32(0.25))
+    drawn = tower[topic, range(64)] + (bits + 0.25) / 256 * weights[topic, range(64)]
+    np.testing.assert_allclose(height, drawn, rtol=1e-6)
+    replicas.shift_height(height, tower, 0.4)
+    np.testing.assert_allclose(height / tower[-1], (drawn / tower[-1] + 0.4) % 1, atol=1e-6)
+    replicas.find_topic(topic, tower, height)
+    np.testing.assert_array_equal(topic, list(map(np.searchsorted, tower[1:].T, height)))
 
 
 def test_the_likelihood_matches_pymc_up_to_a_constant(rng):
@@ -128,7 +152,7 @@ def test_variational_em_never_lowers_its_bound_and_reaches_scikit_learns(rng):
     assert bounds[-1] == pytest.approx(theirs.fit(counts).score(counts), abs=0.01)
 
 
-@pytest.mark.parametrize("method", [None, "gibbs", "variational"])
+@pytest.mark.parametrize("method", [None, "lockstep", "variational"])
 def test_planted_topics_are_recovered_and_new_documents_scored(method, rng):
     counts, topic_word, shares = planted(rng)
     fit = bg.fit("lda", counts, topics=3, alpha=0.2, eta=0.1, method=method, draws=400)

@@ -173,7 +173,8 @@ TINY_CORPUS = {"data": np.array([[3, 1, 0], [0, 1, 2], [1, 0, 1]]), "topics": 2}
 
 
 def test_a_token_not_removed_from_its_counts():
-    faulty = planted(lda_lockstep, "own = np.float32(topic[i, r] == np.int32(k))", "own = np.float32(0)")
+    remove, weigh = "count_token(n, d, w, topic, -1)  # remove", "stack_weights(tower, n, d, w, alpha, eta)"
+    faulty = planted(lda_lockstep, weigh, "pass", remove, f"{weigh}; {remove}")
     caught(with_method("lda", "lockstep", faulty.lockstep), "suspect the sampler", **TINY_CORPUS)
 
 

@@ -50,6 +50,7 @@ class Document(NamedTuple):
     counts: np.ndarray
     """n_dk"""
     affinity: np.ndarray
+    """(n_dk + alpha) / (n_k + V eta), so that topic k has the weight affinity_k · n_wk + affinity_k · eta."""
     affinity_sum: np.ndarray
     running: np.ndarray
     no_counts: np.ndarray
@@ -66,6 +67,26 @@ def count_tokens(tokens: Tokens, words: int, topics: int) -> Counts:
     common = (table.sum(axis=1) >= COMMON * topics) & (topics > BLOCK)
     used[common], listed[common], counts[common] = topics, np.arange(topics), table[common].toarray()
     return Counts(table.sum(axis=0).astype(float), used.astype(np.uint16), listed, counts, common)
+
+
+@kernel
+def word_counts(n: Counts) -> np.ndarray:
+    """n_wk, shaped (topic, word)."""
+    table = np.zeros((n.total.size, n.used.size))
+    for word in range(n.used.size):
+        for slot in range(n.used[word]):
+            table[n.topics[word, slot], word] = n.counts[word, slot]
+    return table
+
+
+@kernel
+def document_counts(tokens: Tokens, topics: int) -> np.ndarray:
+    """n_dk, shaped (document, topic)."""
+    table = np.zeros((tokens.starts.size - 1, topics))
+    for d in range(len(table)):
+        for i in range(tokens.starts[d], tokens.starts[d + 1]):
+            table[d, tokens.topic[i]] += 1
+    return table
 
 
 @kernel

@@ -1,8 +1,4 @@
-"""Latent Dirichlet allocation by collapsed Gibbs sampling (Griffiths and Steyvers, 2004).
-
-With doc_topic and topic_word integrated out, all that is left is each token's topic. Three tables count them: n_dk is
-the tokens of document d in topic k, n_wk those of word w, and n_k all of them. V is the number of words.
-"""
+"""Latent Dirichlet allocation by collapsed Gibbs sampling (Griffiths and Steyvers, 2004)."""
 
 import itertools
 from dataclasses import replace
@@ -21,9 +17,11 @@ from bayes_gallery.inference.kernels.topic_counts import (
     add_token,
     blank_document,
     count_tokens,
+    document_counts,
     draw_topic,
     enter_document,
     remove_token,
+    word_counts,
 )
 from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Estimate, Sampling
@@ -31,7 +29,12 @@ from bayes_gallery.inference.sampling import Estimate, Sampling
 
 @kernel
 def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Generator) -> None:
-    """Redraw each token's topic from p(k | the rest) ∝ (n_dk + alpha) (n_wk + eta) / (n_k + V eta)."""
+    """Redraw each token's topic from p(k | the rest) ∝ (n_dk + alpha) (n_wk + eta) / (n_k + V eta).
+
+    With doc_topic (θ) and topic_word (φ) integrated out, all that is left is each token's topic, z. Leaving this token
+    out, n_dk counts the tokens of its document d that are in topic k, n_wk those of its word w, and n_k all of them.
+    V is the number of words in the vocabulary. A chain starts from topics that are drawn uniformly.
+    """
     starts, word, topic = tokens
     document = blank_document(n.total.size, alpha, eta)
     for d in range(starts.size - 1):
@@ -43,23 +46,23 @@ def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Genera
 
 
 @kernel
+def draw_dirichlets(prior: float, counts: np.ndarray, rng: Generator, out: np.ndarray) -> None:
+    """out[row] ~ Dirichlet(prior + counts[row]). If `out` has more rows, those of `counts` are repeated."""
+    concentration = np.empty(out.shape[1])
+    for row in range(len(out)):
+        of_row = counts[row % len(counts)]
+        for j in range(of_row.size):
+            concentration[j] = prior + of_row[j]
+        draw_dirichlet(concentration, rng, out[row])
+
+
+@kernel
 def draw_parameters(
     tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Generator, topic_word: np.ndarray, doc_topic: np.ndarray
 ) -> None:
     """topic_word[k] | assignments ~ Dirichlet(eta + n_wk), and doc_topic[d] | assignments ~ Dirichlet(alpha + n_dk)."""
-    concentration = np.full(topic_word.shape, eta)
-    for word in range(n.used.size):
-        for slot in range(n.used[word]):
-            concentration[n.topics[word, slot], word] += n.counts[word, slot]
-    for k in range(len(topic_word)):
-        draw_dirichlet(concentration[k], rng, topic_word[k])
-    in_document = np.empty(len(topic_word))
-    for d in range(len(doc_topic)):
-        for k in range(in_document.size):
-            in_document[k] = alpha
-        for i in range(tokens.starts[d], tokens.starts[d + 1]):
-            in_document[tokens.topic[i]] += 1
-        draw_dirichlet(in_document, rng, doc_topic[d])
+    draw_dirichlets(eta, word_counts(n), rng, topic_word)
+    draw_dirichlets(alpha, document_counts(tokens, n.total.size), rng, doc_topic)
 
 
 @kernel
@@ -84,14 +87,9 @@ def random_start(problem: Corpus, rng: Generator) -> tuple[Tokens, Counts]:
 
 def log_joint(problem: Corpus, tokens: Tokens, n: Counts) -> float:
     """log p(words, assignments), up to a constant: a Dirichlet-multinomial for each topic and for each document."""
-    documents, words = problem.counts.shape
-    first_cell = np.repeat(np.arange(documents) * problem.topics, np.diff(tokens.starts).astype(int))
-    total = -gammaln(n.total + words * problem.eta).sum()
-    for counts, prior in (
-        (n.counts[n.counts > 0], problem.eta),
-        (np.bincount(first_cell + tokens.topic), problem.alpha),
-    ):
-        cells = np.bincount(counts)  # how many cells hold each count
+    total = -gammaln(n.total + n.used.size * problem.eta).sum()
+    for counts, prior in ((n.counts, problem.eta), (document_counts(tokens, problem.topics), problem.alpha)):
+        cells = np.bincount(counts[counts > 0].astype(int))  # how many cells hold each count
         total += cells @ (gammaln(np.arange(cells.size) + prior) - gammaln(prior))
     return float(total)
 
@@ -99,10 +97,7 @@ def log_joint(problem: Corpus, tokens: Tokens, n: Counts) -> float:
 def run_sweeps(
     problem: Corpus, tokens: Tokens, n: Counts, rng: Generator, sampling: Sampling, tune: int, *kept: np.ndarray
 ) -> np.ndarray:
-    """Warm up, and then fill `kept` (topic_word and doc_topic) if given.
-
-    Returns log p a token at each eighth of the way.
-    """
+    """Warm up, and fill any `kept` (topic_word and doc_topic). Returns log p a token at each eighth of the way."""
     topic_word, doc_topic = kept or np.empty((2, 0, 0, 0))
     thin = sampling.thin or 10
     total, climb = tune + len(topic_word) * thin, []
@@ -116,11 +111,9 @@ def run_sweeps(
 
 
 def gibbs(problem: Corpus, sampling: Sampling) -> Estimate:
-    documents, words = problem.counts.shape
-    topic_word = np.empty(
-        (len(sampling.rngs), sampling.draws, problem.topics, words)
-    )  # filled in place: it can be large
-    doc_topic = np.empty((len(sampling.rngs), sampling.draws, documents, problem.topics))
+    (documents, words), shape = problem.counts.shape, (len(sampling.rngs), sampling.draws)
+    topic_word = np.empty((*shape, problem.topics, words))  # filled in place, because it can be large
+    doc_topic = np.empty((*shape, documents, problem.topics))
 
     def chain(rng: Generator, *kept: np.ndarray) -> np.ndarray:
         return run_sweeps(problem, *random_start(problem, rng), rng, sampling, sampling.tune_or(500), *kept)

@@ -1,18 +1,11 @@
-"""Latent Dirichlet allocation by variational EM (Blei, Ng and Jordan, 2003, with smoothed topics).
-
-The approximation is q = Π Dirichlet(doc_topic[d]; γ_d) Π Dirichlet(topic_word[k]; λ_k) Π Categorical(assignment).
-Each factor's best update is its Gibbs conditional, with expected counts for counts and exp E[log x] for each x.
-"""
+"""Latent Dirichlet allocation by variational EM (Blei, Ng and Jordan, 2003, with smoothed topics)."""
 
 import numpy as np
-from numpy.random import Generator
 from scipy import sparse
 from scipy.special import digamma, gammaln
 
 from bayes_gallery.data.problems.corpus import Corpus
-from bayes_gallery.inference.compiled import kernel
-from bayes_gallery.inference.lda.collapsed import cell_probabilities
-from bayes_gallery.inference.numerics import draw_dirichlet
+from bayes_gallery.inference.lda.collapsed import cell_probabilities, draw_dirichlets
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 
@@ -30,7 +23,11 @@ def dirichlet_divergence(concentration: np.ndarray, log_x: np.ndarray, prior: fl
 
 
 def assign(counts: sparse.csr_array, theta: np.ndarray, phi: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
-    """q(assignment = k) = θ_dk φ_kw / Z_dw. Returns counts / Z, from which all expected counts follow, and Z."""
+    """A token of word w in document d has q(z = k) = theta_dk phi_kw / Z_dw. Returns counts / Z, and Z.
+
+    `theta` and `phi` are exp E[log θ] and exp E[log φ]. Summing counts · q over the words, or over the documents, gives
+    E[n_dk] = theta · ((counts / Z) @ phiᵀ) and E[n_wk] = phi · (thetaᵀ @ (counts / Z)), so q itself is never stored.
+    """
     normaliser = cell_probabilities(counts, theta, phi) + 1e-300
     return sparse.csr_array((counts.data / normaliser, counts.indices, counts.indptr), counts.shape), normaliser
 
@@ -46,7 +43,11 @@ def update_documents(
 
 
 def em_step(problem: Corpus, gamma: np.ndarray, lambda_: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """An E-step, and then the M-step λ_kw = eta + E[n_wk]. Also returns the bound (the ELBO) between the two."""
+    """An E-step, and then the M-step λ_kw = eta + E[n_wk]. Also returns the bound (the ELBO) between the two.
+
+    Each update is the Gibbs conditional, with expected counts in place of counts: n_dk counts the tokens of document d
+    in topic k, and n_wk those of word w. The M-step's q(z) serves to update γ once more.
+    """
     log_phi = expected_log(lambda_)
     phi = np.exp(log_phi)
     gamma = update_documents(problem.counts, gamma, phi, problem.alpha, steps=1)
@@ -78,15 +79,8 @@ def variational_em(problem: Corpus, sampling: Sampling) -> Estimate:
     def draw(concentration: np.ndarray) -> np.ndarray:
         draws = np.empty((len(sampling.rngs), sampling.draws, *concentration.shape))
         for chain, rng in zip(draws, sampling.rngs, strict=True):
-            _draw_rows(np.ascontiguousarray(concentration), rng, chain)
+            draw_dirichlets(0.0, np.ascontiguousarray(concentration), rng, chain.reshape(-1, chain.shape[-1]))
         return draws
 
     details = {"gamma": gamma, "lambda": lambda_, "objective": np.array(bounds)}
     return Estimate({"topic_word": draw(lambda_), "doc_topic": draw(gamma)}, details=details)
-
-
-@kernel
-def _draw_rows(concentration: np.ndarray, rng: Generator, out: np.ndarray) -> None:
-    for draw in range(len(out)):
-        for row in range(len(concentration)):
-            draw_dirichlet(concentration[row], rng, out[draw, row])
