@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from bayes_gallery.inference.approximations.laplace import laplace
+from bayes_gallery.inference.approximations.laplace import Laplace, laplace
 from bayes_gallery.inference.samplers import hmc, independence, langevin, metropolis, nuts, warm_up
 from bayes_gallery.inference.samplers.slice import shrink, slice_step, step_out
 
@@ -36,62 +36,74 @@ class Algorithm(NamedTuple):
     """A line of LaTeX at a time."""
 
 
-ENERGY = (
-    r"\mathbf{p} \sim \mathrm{Normal}(0,\ I) \qquad"
-    r" H(\mathbf{x}, \mathbf{p}) = -\log p(\mathbf{x}) + \mathbf{p}^\top \mathbf{p} / 2"
+METRIC = (
+    r"\mathbf{x}\text{: the position} \qquad p\text{: the target density} \qquad \epsilon\text{: the step size} \qquad"
+    r" L L^\top\text{: the metric, which guesses the covariance}"
 )
-KICK = r"\mathbf{p} \leftarrow \mathbf{p} + \frac{\epsilon}{2} L^\top \nabla \log p(\mathbf{x})"
-LEAPFROG = rf"{KICK} \qquad \mathbf{{x}} \leftarrow \mathbf{{x}} + \epsilon L \mathbf{{p}} \qquad {KICK}"
-BY_ENERGY = r"P(\text{accept}) = \min(1,\ \exp(-\Delta H))"
+ENERGY = (
+    r"\text{momentum}\ \mathbf{v} \sim \mathrm{Normal}(0,\ I) \qquad"
+    r" H(\mathbf{x}, \mathbf{v}) = -\log p(\mathbf{x}) + \mathbf{v}^\top \mathbf{v} / 2"
+)
+KICK = r"\mathbf{v} \leftarrow \mathbf{v} + \frac{\epsilon}{2} L^\top \nabla \log p(\mathbf{x})"
+LEAPFROG = rf"{KICK} \qquad \mathbf{{x}} \leftarrow \mathbf{{x}} + \epsilon L \mathbf{{v}} \qquad {KICK}"
+HAMILTONIAN = [METRIC, ENERGY, LEAPFROG, r"P(\text{accept}) = \min(1,\ \exp(H_{\text{start}} - H_{\text{end}}))"]
 NEWTON_STEP = (
-    r"\mathbf{w} \leftarrow \mathbf{w} + A^{-1} \nabla \log p(\mathbf{w} \mid \mathbf{y}) \qquad"
-    r" A = -\nabla \nabla \log p(\mathbf{w} \mid \mathbf{y})"
+    r"A = -\nabla \nabla \log p(\mathbf{w} \mid \mathbf{y}) \qquad"
+    r" \mathbf{w} \leftarrow \mathbf{w} + A^{-1} \nabla \log p(\mathbf{w} \mid \mathbf{y}) \qquad"
+    r" \text{until it reaches the mode,}\ \hat{\mathbf{w}}"
 )
 
-HMC = Algorithm(
-    "Hamiltonian Monte Carlo", [hmc.hmc_step, hmc.hamiltonian_move, hmc.leapfrog], [ENERGY, LEAPFROG, BY_ENERGY]
-)
+HMC = Algorithm("Hamiltonian Monte Carlo", [hmc.hmc_step, hmc.hamiltonian_move, hmc.leapfrog], HAMILTONIAN)
+LANGEVIN = HMC._replace(steps=[langevin.langevin_step, hmc.hamiltonian_move, hmc.leapfrog])
 NUTS = Algorithm(
     "Hamiltonian Monte Carlo",
     [nuts.nuts_step, nuts.extend, nuts.merge, nuts.turns, hmc.leapfrog, warm_up.adapt_step],
     [
+        METRIC,
         ENERGY,
         LEAPFROG.replace(r"\epsilon L \mathbf", r"\frac{\epsilon}{1 + \epsilon^2/4} L \mathbf"),
-        r"\text{stop when } \mathbf{p}_{\text{end}}^\top \sum_i \mathbf{p}_i \le 0 \text{ at either end} \qquad"
-        r" P(\text{point } i) \propto \exp(-H_i)",
+        r"\text{it turns if}\ \mathbf{v}_{\text{end}}^\top \sum_i \mathbf{v}_i \le 0\ \text{at either end} \qquad"
+        rf" \text{{it diverges if}}\ H - H_{{\text{{start}}}} \ge {hmc.DIVERGENCE:g} \qquad"
+        rf" \text{{at most {nuts.MOST_DOUBLINGS} doublings}}",
+        r"\text{weight of point}\ i \propto \exp(-H_i) \qquad"
+        rf" \text{{dual averaging:}}\ \gamma = {warm_up.GAMMA},\ t_0 = {warm_up.T0:g},\ \kappa = {warm_up.KAPPA}",
     ],
-)
-LANGEVIN = Algorithm(
-    "Hamiltonian Monte Carlo",
-    [langevin.langevin_step, hmc.hamiltonian_move, hmc.leapfrog],
-    [ENERGY, LEAPFROG, BY_ENERGY],
 )
 METROPOLIS = Algorithm(
     "Metropolis-Hastings",
     [metropolis.metropolis_step],
     [
+        METRIC,
         r"\mathbf{x}' \sim \mathrm{Normal}(\mathbf{x},\ \epsilon^2 L L^\top) \qquad"
-        r" P(\text{accept}) = \min\left(1,\ \frac{p(\mathbf{x}')}{p(\mathbf{x})}\right)"
+        r" P(\text{accept}) = \min\left(1,\ \frac{p(\mathbf{x}')}{p(\mathbf{x})}\right)",
     ],
 )
 SLICE = Algorithm(
     "Slice sampling",
     [slice_step, step_out, shrink],
-    [r"u \sim \mathrm{Uniform}(0,\ p(x)) \qquad x' \sim \mathrm{Uniform}\{x : p(x) \ge u\}"],
+    [r"\text{level}\ u \sim \mathrm{Uniform}(0,\ p(x)) \qquad x' \sim \mathrm{Uniform}\{x : p(x) \ge u\}"],
 )
 NEWTON = Algorithm("Optimisation", [laplace], [NEWTON_STEP])
 LAPLACE = Algorithm(
     "Laplace's approximation",
-    [laplace],
+    [laplace, Laplace.draw],
     [NEWTON_STEP, r"p(\mathbf{w} \mid \mathbf{y}) \approx \mathrm{Normal}(\hat{\mathbf{w}},\ A^{-1})"],
 )
 INDEPENDENCE = Algorithm(
     "Metropolis-Hastings",
-    [independence.independence, independence.accept_or_reject, independence.fit_proposal, laplace],
     [
-        r"\mathbf{w}' \sim q = \mathrm{StudentT}_\nu(\hat{\mathbf{w}},\ A^{-1}) \qquad"
-        r" A = -\nabla \nabla \log p(\hat{\mathbf{w}} \mid \mathbf{y})",
-        r"r(\mathbf{w}) = \frac{p(\mathbf{w} \mid \mathbf{y})}{q(\mathbf{w})} \qquad"
+        independence.independence,
+        independence.StudentT,
+        independence.accept_or_reject,
+        independence.fit_proposal,
+        laplace,
+    ],
+    [
+        NEWTON_STEP,
+        r"\text{propose}\ \mathbf{w}' \sim q = \mathrm{StudentT}_\nu(\hat{\mathbf{w}},\ A^{-1}) \qquad"
+        r" \nu = 12 + 4 d\ \text{in}\ d\ \text{dimensions}",
+        r"\text{weigh}\ r(\mathbf{w}) = \frac{p(\mathbf{w} \mid \mathbf{y})}{q(\mathbf{w})} \qquad"
         r" P(\text{accept}) = \min\left(1,\ \frac{r(\mathbf{w}')}{r(\mathbf{w})}\right)",
+        rf"\text{{a pilot refuses}}\ q\ \text{{if any}}\ r > {independence.MOST_WEIGHT:g}\ \mathrm{{mean}}(r)",
     ],
 )

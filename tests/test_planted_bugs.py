@@ -67,8 +67,8 @@ def caught(topic, *clues, **options):
 def test_a_dropped_jacobian():
     faulty = planted(
         linear,
-        "return data.shape * log_noise -",
-        "return (data.shape - 1) * log_noise -",
+        "return data.shape * log_tau -",
+        "return (data.shape - 1) * log_tau -",
         "gradient[-1] = data.shape -",
         "gradient[-1] = data.shape - 1 -",
     )
@@ -77,7 +77,7 @@ def test_a_dropped_jacobian():
 
 
 def test_a_wrong_sign_in_a_gradient():
-    faulty = planted(linear, "-noise * pull - data.prior_precision[j]", "-noise * pull + data.prior_precision[j]")
+    faulty = planted(linear, "-tau * slope - data.prior_precision[j]", "-tau * slope + data.prior_precision[j]")
     topic = with_method("linear", "nuts", on_target(nuts.nuts, faulty.target), target=faulty.target)
     caught(topic, "its gradient does not", "weight[", **FEW_ROWS)
 

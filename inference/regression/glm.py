@@ -38,7 +38,10 @@ class Data(NamedTuple):
 
 @kernel
 def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
-    """The log prior plus Σ log p(outcome | η); and its gradient, which is the prior's plus Xᵀ(outcome − mean)."""
+    """The log prior plus Σ log p(outcome | η); and its gradient, which is the prior's plus Xᵀ(outcome − mean).
+
+    `columns` is the design X, transposed. The offset in η is the log of any exposure, and otherwise 0.
+    """
     columns, offset, outcome, prior, log_likelihood = data
     gradient = np.empty(weight.size)
     logp = log_prior(weight, prior, gradient)
@@ -72,7 +75,15 @@ class Family(NamedTuple):
         return Estimate({"weight": fit.draw(sampling)}, details={"mode": fit.mode, "covariance": fit.covariance})
 
     def sample(self, problem: Regression, sampling: Sampling) -> Estimate:
-        return sample(Posterior(self, problem), sampling)
+        """Independence Metropolis from the Laplace fit if a pilot shows that it will mix; else NUTS, whitened by it."""
+        posterior = Posterior(self, problem)
+        density = posterior.density(sampling)
+        proposal = fit_proposal(density, posterior.laplace.mode, posterior.laplace.scale, sampling)
+        if proposal is None:
+            estimate = nuts_or_slice(posterior.target, sampling)
+            return replace(estimate, remark=estimate.remark or "The posterior is far from Gaussian, so NUTS was used.")
+        stats = independence(density, proposal, sampling)
+        return Estimate({"weight": stats.pop("position")}, stats, remark="Independence Metropolis was used.")
 
     def log_likelihood(self, problem: Regression, values: Values) -> np.ndarray:
         """Up to a term that depends on the data alone."""
@@ -108,7 +119,7 @@ class Posterior:
             yield columns, outcome - residual
 
     def curvature(self, weight: np.ndarray) -> np.ndarray:
-        """Minus the Hessian: Xᵀ diag(variance) X, and the prior's."""
+        """Minus the Hessian: Xᵀ diag(variance) X, and the prior's. The variance is each outcome's, given its mean."""
         total = np.zeros((weight.size, weight.size))
         for columns, mean in self.tiles(weight):
             scaled = columns * np.sqrt(self.family.variance(mean))
@@ -123,8 +134,8 @@ class Posterior:
         if 2 * rows < max(terms**3, 200) or 2 * proposals < terms**2:
             return Density(self.log_densities, block=block)
         tiles = ((x, family.variance(mean), family.third_cumulant(mean)) for x, mean in self.tiles(fit.mode))
-        pull = np.empty(terms)
-        at_mode = fit.climb[-1] - log_prior(fit.mode, self.data.prior, pull), fit.gradient - pull
+        prior_gradient = np.empty(terms)
+        at_mode = fit.climb[-1] - log_prior(fit.mode, self.data.prior, prior_gradient), fit.gradient - prior_gradient
         likelihood = expand(fit, *at_mode, tiles, family.least_fourth)
 
         def bounds(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -142,14 +153,3 @@ class Posterior:
     def target(self) -> Target:
         fit = self.laplace
         return Target(log_density, self.data, fit.mode, fit.scale, lambda weight: {"weight": weight}, fitted=True)
-
-
-def sample(posterior: Posterior, sampling: Sampling) -> Estimate:
-    """Independence Metropolis from the Laplace fit if a pilot shows that it will mix; else NUTS, whitened by it."""
-    density = posterior.density(sampling)
-    proposal = fit_proposal(density, posterior.laplace.mode, posterior.laplace.scale, sampling)
-    if proposal is None:
-        estimate = nuts_or_slice(posterior.target, sampling)
-        return replace(estimate, remark=estimate.remark or "The posterior is far from Gaussian, so NUTS was used.")
-    stats = independence(density, proposal, sampling)
-    return Estimate({"weight": stats.pop("position")}, stats, remark="Independence Metropolis was used.")

@@ -1,16 +1,6 @@
 """Linear regression: outcome ~ Normal(design @ weight, sigma²) (Rogers and Girolami, chapters 1 to 3).
 
-With noise precision τ = 1 / sigma², and priors weight ~ Normal(m, P⁻¹) and τ ~ Gamma(a, b), the conditionals are
-
-    weight | τ ~ Normal(Λ⁻¹ (P m + τ Xᵀy), Λ⁻¹),  where Λ = P + τ XᵀX,
-    τ | weight ~ Gamma(a + n / 2, b + RSS(weight) / 2).
-
-Along axes where both P and XᵀX are diagonal, the first is the same formula for each axis alone, and needs no solve.
-The data enters only through the least-squares fit. With its residual sum of squares RSS₀,
-
-    RSS(weight) = RSS₀ + (weight − fit)ᵀ XᵀX (weight − fit),
-
-which costs nothing per row and, unlike yᵀy − 2 wᵀXᵀy + wᵀXᵀXw, loses no digits when the fit is nearly perfect.
+The priors are weight ~ Normal(m, P⁻¹) and, on the noise precision, τ = 1 / sigma² ~ Gamma(a, b).
 """
 
 from typing import NamedTuple
@@ -43,15 +33,22 @@ class Statistics(NamedTuple):
 
 
 def summarise(problem: Regression) -> Statistics:
+    """X is the design and y the outcome. They enter only through XᵀX, the least-squares fit ŵ, and its RSS, because
+
+    RSS(w) = |y − Xw|² = RSS(ŵ) + (w − ŵ)ᵀ XᵀX (w − ŵ).
+
+    That costs nothing per row and, unlike yᵀy − 2 wᵀXᵀy + wᵀXᵀXw, loses no digits when the fit is nearly perfect. The
+    axes are the generalised eigenvectors of XᵀX and XᵀX + P, and so make both XᵀX and P diagonal.
+    """
     gram, prior = problem.design.T @ problem.design, np.diag(problem.prior_precision)
-    fit = np.linalg.lstsq(gram, problem.outcome @ problem.design)[0]  # safe, for the columns are orthogonal
+    fit = np.linalg.lstsq(gram, problem.outcome @ problem.design)[0]  # safe, because the columns are orthogonal
     residual = problem.outcome - problem.design @ fit
     _, axes = scipy.linalg.eigh(gram, gram + prior)
-    seen = np.diag(axes.T @ gram @ axes)
+    diagonal = np.diag(axes.T @ gram @ axes)
     return Statistics(
         fit=fit,
         axes=np.ascontiguousarray(axes),
-        gram=np.where(seen > 1e-14 * seen.max(), seen, 0.0),
+        gram=np.where(diagonal > 1e-14 * diagonal.max(), diagonal, 0.0),
         prior_precision=np.diag(axes.T @ prior @ axes).copy(),
         prior_mean=np.linalg.solve(axes, problem.prior_mean - fit),
         least_rss=float(residual @ residual),
@@ -70,44 +67,44 @@ def least_squares(problem: Regression, sampling: Sampling) -> Estimate:
 
 
 @kernel
-def weight_conditional(gram: float, prior_mean: float, prior_precision: float, noise: float) -> tuple[float, float]:
+def weight_conditional(gram: float, prior_mean: float, prior_precision: float, tau: float) -> tuple[float, float]:
     """weight | τ has precision Λ = P + τ XᵀX and mean Λ⁻¹ (P m + τ Xᵀy).
 
-    This is that for one axis u. It is measured from the least-squares fit, so Xᵀy is 0.
+    Along one axis u, each of these is a number. u is measured from the least-squares fit, so Xᵀy is 0.
     """
-    precision = prior_precision + noise * gram
+    precision = prior_precision + tau * gram
     return prior_precision * prior_mean / precision, precision
 
 
 @kernel
 def noise_conditional(rss: float, rows: float, prior_shape: float, prior_rate: float) -> tuple[float, float]:
-    """1 / sigma² | weight ~ Gamma(prior_shape + n / 2, prior_rate + RSS / 2)."""
+    """τ | weight ~ Gamma(shape a + n / 2, rate b + RSS / 2), for n rows."""
     return prior_shape + rows / 2, prior_rate + rss / 2
 
 
 @kernel
-def log_marginal(s: Statistics, noise: float) -> float:
-    """log p(log noise | data), with the weights integrated out, up to a constant."""
-    total = (s.noise_shape + s.rows / 2) * np.log(noise) - noise * (s.noise_rate + s.least_rss / 2)
+def log_marginal(s: Statistics, tau: float) -> float:
+    """log p(log τ | data), with the weights integrated out, up to a constant."""
+    total = (s.noise_shape + s.rows / 2) * np.log(tau) - tau * (s.noise_rate + s.least_rss / 2)
     for j in range(s.gram.size):
-        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)
-        total -= 0.5 * (np.log(precision) + noise * s.gram[j] * mean * s.prior_mean[j])
+        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], tau)
+        total -= 0.5 * (np.log(precision) + tau * s.gram[j] * mean * s.prior_mean[j])
     return float(total)
 
 
 @kernel
-def collapsed_step(s: Statistics, noise: float, rng: Generator) -> float:
-    """Metropolis on that marginal. With nearly as many terms as rows, the weights would pin the noise where it is."""
-    proposal = noise * np.exp(3 * rng.random() * rng.standard_normal())
-    return proposal if accept(log_marginal(s, proposal) - log_marginal(s, noise), rng) else noise
+def collapsed_step(s: Statistics, tau: float, rng: Generator) -> float:
+    """Metropolis on log τ's marginal. With nearly as many terms as rows, the weights would pin τ where it is."""
+    proposal = tau * np.exp(3 * rng.random() * rng.standard_normal())
+    return proposal if accept(log_marginal(s, proposal) - log_marginal(s, tau), rng) else tau
 
 
 @in_place_kernel
-def gibbs_sweep(s: Statistics, noise: float, u: np.ndarray, rng: Generator) -> float:
-    """Draw the weights given the noise precision, into `u`; and return a draw of the noise precision given them."""
+def gibbs_sweep(s: Statistics, tau: float, u: np.ndarray, rng: Generator) -> float:
+    """Draw the weights given τ, into `u`, where weight = fit + axes @ u; and return a draw of τ given them."""
     rss = s.least_rss
     for j in range(u.size):
-        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], noise)
+        mean, precision = weight_conditional(s.gram[j], s.prior_mean[j], s.prior_precision[j], tau)
         u[j] = mean + rng.standard_normal() / np.sqrt(precision)
         rss += s.gram[j] * u[j] ** 2
     shape, rate = noise_conditional(rss, s.rows, s.noise_shape, s.noise_rate)
@@ -115,31 +112,27 @@ def gibbs_sweep(s: Statistics, noise: float, u: np.ndarray, rng: Generator) -> f
 
 
 @kernel
-def gibbs_sweeps(s: Statistics, noise: float, thin: int, rng: Generator, u: np.ndarray, sigma: np.ndarray) -> float:
+def gibbs_sweeps(s: Statistics, tau: float, thin: int, rng: Generator, u: np.ndarray, sigma: np.ndarray) -> float:
     """Fill `u` and `sigma`, `thin` sweeps a draw."""
     is_saturated = np.count_nonzero(s.gram) > 0.6 * s.rows
     for draw in range(sigma.size):
         for _ in range(thin):
-            noise = collapsed_step(s, noise, rng) if is_saturated else noise
-            noise = gibbs_sweep(s, noise, u[draw], rng)
-        sigma[draw] = 1 / np.sqrt(noise)
-    return noise
-
-
-def _rough_noise(s: Statistics) -> float:
-    shape, rate = s.noise_shape + s.rows / 2, s.noise_rate + s.least_rss / 2
-    return shape / rate
+            tau = collapsed_step(s, tau, rng) if is_saturated else tau
+            tau = gibbs_sweep(s, tau, u[draw], rng)
+        sigma[draw] = 1 / np.sqrt(tau)
+    return tau
 
 
 def gibbs(problem: Regression, sampling: Sampling) -> Estimate:
-    statistics, tune = summarise(problem), sampling.tune_or(200)
+    s, tune = summarise(problem), sampling.tune_or(200)
+    shape, rate = noise_conditional(s.least_rss, s.rows, s.noise_shape, s.noise_rate)
 
     def chain(rng: Generator) -> Values:
-        u, sigma = np.empty((tune + sampling.draws, statistics.fit.size)), np.empty(tune + sampling.draws)
-        noise = _rough_noise(statistics) * np.exp(rng.uniform(-2, 2))
+        u, sigma = np.empty((tune + sampling.draws, s.fit.size)), np.empty(tune + sampling.draws)
+        tau = shape / rate * np.exp(rng.uniform(-2, 2))
         for rows in sampling.batches(sigma.size):
-            noise = gibbs_sweeps(statistics, noise, sampling.thin or 1, rng, u[rows], sigma[rows])
-        return {"weight": statistics.fit + u[tune:] @ statistics.axes.T, "sigma": sigma[tune:]}
+            tau = gibbs_sweeps(s, tau, sampling.thin or 1, rng, u[rows], sigma[rows])
+        return {"weight": s.fit + u[tune:] @ s.axes.T, "sigma": sigma[tune:]}
 
     return Estimate(sampling.each_chain(chain))
 
@@ -158,30 +151,33 @@ def log_density(position: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
     """The posterior of (weight, log τ), where τ = 1 / sigma². With the Jacobian of the log it is, up to a constant,
 
     (a + n/2) log τ − τ (b + RSS(weight) / 2) − ½ Σ prior_precision (weight − prior_mean)².
+
+    `shape` is a + n/2, and `rate` is b + RSS(weight) / 2. That is `least_rate` at the least-squares fit, and grows by
+    ½ (weight − fit)ᵀ XᵀX (weight − fit). The `gram` matrix is XᵀX.
     """
-    size, log_noise = data.fit.size, position[-1]
-    noise, rate, log_prior, gradient = np.exp(log_noise), data.least_rate, 0.0, np.empty(position.size)
+    size, log_tau = data.fit.size, position[-1]
+    tau, rate, log_prior, gradient = np.exp(log_tau), data.least_rate, 0.0, np.empty(position.size)
     for j in range(size):
-        pull = 0.0
+        slope = 0.0  # of the rate
         for k in range(size):
-            pull += data.gram[j, k] * (position[k] - data.fit[k])
-        rate += 0.5 * pull * (position[j] - data.fit[j])
+            slope += data.gram[j, k] * (position[k] - data.fit[k])
+        rate += 0.5 * slope * (position[j] - data.fit[j])
         deviation = position[j] - data.prior_mean[j]
         log_prior -= 0.5 * data.prior_precision[j] * deviation**2
-        gradient[j] = -noise * pull - data.prior_precision[j] * deviation
-    gradient[-1] = data.shape - noise * rate
-    return data.shape * log_noise - noise * rate + log_prior, gradient
+        gradient[j] = -tau * slope - data.prior_precision[j] * deviation
+    gradient[-1] = data.shape - tau * rate
+    return data.shape * log_tau - tau * rate + log_prior, gradient
 
 
 def target(problem: Regression) -> Target:
     s = summarise(problem)
-    noise, shape = _rough_noise(s), s.noise_shape + s.rows / 2
-    precision = s.prior_precision + noise * s.gram
-    gram, least_rate = problem.design.T @ problem.design, s.noise_rate + s.least_rss / 2
+    shape, least_rate = noise_conditional(s.least_rss, s.rows, s.noise_shape, s.noise_rate)
+    gram, tau = problem.design.T @ problem.design, shape / least_rate
+    precision = s.prior_precision + tau * s.gram
     return Target(
         log_density,
         Data(s.fit, gram, problem.prior_mean, problem.prior_precision, shape, least_rate),
-        centre=np.append(s.fit + s.axes @ (s.prior_precision * s.prior_mean / precision), np.log(noise)),
+        centre=np.append(s.fit + s.axes @ (s.prior_precision * s.prior_mean / precision), np.log(tau)),
         scale=scipy.linalg.block_diag(s.axes / np.sqrt(precision), shape**-0.5),
         unpack=lambda position: {"weight": position[..., :-1], "sigma": np.exp(-0.5 * position[..., -1])},
         fitted=True,

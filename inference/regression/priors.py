@@ -1,9 +1,4 @@
-"""The prior on a regression's weights. With q = Σ precision (weight − mean)² over a pool of n weights, that pool has
-
-    log p = −½ (degrees + n) log(1 + q / degrees) + constant,
-
-a joint Student-t. Weights after the last pool are independent normals, and a precision of zero is a flat prior.
-"""
+"""The prior on a regression's weights."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -29,7 +24,12 @@ class Prior(NamedTuple):
 
 @in_place_kernel
 def log_prior(weight: np.ndarray, prior: Prior, gradient: np.ndarray) -> float:
-    """log p, with its gradient written into `gradient`. A pool pulls as a normal would whose precision falls with q."""
+    """log p, with its gradient written into `gradient`. A pool of n weights has a joint Student-t prior:
+
+    log p = −½ (degrees + n) log(1 + q / degrees) + constant, where q = Σ precision (weight − mean)².
+
+    One degree of freedom makes it a Cauchy. Weights after the last pool are normal, or flat if their precision is 0.
+    """
     logp = 0.0
     for j in range(weight.size):
         gradient[j] = -prior.precision[j] * (weight[j] - prior.mean[j])

@@ -1,8 +1,4 @@
-"""Hamiltonian Monte Carlo (MacKay, section 30.1; Neal, "MCMC using Hamiltonian dynamics", 2011).
-
-Give the position a momentum ~ Normal(0, I). The pair then has density exp(−H), with H = −log p + ½ |momentum|², and
-Hamilton's equations carry it a long way at constant H. The momentum is in the metric's whitened coordinates.
-"""
+"""Hamiltonian Monte Carlo (MacKay, section 30.1; Neal, "MCMC using Hamiltonian dynamics", 2011)."""
 
 from typing import Any, NamedTuple
 
@@ -29,7 +25,7 @@ class Particle(NamedTuple):
     momentum: np.ndarray
     gradient: np.ndarray
     force: np.ndarray
-    """The gradient of log p in whitened coordinates."""
+    """Lᵀ gradient: the gradient of log p in the whitened coordinates, in which the momentum is held."""
 
 
 @kernel
@@ -76,8 +72,8 @@ def hamiltonian_move(
 ) -> tuple[State, Report]:
     """Draw a momentum, take `steps` leapfrog steps, and accept with probability min(1, exp(−ΔH)).
 
-    Leapfrog followed by a flip of the momentum is its own inverse and preserves volume, so this preserves exp(−H),
-    whose marginal is the target.
+    Position and momentum have the joint density exp(−H), whose marginal is the target. Leapfrog followed by a flip of
+    the momentum is its own inverse and preserves volume, so this move preserves exp(−H).
     """
     particle, logp = launch(state, draw_normals(state.position.size, rng), metric), state.logp
     initial_energy = energy(logp, particle)

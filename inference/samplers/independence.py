@@ -1,9 +1,4 @@
-"""Independence Metropolis-Hastings (Tierney, 1994), with a Student-t proposal at the Laplace approximation.
-
-Proposals do not depend on the chain, so thousands can be scored at once by matrix products, and no gradient is needed.
-Where the posterior is nearly Gaussian almost all are accepted, and the draws are almost independent. Where it is not,
-the chain sticks at proposals of high weight; `fit_proposal` looks for those first, and gives up if it finds any.
-"""
+"""Independence Metropolis-Hastings (Tierney, 1994), with a Student-t proposal at the Laplace approximation."""
 
 from typing import NamedTuple
 
@@ -16,7 +11,7 @@ from bayes_gallery.inference.samplers.squeeze import Density, log_weights
 from bayes_gallery.inference.sampling import Sampling
 
 MOST_WEIGHT = 8.0  # in units of the mean weight; a chain waits about this long at such a point
-PILOT_DOUBT = 0.5  # bounds on a log weight that are this close are good enough to choose a proposal by
+PILOT_GAP = 0.5  # bounds on a log weight that are this close are good enough to choose a proposal by
 WARM_UP = 64  # the start is forgotten at a rate of at least 1 / MOST_WEIGHT a step, and usually at once
 
 
@@ -32,7 +27,7 @@ class StudentT(NamedTuple):
         return whitened
 
     def place(self, whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A position for each column, and log q at each, up to a constant."""
+        """centre + scale @ z for each column z, and log q = −½ (degrees + d) log(degrees + |z|²) + constant."""
         square = np.einsum("ji,ji->i", whitened, whitened)
         log_proposal = -0.5 * (self.degrees + self.centre.size) * np.log(self.degrees + square)
         return (self.centre[:, None] + self.scale @ whitened).T, log_proposal
@@ -42,7 +37,7 @@ class StudentT(NamedTuple):
 def accept_or_reject(log_weight: np.ndarray, log_uniform: np.ndarray) -> np.ndarray:
     """Which proposal the chain holds after each step, starting from proposal 0.
 
-    With weight w = p / q, the Hastings ratio p(new) q(old) / (p(old) q(new)) is w(new) / w(old). NaN is rejected.
+    With weight r = p / q, the Hastings ratio p(new) q(old) / (p(old) q(new)) is r(new) / r(old). NaN is rejected.
     """
     held = np.zeros(log_weight.size, np.int64)
     for new in range(1, held.size):
@@ -52,15 +47,19 @@ def accept_or_reject(log_weight: np.ndarray, log_uniform: np.ndarray) -> np.ndar
 
 
 def independence(density: Density, proposal: StudentT, sampling: Sampling) -> Values:
-    """Propose from q, weigh by p / q, and accept by the ratio of weights. Gives each chain's `position`."""
+    """Propose from q, weigh by p / q, and accept by the ratio of weights. Gives each chain's `position`.
+
+    Proposals do not depend on the chain, so all are drawn first and weighed together, and no gradient is needed. Where
+    the posterior is nearly Gaussian almost all are accepted. Where it is not, the chain sticks at those of high weight.
+    """
     thin = sampling.thin or 1
     steps, kept = WARM_UP + sampling.draws * thin, slice(WARM_UP, None, thin)
 
     def chain(rng: Generator) -> Values:
-        positions, log_proposal = proposal.place(proposal.draw_whitened(steps, rng))
+        positions, log_proposal = proposal.place(proposal.draw_whitened(steps, rng))  # propose
         log_uniform = -rng.standard_exponential(steps)
-        log_weight = log_weights(density, positions, log_proposal, log_uniform, sampling.report)
-        held = accept_or_reject(log_weight, log_uniform)
+        log_weight = log_weights(density, positions, log_proposal, log_uniform, sampling.report)  # weigh
+        held = accept_or_reject(log_weight, log_uniform)  # accept
         return {"position": positions.T.take(held[kept], axis=1).T, "accepted": (held == np.arange(steps))[kept]}
 
     return sampling.each_chain(chain)
@@ -69,9 +68,9 @@ def independence(density: Density, proposal: StudentT, sampling: Sampling) -> Va
 def fit_proposal(density: Density, mode: np.ndarray, scale: np.ndarray, sampling: Sampling) -> StudentT | None:
     """A proposal under which no weight is large, or None.
 
-    The first try is close to the Laplace approximation. The second has heavy tails and the moments that the first
-    try's weights imply. Each is tried on a pilot sample, with some points pushed 4 sds along each principal axis:
-    a skewed posterior's long tail lies there, and a pilot alone would rarely visit it.
+    The first try is at the Laplace approximation, whose covariance is scale @ scaleᵀ. The second has heavy tails and
+    the moments that the first's weights imply. Each is tried on a pilot sample, with some points pushed 4 sds along
+    each principal axis: a skewed posterior's long tail lies there, and a pilot alone would rarely visit it.
     """
     size, rng = mode.size, sampling.rng
     count = max(sampling.tune_or(400), 100)
@@ -80,10 +79,10 @@ def fit_proposal(density: Density, mode: np.ndarray, scale: np.ndarray, sampling
     for _ in range(2):
         pushed = 4.0 * np.eye(size)
         positions, log_proposal = proposal.place(np.hstack([proposal.draw_whitened(count, rng), pushed, -pushed]))
-        lower, log_density = density.bounds(positions)
-        vague = ~(log_density - lower < PILOT_DOUBT)
-        log_density[vague] = lower[vague] = density.exact(positions[vague])
-        log_weight = 0.5 * (lower + log_density) - log_proposal
+        lower, upper = density.bounds(positions)
+        loose = ~(upper - lower < PILOT_GAP)
+        lower[loose] = upper[loose] = density.exact(positions[loose])
+        log_weight = 0.5 * (lower + upper) - log_proposal
         weights = np.exp(np.nan_to_num(log_weight - np.nanmax(log_weight), nan=-np.inf))
         pilot = weights[:count]
         if weights.max() <= MOST_WEIGHT * pilot.mean():

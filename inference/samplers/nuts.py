@@ -1,12 +1,4 @@
-"""The No-U-Turn Sampler (Hoffman and Gelman, 2014), with multinomial sampling (Betancourt, 2017).
-
-The trajectory doubles, forwards or backwards at random, until it turns back on itself. Any of its points would have
-built the same trajectory with the same probability, so choosing one in proportion to exp(−H) preserves the target.
-
-It departs from the textbook in one respect. With kicks of h / 2 and a drift of h / (1 + h² / 4), and not h, a leapfrog
-step is an exact rotation by 2 atan(h / 2) on a standard Gaussian. Warm-up makes the target as like one as it can, so
-the energy errs only for what is not Gaussian, and the steps need not shrink as the dimension grows.
-"""
+"""The No-U-Turn Sampler (Hoffman and Gelman, 2014), with multinomial sampling (Betancourt, 2017)."""
 
 from typing import Any, NamedTuple
 
@@ -132,7 +124,15 @@ def extend(
 def nuts_step(
     log_density: Any, data: Any, state: State, metric: Metric, step_size: float, rng: Generator
 ) -> tuple[State, Report]:
-    """Draw a momentum, and double the trajectory until it turns. The next state is the point chosen from it."""
+    """Draw a momentum, and double the trajectory until it turns. The next state is the point chosen from it.
+
+    It grows forwards or backwards at random. Any of its points would have built the same trajectory with the same
+    probability, so choosing one in proportion to exp(−H) preserves the target.
+
+    It departs from the textbook in one respect. With a drift of ε / (1 + ε² / 4), and not ε, a leapfrog step is an
+    exact rotation by 2 atan(ε / 2) on a standard Gaussian. Warm-up makes the target as like one as it can, so the
+    energy errs only for what is not Gaussian, and the steps need not shrink as the dimension grows.
+    """
     momentum, stack = draw_normals(state.position.size, rng), empty_stack(state.position.size)
     tip, other_tip = launch(state, momentum, metric), launch(state, momentum, metric)
     initial_energy = energy(state.logp, tip)

@@ -1,8 +1,4 @@
-"""Slice sampling with stepping out and shrinkage (MacKay, section 29.7; Neal, "Slice sampling", 2003).
-
-To draw from p is to draw a point uniformly from under its graph. An update moves that point vertically, to a uniform
-level beneath p(position), and then horizontally, within the slice where p is above that level.
-"""
+"""Slice sampling with stepping out and shrinkage (MacKay, section 29.7; Neal, "Slice sampling", 2003)."""
 
 from typing import Any
 
@@ -71,8 +67,9 @@ def slice_step(
 ) -> tuple[State, Report]:
     """One update along each whitened axis, with a width of `step_size`.
 
-    Nothing is rejected. What warm-up steers is the share of steps out among steps out and misses, which falls as the
-    width grows and is about a half where the cost is least.
+    To draw from p is to draw uniformly from under its graph. An update moves vertically, to a level beneath p, and then
+    horizontally, within the slice where p is above that level. Nothing is rejected. Warm-up steers the share of steps
+    out among steps out and misses, which falls as the width grows and is about a half where the cost is least.
     """
     size, steps, misses = state.position.size, 0, 0
     for axis in range(size):

@@ -1,8 +1,4 @@
-"""Weigh the proposals of an independence sampler by cheap bounds, as in the squeeze of a rejection sampler.
-
-The density itself is computed only where the bounds leave a step in doubt. So the chain is the one that it would have
-been without them, to rounding.
-"""
+"""Weigh the proposals of an independence sampler by cheap bounds, as in the squeeze of a rejection sampler."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -28,16 +24,16 @@ class Density(NamedTuple):
 
 
 @kernel
-def in_doubt(lower: np.ndarray, upper: np.ndarray, log_uniform: np.ndarray) -> np.ndarray:
-    """For each step that the bounds on its two log weights do not settle, mark the vaguer of them."""
-    doubted, old = np.zeros(lower.size, np.bool_), 0
+def undecided(lower: np.ndarray, upper: np.ndarray, log_uniform: np.ndarray) -> np.ndarray:
+    """For each step that the bounds on its two log weights do not settle, mark the one whose bounds are wider."""
+    marked, old = np.zeros(lower.size, np.bool_), 0
     for new in range(1, lower.size):
         may_accept = upper[new] - lower[old] > log_uniform[new]
         must_accept = lower[new] - upper[old] > log_uniform[new]
         if may_accept and not must_accept:
-            doubted[old if upper[old] - lower[old] > upper[new] - lower[new] else new] = True
+            marked[old if upper[old] - lower[old] > upper[new] - lower[new] else new] = True
         old = new if may_accept else old
-    return doubted
+    return marked
 
 
 def log_weights(
@@ -47,12 +43,15 @@ def log_weights(
     log_uniform: np.ndarray,
     report: Callable[[float], None],
 ) -> np.ndarray:
-    """log p − log q at each position; or a bound on it, wherever that leads to the same steps under these uniforms."""
+    """log p − log q at each position; or a bound on it, wherever that leads to the same steps under these uniforms.
+
+    So the chain is the one that exact weights would give, to rounding, and a first implementation needs no bounds.
+    """
     lower, upper = np.empty((2, len(positions)))
     for rows in (slice(start, start + BLOCK) for start in range(0, len(positions), BLOCK)):
         lower[rows], upper[rows] = (bound - log_proposal[rows] for bound in density.bounds(positions[rows]))
         report(0.0)
-    while (unknown := np.flatnonzero(in_doubt(lower, upper, log_uniform) & (lower < upper))).size:
+    while (unknown := np.flatnonzero(undecided(lower, upper, log_uniform) & (lower < upper))).size:
         for start in range(0, unknown.size, density.block):  # settling one step can unsettle the next
             some = unknown[start : start + density.block]
             lower[some] = upper[some] = density.exact(positions[some]) - log_proposal[some]

@@ -37,6 +37,7 @@ class DualAveraging(NamedTuple):
 
 @kernel
 def adapt_step(old: DualAveraging, shortfall: float) -> DualAveraging:
+    """Dual averaging of the log step size, during warm-up. `shortfall` is the target acceptance less the observed."""
     t = old.iteration + 1
     mean_shortfall = old.shortfall + (shortfall - old.shortfall) / (t + T0)
     step = min(old.anchor - math.sqrt(t) / GAMMA * mean_shortfall, old.limit)
