@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from bayes_gallery.inference.approximations.laplace import Laplace, laplace
+from bayes_gallery.inference.approximations.laplace import laplace
 from bayes_gallery.inference.samplers import hmc, independence, langevin, metropolis, nuts, warm_up
 from bayes_gallery.inference.samplers.slice import shrink, slice_step, step_out
 
@@ -37,8 +37,8 @@ class Algorithm(NamedTuple):
 
 
 METRIC = (
-    r"\mathbf{x}\text{: the position} \qquad p\text{: the target density} \qquad \epsilon\text{: the step size} \qquad"
-    r" L L^\top\text{: the metric, which guesses the covariance}"
+    r"\text{position}\ \mathbf{x} \qquad \text{target density}\ p \qquad \text{step size}\ \epsilon \qquad"
+    r" \text{metric}\ L L^\top \approx \mathrm{Cov}(\mathbf{x})"
 )
 ENERGY = (
     r"\text{momentum}\ \mathbf{v} \sim \mathrm{Normal}(0,\ I) \qquad"
@@ -52,6 +52,7 @@ NEWTON_STEP = (
     r" \mathbf{w} \leftarrow \mathbf{w} + A^{-1} \nabla \log p(\mathbf{w} \mid \mathbf{y}) \qquad"
     r" \text{until it reaches the mode,}\ \hat{\mathbf{w}}"
 )
+CAUCHY_PRIOR = r"\text{by default,} \qquad \mathbf{w} \sim \mathrm{Cauchy}(\text{centre}\ \mathbf{m},\ \text{scale}\ S)"
 
 HMC = Algorithm("Hamiltonian Monte Carlo", [hmc.hmc_step, hmc.hamiltonian_move, hmc.leapfrog], HAMILTONIAN)
 LANGEVIN = HMC._replace(steps=[langevin.langevin_step, hmc.hamiltonian_move, hmc.leapfrog])
@@ -66,7 +67,7 @@ NUTS = Algorithm(
         rf" \text{{it diverges if}}\ H - H_{{\text{{start}}}} \ge {hmc.DIVERGENCE:g} \qquad"
         rf" \text{{at most {nuts.MOST_DOUBLINGS} doublings}}",
         r"\text{weight of point}\ i \propto \exp(-H_i) \qquad"
-        rf" \text{{dual averaging:}}\ \gamma = {warm_up.GAMMA},\ t_0 = {warm_up.T0:g},\ \kappa = {warm_up.KAPPA}",
+        rf" \text{{warm-up:}}\ \gamma = {warm_up.GAMMA},\ t_0 = {warm_up.T0:g},\ \kappa = {warm_up.KAPPA}",
     ],
 )
 METROPOLIS = Algorithm(
@@ -86,7 +87,7 @@ SLICE = Algorithm(
 NEWTON = Algorithm("Optimisation", [laplace], [NEWTON_STEP])
 LAPLACE = Algorithm(
     "Laplace's approximation",
-    [laplace, Laplace.draw],
+    [laplace],
     [NEWTON_STEP, r"p(\mathbf{w} \mid \mathbf{y}) \approx \mathrm{Normal}(\hat{\mathbf{w}},\ A^{-1})"],
 )
 INDEPENDENCE = Algorithm(

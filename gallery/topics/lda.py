@@ -1,6 +1,7 @@
 """Latent Dirichlet allocation explains each document as a blend of a few topics, each a distribution over words.
-Collapsed Gibbs sampling moves one word at a time to a topic that suits both the word and its document. Variational EM
-does the same with expected counts, and is deterministic but too sure of itself.
+Collapsed Gibbs sampling moves one token at a time to a topic that suits both its word and its document. On a small
+corpus `lockstep` is faster: it makes a different move, which changes topic more often, in many chains at once.
+Variational EM works with expected counts, and is deterministic but too sure of itself.
 
 On a real corpus the posterior has many modes, even after relabelling, and no sampler visits them all. So the verdict is
 given on a corpus small enough for PyMC, and a large one is judged by how well it predicts held-out words, and by which
@@ -19,8 +20,8 @@ from bayes_gallery.data.passages import passages
 from bayes_gallery.data.problems.corpus import Corpus, read_corpus
 from bayes_gallery.data.readers.text import Documents
 from bayes_gallery.inference.lda import collapsed
-from bayes_gallery.inference.lda.lockstep import lockstep, lockstep_sweep
-from bayes_gallery.inference.lda.variational import assign, em_step, update_documents, variational_em
+from bayes_gallery.inference.lda.lockstep import REPLICAS, lockstep, lockstep_sweep
+from bayes_gallery.inference.lda.variational import assign, em_step, expected_log, update_documents, variational_em
 from bayes_gallery.topic import Example, Method, Ranged, Topic, from_models
 from bayes_gallery.topics.judges import lda as judges
 from bayes_gallery.topics.pages import lda as page
@@ -63,19 +64,32 @@ def tiny_corpus() -> Corpus:
     return load(np.full((3, 4), 3), topics=2)
 
 
+CONDITIONAL = r"(n_{dk} + \alpha)\, \frac{n_{wk} + \eta}{n_k + V \eta}"
+PARAMETERS = (
+    r"\boldsymbol{\phi}_k \mid z \sim \mathrm{Dirichlet}(\eta + n_{\cdot k}) \qquad"
+    r" \boldsymbol{\theta}_d \mid z \sim \mathrm{Dirichlet}(\alpha + n_{d \cdot})"
+)
 GIBBS = Algorithm(
     "Gibbs sampling",
     [collapsed.gibbs_sweep, collapsed.draw_parameters],
+    [rf"p(z_{{di}} = k \mid \text{{the rest}}) \propto {CONDITIONAL}", PARAMETERS],
+)
+LOCKSTEP = Algorithm(
+    "Metropolis-Hastings",
+    [lockstep_sweep, lockstep],
     [
-        r"p(z_{di} = k \mid \text{the rest}) \propto (n_{dk} + \alpha)\, \frac{n_{wk} + \eta}{n_k + V \eta}",
-        r"\phi_{k} \mid z \sim \mathrm{Dirichlet}(\eta + n_{\cdot k}) \qquad"
-        r" \theta_{d} \mid z \sim \mathrm{Dirichlet}(\alpha + n_{d \cdot})",
+        rf"T_0 = 0 \qquad T_{{k+1}} = T_k + {CONDITIONAL} \qquad \text{{the tower, for}}\ K\ \text{{topics}}",
+        r"h \sim \mathrm{Uniform}(T_z,\ T_{z+1}) \qquad s \sim \mathrm{Uniform}(3/8,\ 5/8)",
+        r"h \leftarrow (h + s\, T_K)\ \text{modulo}\ T_K \qquad z \leftarrow k\ \text{such that}\ T_k \le h < T_{k+1}",
+        PARAMETERS,
     ],
 )
 VARIATIONAL = Algorithm(
     "Variational inference",
-    [em_step, update_documents, assign],
+    [em_step, update_documents, assign, expected_log, variational_em],
     [
+        r"q(\boldsymbol{\theta}_d) = \mathrm{Dirichlet}(\boldsymbol{\gamma}_d) \qquad"
+        r" q(\boldsymbol{\phi}_k) = \mathrm{Dirichlet}(\boldsymbol{\lambda}_k)",
         r"q(z_{di} = k) \propto \exp(\mathrm{E}[\log \theta_{dk}] + \mathrm{E}[\log \phi_{kw}])",
         r"\gamma_{dk} = \alpha + \mathrm{E}[n_{dk}] \qquad \lambda_{kw} = \eta + \mathrm{E}[n_{wk}]",
     ],
@@ -87,24 +101,16 @@ topic = Topic(
     order=4,
     story=__doc__,
     mathematics=[
-        (
-            r"\boldsymbol{\phi}_k \sim \mathrm{Dirichlet}(\eta) \qquad \boldsymbol{\theta}_d \sim"
-            r" \mathrm{Dirichlet}(\alpha)"
-        ),
-        (
-            r"z_{di} \sim \mathrm{Categorical}(\boldsymbol{\theta}_d) \qquad w_{di} \sim"
-            r" \mathrm{Categorical}(\boldsymbol{\phi}_{z_{di}})"
-        ),
+        r"\text{topic}\ k\text{'s words}\ \boldsymbol{\phi}_k \sim \mathrm{Dirichlet}(\eta) \qquad"
+        r" \text{document}\ d\text{'s topics}\ \boldsymbol{\theta}_d \sim \mathrm{Dirichlet}(\alpha)",
+        r"\text{token}\ i\text{'s topic}\ z_{di} \sim \mathrm{Categorical}(\boldsymbol{\theta}_d) \qquad"
+        r" \text{its word}\ w_{di} \sim \mathrm{Categorical}(\boldsymbol{\phi}_{z_{di}})",
     ],
     load=load,
     model=from_models("lda"),
     methods={
-        "lockstep": Method(
-            lockstep,
-            "Suwa's shifted-tower moves on 64 collapsed chains at once, for a small corpus",
-            algorithm=Algorithm("Metropolis-Hastings", [lockstep_sweep, lockstep]),
-        ),
         "gibbs": Method(collapsed.gibbs, "collapsed Gibbs sampling", algorithm=GIBBS),
+        "lockstep": Method(lockstep, f"Suwa's shifted-tower move in {REPLICAS} replicas at once", algorithm=LOCKSTEP),
         "variational": Method(
             variational_em,
             "variational EM",

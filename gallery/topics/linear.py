@@ -98,13 +98,20 @@ def figures(study: Study) -> Iterator[Exhibit]:
 
 GIBBS = Algorithm(
     "Gibbs sampling",
-    [linear.gibbs_sweep, linear.weight_conditional, linear.noise_conditional, linear.summarise],
+    [linear.gibbs_sweep, linear.weight_conditional, linear.noise_conditional, linear.summarise, linear.gibbs_sweeps],
     [
         r"\tau = 1/\sigma^2 \qquad P = \mathrm{diag}(1/s_j^2) \qquad \Lambda = P + \tau X^\top X",
         r"\mathbf{w} \mid \tau \sim"
         r" \mathrm{Normal}(\Lambda^{-1} (P \mathbf{m} + \tau X^\top \mathbf{y}),\ \Lambda^{-1})",
         r"\tau \mid \mathbf{w} \sim \mathrm{Gamma}(a + n/2,\ b + \mathrm{RSS}(\mathbf{w})/2)",
+        r"\mathbf{w} = \hat{\mathbf{w}} + U \mathbf{u} \qquad \text{with axes}\ U\ \text{that make}\ U^\top \Lambda U\ "
+        r"\text{diagonal}",
     ],
+)
+LEAST_SQUARES = Algorithm(
+    "Closed forms and exact draws",
+    [linear.least_squares, linear.summarise],
+    [r"X^\top X\, \hat{\mathbf{w}} = X^\top \mathbf{y} \qquad \hat{\sigma}^2 = \mathrm{RSS}(\hat{\mathbf{w}}) / n"],
 )
 topic = Topic(
     name="linear",
@@ -113,8 +120,9 @@ topic = Topic(
     order=1,
     story=__doc__,
     mathematics=[
-        r"y_i \sim \mathrm{Normal}(\mathbf{x}_i^\top \mathbf{w},\ \sigma^2)",
-        r"w_j \sim \mathrm{Normal}(m_j,\ s_j^2) \qquad 1/\sigma^2 \sim \mathrm{Gamma}(a,\ b)",
+        r"y_i \sim \mathrm{Normal}(\mathbf{x}_i^\top \mathbf{w},\ \sigma^2) \qquad"
+        r" \mathrm{RSS}(\mathbf{w}) = \sum_{i=1}^n (y_i - \mathbf{x}_i^\top \mathbf{w})^2",
+        r"w_j \sim \mathrm{Normal}(m_j,\ s_j^2) \qquad 1/\sigma^2 \sim \mathrm{Gamma}(a,\ \text{rate}\ b)",
     ],
     load=load,
     model=from_models("linear"),
@@ -122,17 +130,7 @@ topic = Topic(
     methods={
         "gibbs": Method(linear.gibbs, "Gibbs sampling", algorithm=GIBBS),
         "least-squares": Method(
-            linear.least_squares,
-            "least squares",
-            optimum(linear.log_likelihood),
-            algorithm=Algorithm(
-                "Closed forms and exact draws",
-                [linear.least_squares, linear.summarise],
-                [
-                    r"X^\top X\, \hat{\mathbf{w}} = X^\top \mathbf{y} \qquad"
-                    r" \hat{\sigma}^2 = \mathrm{RSS}(\hat{\mathbf{w}}) / n"
-                ],
-            ),
+            linear.least_squares, "least squares", optimum(linear.log_likelihood), algorithm=LEAST_SQUARES
         ),
         **general_samplers(linear.target),
     },

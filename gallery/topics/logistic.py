@@ -14,7 +14,7 @@ from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
 from bayes_gallery.data.problems.regression import Regression, read_regression
 from bayes_gallery.data.readers.tables import Reading
-from bayes_gallery.inference.regression import glm, logistic
+from bayes_gallery.inference.regression import glm, logistic, priors
 from bayes_gallery.inference.regression.logistic import BERNOULLI
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import logistic as page
@@ -57,8 +57,9 @@ topic = Topic(
     order=2,
     story=__doc__,
     mathematics=[
-        r"y_i \sim \mathrm{Bernoulli}\left(\frac{1}{1 + \exp(-\mathbf{x}_i^\top \mathbf{w})}\right)",
-        r"\mathbf{w} \sim \mathrm{Cauchy}(\mathbf{m},\ S)\ \text{by default}",
+        r"y_i \sim \mathrm{Bernoulli}(p_i) \qquad p_i = \frac{1}{1 + \exp(-\eta_i)} \qquad"
+        r" \eta_i = \mathbf{x}_i^\top \mathbf{w}",
+        algorithms.CAUCHY_PRIOR,
     ],
     load=load,
     model=from_models("logistic"),
@@ -74,7 +75,7 @@ topic = Topic(
         "laplace": Method(BERNOULLI.laplace, "Laplace's approximation", laplace(), algorithm=algorithms.LAPLACE),
         **general_samplers(BERNOULLI.target),
     },
-    steps=[glm.log_density, logistic.log_likelihood, glm.Posterior.curvature],
+    steps=[glm.log_density, logistic.log_likelihood, priors.log_prior, glm.Posterior.curvature],
     target=BERNOULLI.target,
     log_likelihood=BERNOULLI.log_likelihood,
     too_large=regression.too_large,

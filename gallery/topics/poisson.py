@@ -14,7 +14,7 @@ from bayes_gallery.agreement.promises import laplace
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.problems.regression import Regression, read_regression
 from bayes_gallery.data.readers.tables import Reading
-from bayes_gallery.inference.regression import glm, poisson
+from bayes_gallery.inference.regression import glm, poisson, priors
 from bayes_gallery.inference.regression.poisson import POISSON
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import poisson as page
@@ -56,6 +56,16 @@ def horse_kicks() -> Regression:
     )
 
 
+ONE_RATE = (
+    r"\text{rate}\ \lambda = \exp(w) \qquad p(\lambda) \propto 1/\lambda \qquad"
+    r" \lambda \mid \mathbf{y} \sim \mathrm{Gamma}(a,\ b) \qquad a = \sum y_i \qquad b = \sum t_i"
+)
+GAMMA = Algorithm("Closed forms and exact draws", [poisson.rate_posterior, poisson.gamma], [ONE_RATE])
+LAPLACE_IN_RATE = Algorithm(
+    "Laplace's approximation",
+    [poisson.rate_laplace, poisson.laplace_in_rate],
+    [ONE_RATE, r"p(\lambda \mid \mathbf{y}) \approx \mathrm{Normal}((a - 1) / b,\ (a - 1) / b^2)"],
+)
 topic = Topic(
     name="poisson",
     title="Poisson counts and Laplace's method",
@@ -63,27 +73,15 @@ topic = Topic(
     order=5,
     story=__doc__,
     mathematics=[
-        (
-            r"y_i \sim \mathrm{Poisson}(t_i\, \exp(\mathbf{x}_i^\top \mathbf{w})) \qquad \mathbf{w} \sim"
-            r" \mathrm{Cauchy}(\mathbf{m},\ S)\ \text{by default}"
-        ),
+        r"y_i \sim \mathrm{Poisson}(\exp(\eta_i)) \qquad \eta_i = \mathbf{x}_i^\top \mathbf{w} + \log t_i \qquad"
+        r" t_i\text{: the exposure}",
+        algorithms.CAUCHY_PRIOR,
     ],
     load=load,
     model=from_models("poisson"),
     closed_form=flat_poisson_rate,
     methods={
-        "gamma": Method(
-            poisson.gamma,
-            "the exact Gamma, for one rate under the flat prior",
-            algorithm=Algorithm(
-                "Closed forms and exact draws",
-                [poisson.rate_posterior, poisson.gamma],
-                [
-                    r"p(\lambda) \propto 1/\lambda \qquad"
-                    r" \lambda \mid \mathbf{y} \sim \mathrm{Gamma}(\sum y_i,\ \sum t_i)"
-                ],
-            ),
-        ),
+        "gamma": Method(poisson.gamma, "the exact Gamma, for one rate under the flat prior", algorithm=GAMMA),
         "independence": Method(
             POISSON.sample,
             "independence Metropolis from the Laplace fit, or NUTS where that would stick",
@@ -96,11 +94,11 @@ topic = Topic(
             poisson.laplace_in_rate,
             "Laplace's approximation in the rate itself",
             laplace(in_exponential=True),
-            algorithm=Algorithm("Laplace's approximation", [poisson.rate_laplace, poisson.laplace_in_rate]),
+            algorithm=LAPLACE_IN_RATE,
         ),
         **general_samplers(POISSON.target),
     },
-    steps=[glm.log_density, poisson.log_likelihood, glm.Posterior.curvature],
+    steps=[glm.log_density, poisson.log_likelihood, priors.log_prior, glm.Posterior.curvature],
     target=POISSON.target,
     log_likelihood=POISSON.log_likelihood,
     too_large=regression.too_large,

@@ -34,10 +34,13 @@ def lockstep_sweep(
 ) -> None:
     """Move each token to a topic on the far side of its conditional, where Gibbs sampling would draw one afresh.
 
-    Stack the conditional's weights into a tower, in which topic k has the stretch from tower[k] to tower[k + 1]. A
-    uniform height in the token's own stretch is a uniform height in the tower, and stays so when it is shifted about
-    half way up, wrapping round at the top. So the move preserves the conditional, and changes the topic more often than
-    a fresh draw would. As a Metropolis proposal it is symmetric and always accepted. A fixed shift could form a cycle.
+    Stack the conditional's weights into a tower, in which topic k has the stretch from T[k] to T[k + 1]. A uniform
+    height h in the token's own stretch is a uniform height in the tower, and stays so when it is shifted by a share s
+    of the whole, wrapping round at the top. So the move preserves the conditional; and with s near ½ it changes the
+    topic more often than a fresh draw would. As a Metropolis proposal it is symmetric and always accepted.
+
+    The counts are Gibbs sampling's: without this token, those of its document d (n_dk), its word w (n_wk) and the whole
+    corpus (n_k) that are in topic k. V is the number of words in the vocabulary.
     """
     tower, height = np.zeros((len(n.total) + 1, REPLICAS), np.float32), np.empty(REPLICAS, np.float32)
     for i in range(word.size):
@@ -45,7 +48,7 @@ def lockstep_sweep(
         count_token(n, d, w, topic, -1)  # remove
         stack_weights(tower, n, d, w, alpha, eta)
         draw_height(height, tower, topic, bits[i], shared[i, 0])
-        shift_height(height, tower, 3 / 8 + shared[i, 1] / 4)
+        shift_height(height, tower, 3 / 8 + shared[i, 1] / 4)  # a fixed shift could form a cycle
         find_topic(topic, tower, height)
         count_token(n, d, w, topic, +1)  # add
 

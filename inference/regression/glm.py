@@ -119,7 +119,10 @@ class Posterior:
             yield columns, outcome - residual
 
     def curvature(self, weight: np.ndarray) -> np.ndarray:
-        """Minus the Hessian: Xᵀ diag(variance) X, and the prior's. The variance is each outcome's, given its mean."""
+        """Minus the Hessian: Xᵀ diag(variance) X, and the prior's.
+
+        The variance of an outcome is p (1 − p) if it is Bernoulli, and its mean if it is Poisson.
+        """
         total = np.zeros((weight.size, weight.size))
         for columns, mean in self.tiles(weight):
             scaled = columns * np.sqrt(self.family.variance(mean))

@@ -29,7 +29,7 @@ POISSON = Family(log_likelihood, variance=lambda mean: mean, third_cumulant=lamb
 
 
 def rate_posterior(problem: Regression) -> tuple[float, float]:
-    """rate | counts ~ Gamma(Σ counts, Σ exposure), under p(rate) ∝ 1 / rate. The offset is the exposure's log."""
+    """rate | counts ~ Gamma(shape Σ counts, rate Σ exposure), under p(rate) ∝ 1 / rate. Offsets are log exposures."""
     if problem.terms != ["Intercept"] or problem.prior_precision.any():
         raise NotApplicableError("it needs a formula with no predictors, such as 'count ~ 1', and the flat prior")
     return float(problem.outcome.sum()), float(np.exp(problem.offset).sum())

@@ -28,7 +28,8 @@ def log_prior(weight: np.ndarray, prior: Prior, gradient: np.ndarray) -> float:
 
     log p = −½ (degrees + n) log(1 + q / degrees) + constant, where q = Σ precision (weight − mean)².
 
-    One degree of freedom makes it a Cauchy. Weights after the last pool are normal, or flat if their precision is 0.
+    The default is one pool with one degree of freedom: a Cauchy whose scale matrix is diag(1 / precision). Weights
+    after the last pool are normal, or flat if their precision is 0.
     """
     logp = 0.0
     for j in range(weight.size):
