@@ -10,7 +10,7 @@ from scipy.special import gammaln
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.corpus import Corpus
-from bayes_gallery.inference.compiled import kernel, vector_kernel
+from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.kernels.topic_counts import (
     Counts,
     Tokens,
@@ -23,6 +23,7 @@ from bayes_gallery.inference.kernels.topic_counts import (
     remove_token,
     word_counts,
 )
+from bayes_gallery.inference.kernels.vectors import dot
 from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
@@ -122,17 +123,12 @@ def gibbs(problem: Corpus, sampling: Sampling) -> Estimate:
     return Estimate({"topic_word": topic_word, "doc_topic": doc_topic}, details={"climb": climbs})
 
 
-@vector_kernel
-def _cell_probabilities(
-    starts: np.ndarray, words: np.ndarray, doc_topic: np.ndarray, word_topic: np.ndarray
-) -> np.ndarray:
+@kernel
+def _cell_probabilities(starts: np.ndarray, words: np.ndarray, theta: np.ndarray, word_topic: np.ndarray) -> np.ndarray:
     probability = np.empty(words.size)
-    for d in range(len(doc_topic)):
+    for d in range(len(theta)):
         for cell in range(starts[d], starts[d + 1]):
-            total, word = 0.0, words[cell]
-            for k in range(doc_topic.shape[1]):
-                total += doc_topic[d, k] * word_topic[word, k]
-            probability[cell] = total
+            probability[cell] = dot(theta[d], word_topic[words[cell]])
     return probability
 
 
