@@ -67,8 +67,8 @@ def caught(topic, *clues, **options):
 def test_a_dropped_jacobian():
     faulty = planted(
         linear,
-        "return data.shape * log_noise -",
-        "return (data.shape - 1) * log_noise -",
+        "return data.shape * log_tau -",
+        "return (data.shape - 1) * log_tau -",
         "gradient[-1] = data.shape -",
         "gradient[-1] = data.shape - 1 -",
     )
@@ -77,7 +77,7 @@ def test_a_dropped_jacobian():
 
 
 def test_a_wrong_sign_in_a_gradient():
-    faulty = planted(linear, "-noise * pull - data.prior_precision[j]", "-noise * pull + data.prior_precision[j]")
+    faulty = planted(linear, "-tau * slope - data.prior_precision[j]", "-tau * slope + data.prior_precision[j]")
     topic = with_method("linear", "nuts", on_target(nuts.nuts, faulty.target), target=faulty.target)
     caught(topic, "its gradient does not", "weight[", **FEW_ROWS)
 
@@ -173,7 +173,8 @@ TINY_CORPUS = {"data": np.array([[3, 1, 0], [0, 1, 2], [1, 0, 1]]), "topics": 2}
 
 
 def test_a_token_not_removed_from_its_counts():
-    faulty = planted(lda_lockstep, "own = np.float32(topic[i, r] == np.int32(k))", "own = np.float32(0)")
+    remove, weigh = "count_token(n, d, w, topic, -1)  # remove", "stack_weights(tower, n, d, w, alpha, eta)"
+    faulty = planted(lda_lockstep, weigh, "pass", remove, f"{weigh}; {remove}")
     caught(with_method("lda", "lockstep", faulty.lockstep), "suspect the sampler", **TINY_CORPUS)
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
-from bayes_gallery.inference.compiled import vector_kernel
+from bayes_gallery.inference.compiled import in_place_kernel
 from bayes_gallery.inference.numerics import exp
 from bayes_gallery.inference.regression.glm import Family
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 
-@vector_kernel
+@in_place_kernel
 def log_likelihood(outcome: np.ndarray, predictor: np.ndarray) -> float:
     """Σ outcome · η − e^η. Each η is replaced by the derivative of its term, outcome − e^η."""
     total = 0.0
@@ -29,7 +29,7 @@ POISSON = Family(log_likelihood, variance=lambda mean: mean, third_cumulant=lamb
 
 
 def rate_posterior(problem: Regression) -> tuple[float, float]:
-    """rate | counts ~ Gamma(Σ counts, Σ exposure), under p(rate) ∝ 1 / rate."""
+    """rate | counts ~ Gamma(shape Σ counts, rate Σ exposure), under p(rate) ∝ 1 / rate. Offsets are log exposures."""
     if problem.terms != ["Intercept"] or problem.prior_precision.any():
         raise NotApplicableError("it needs a formula with no predictors, such as 'count ~ 1', and the flat prior")
     return float(problem.outcome.sum()), float(np.exp(problem.offset).sum())

@@ -1,9 +1,4 @@
-"""The prior on a regression's weights. With q = Σ precision (weight − mean)² over a pool of n weights, that pool has
-
-    log p = −½ (degrees + n) log(1 + q / degrees) + constant,
-
-a joint Student-t. Weights after the last pool are independent normals, and a precision of zero is a flat prior.
-"""
+"""The prior on a regression's weights."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -11,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayes_gallery.data.formulas.priors import Pool
-from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.compiled import in_place_kernel, kernel
 
 
 class Prior(NamedTuple):
@@ -27,9 +22,15 @@ class Prior(NamedTuple):
         return cls(mean, precision, edges, np.array([pool.degrees for pool in pools], dtype=float))
 
 
-@kernel
+@in_place_kernel
 def log_prior(weight: np.ndarray, prior: Prior, gradient: np.ndarray) -> float:
-    """log p, with its gradient written into `gradient`. A pool pulls as a normal would whose precision falls with q."""
+    """log p, with its gradient written into `gradient`. A pool of n weights has a joint Student-t prior:
+
+    log p = −½ (degrees + n) log(1 + q / degrees) + constant, where q = Σ precision (weight − mean)².
+
+    The default is one pool with one degree of freedom: a Cauchy whose scale matrix is diag(1 / precision). Weights
+    after the last pool are normal, or flat if their precision is 0.
+    """
     logp = 0.0
     for j in range(weight.size):
         gradient[j] = -prior.precision[j] * (weight[j] - prior.mean[j])
