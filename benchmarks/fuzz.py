@@ -26,7 +26,8 @@ from bayes_gallery.data.formulas.design import rebuild
 from bayes_gallery.data.problems.regression import read_regression
 from bayes_gallery.data.readers import columns, dates, levels
 from bayes_gallery.data.readers.draws import read_draws
-from bayes_gallery.data.readers.tables import Reading, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import Reading
 
 PIECES = [*"()[]{}`'\"\\,.;:+-*/^%&|~<>=!@#$ \t\n\r\0_01e9é−€"]
 PIECES += "** // == %in% np. contr. C I bs cr poly scale center log Sum df= levels= knots= True None lambda for".split()  # noqa: SIM905

@@ -15,7 +15,7 @@ import bayes_gallery as bg
 from bayes_gallery import catalogue
 from bayes_gallery.data.passages import passages
 from bayes_gallery.data.readers import columns
-from bayes_gallery.data.readers.tables import read_table
+from bayes_gallery.data.readers.sources import read_table
 
 
 def topics() -> Iterator[Row]:

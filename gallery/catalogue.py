@@ -54,7 +54,7 @@ def list_topics() -> list[dict[str, Any]]:
             "topic": topic.name,
             "title": topic.title,
             "question": topic.question,
-            "methods": {name: f"{method.about} ({method.promise.kind})" for name, method in topic.methods.items()}
+            "methods": {name: f"{method.about} ({method.promise.kind})" for name, method in topic.defaults.items()}
             | ({"pymc": "the PyMC model (exact)"} if topic.model else {}),
             "options": {name: topic.option_help(name) for name in topic.options},
         }

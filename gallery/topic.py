@@ -52,6 +52,8 @@ class Method:
     """If true, `run` leaves it out unless it is named."""
     algorithm: Algorithm | None = None
     """What the page shows of it."""
+    preferred: bool = False
+    """If true, it is the default wherever it applies, though the page shows others first."""
 
 
 @dataclass(frozen=True)
@@ -174,7 +176,7 @@ class Topic(Page, References, Comparison, Fitting):
     load: Callable[..., Problem]
     """Its keywords are the topic's options, and its docstring has a line 'name: meaning' for each."""
     methods: Mapping[str, Method]
-    """The default is the first that applies to the problem."""
+    """The default is the first exact one that applies to the problem."""
     examples: Mapping[str, Example] = field(default_factory=dict)
     script: str = ""
     """The file's name, if this is a user's topic."""
@@ -185,6 +187,13 @@ class Topic(Page, References, Comparison, Fitting):
         is_bundled = not self.script and self.load.__module__.startswith("bayes_gallery.")
         samplers = [name for name, method in self.methods.items() if method.promise.kind == "exact"]
         return Audience(is_bundled, list(self.options), samplers)
+
+    @property
+    def defaults(self) -> dict[str, Method]:
+        """The methods, in the order in which they are tried if none is named."""
+        return dict(
+            sorted(self.methods.items(), key=lambda each: (each[1].promise.kind != "exact", not each[1].preferred))
+        )
 
     @property
     def origin(self) -> Origin:

@@ -15,7 +15,7 @@ from openpyxl.styles import PatternFill
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.readers import dates, files
-from bayes_gallery.data.readers.tables import read_table
+from bayes_gallery.data.readers.sources import read_table
 
 LINE = pd.DataFrame({"x": [1.0, 2, 4, 7, 8], "y": [2.0, 4.5, 8, 14.5, 16]})
 

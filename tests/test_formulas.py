@@ -17,7 +17,8 @@ import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.formulas import design
 from bayes_gallery.data.formulas.formula import parse
-from bayes_gallery.data.readers.tables import Reading, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import Reading
 
 
 def make_frame(rows=60):

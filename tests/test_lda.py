@@ -152,7 +152,7 @@ def test_variational_em_never_lowers_its_bound_and_reaches_scikit_learns(rng):
     assert bounds[-1] == pytest.approx(theirs.fit(counts).score(counts), abs=0.01)
 
 
-@pytest.mark.parametrize("method", [None, "lockstep", "variational"])
+@pytest.mark.parametrize("method", [None, "gibbs", "variational"])
 def test_planted_topics_are_recovered_and_new_documents_scored(method, rng):
     counts, topic_word, shares = planted(rng)
     fit = bg.fit("lda", counts, topics=3, alpha=0.2, eta=0.1, method=method, draws=400)

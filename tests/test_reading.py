@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.readers import columns, text
-from bayes_gallery.data.readers.tables import read_table
+from bayes_gallery.data.readers.sources import read_table
 
 CLEAN = "city,size,price\nZürich,1.5,1200.5\nGenève,2.25,980\nZürich,-3,2100.25\nGenève,4,1500\n"
 PRICES = [1200.5, 980, 2100.25, 1500]

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import bayes_gallery as bg
 from bayes_gallery.catalogue import find
 from bayes_gallery.data.formulas import design
-from bayes_gallery.data.readers.tables import Reading, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import Reading
 
 NUMBERS = ["1,234", "1.234", "2,5", "2.5", "953", "1,234.5", "1.234,5", "1,234,567", "(12)", "$3", "NA", 1.234]
 DATES = ["02/03/2021", "13/03/2021", "03/14/2021", "05/05/2021", "2021-03-02", "2021-03-02 10:00", "2 Mar 2021", "NA"]

@@ -14,7 +14,8 @@ from bayes_gallery.data.formulas.expressions import as_typed, is_categorical
 from bayes_gallery.data.formulas.formula import MOST_TERMS, Factor, Formula, Side, parse
 from bayes_gallery.data.formulas.matrices import design_matrix, factor_values, most_columns
 from bayes_gallery.data.readers import columns, dates, levels, new_rows, observations
-from bayes_gallery.data.readers.tables import ROW_NUMBERS, Reading, Table, key, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import ROW_NUMBERS, Reading, Table, key
 from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.data.wording import listing
 

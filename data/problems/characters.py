@@ -10,7 +10,7 @@ from bayes_gallery.data import bundled
 from bayes_gallery.data.errors import InputError, positive_number, whole_number
 from bayes_gallery.data.problems.tallies import REST, Tallies, merged
 from bayes_gallery.data.readers.files import open_text, plain_suffix
-from bayes_gallery.data.readers.tables import TABLES
+from bayes_gallery.data.readers.sources import TABLES
 from bayes_gallery.data.readers.text import read_documents
 from bayes_gallery.data.wording import plural
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from bayes_gallery.data.errors import InputError, positive_number, whole_number
 from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.readers.files import plain_suffix
-from bayes_gallery.data.readers.tables import TABLES
+from bayes_gallery.data.readers.sources import TABLES
 from bayes_gallery.data.readers.text import Documents, read_documents, read_stop_words, unique_labels
 from bayes_gallery.data.readers.words import EMAIL, LINK, RULE, count_words, splitting_notices
 from bayes_gallery.data.recipe import Recipe

@@ -13,7 +13,8 @@ from bayes_gallery.data.problems.classes import class_codes
 from bayes_gallery.data.problems.corpus import is_matrix, read_matrix
 from bayes_gallery.data.problems.tallies import REST, Tallies, merged
 from bayes_gallery.data.readers import levels, observations
-from bayes_gallery.data.readers.tables import Reading, Table, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import Reading, Table
 from bayes_gallery.data.readers.text import read_documents
 from bayes_gallery.data.readers.words import EMAIL, LINK, RULE, count_words, splitting_notices
 from bayes_gallery.data.wording import listing, plural

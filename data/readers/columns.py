@@ -142,6 +142,8 @@ def rough_numbers(table: Table, cells: pd.Series) -> np.ndarray:
     text = text_of(cells)
     if (plain := _plain_numbers(table, text)) is not None:
         return plain
+    if not text.str.contains("[^A-Za-z ]").any():
+        return np.full(len(text), np.nan)
     bare, stored = _bare(text), stored_numbers(cells)
     readable, usual = _readable(bare), table.reading.decimal or ("," if table.separator == ";" else ".")
     mark = max(readable, key=lambda mark: (readable[mark][~stored].sum(), mark == usual))

@@ -8,7 +8,8 @@ import pandas as pd
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.readers import columns, dates, new_rows, observations
-from bayes_gallery.data.readers.tables import ROW_NUMBERS, Reading, Table, key, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import ROW_NUMBERS, Reading, Table, key
 from bayes_gallery.data.wording import listing
 
 LABELS = re.compile(r"(.*[ _.])?id|index|row|no|#|year|yr")

@@ -10,7 +10,8 @@ import pandas as pd
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.readers import columns, dates, levels
-from bayes_gallery.data.readers.tables import Reading, Table, key, lookalikes, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import Reading, Table, key, lookalikes
 
 ROUGHLY_A_NUMBER = "[-+−–('$€£¥₹ ]*[.,]?[0-9][0-9.,'’ \u00a0\u202f\u2009]*(?:e[-+]?[0-9]+)?[$€£¥₹%) ]*"
 

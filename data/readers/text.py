@@ -12,7 +12,8 @@ from bayes_gallery.data import bundled
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.readers import columns, dates
 from bayes_gallery.data.readers.files import open_text, plain_suffix
-from bayes_gallery.data.readers.tables import TABLES, Reading, Table, read_table
+from bayes_gallery.data.readers.sources import TABLES, read_table
+from bayes_gallery.data.readers.tables import Reading, Table
 from bayes_gallery.data.readers.words import words
 from bayes_gallery.data.wording import listing
 

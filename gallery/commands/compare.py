@@ -19,7 +19,8 @@ from bayes_gallery.commands.output import print_record, wrapped
 from bayes_gallery.data.errors import InputError, positive_number
 from bayes_gallery.data.readers.draws import Draws, read_draws
 from bayes_gallery.data.readers.draws.distributions import draw_like
-from bayes_gallery.data.readers.tables import Reading, is_workbook
+from bayes_gallery.data.readers.sources import is_workbook
+from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import listing, plural
 from bayes_gallery.engine import storage
 from bayes_gallery.engine.calls import public

@@ -31,7 +31,7 @@ class ConvergenceWarning(UserWarning):
 def methods_named(topic: Topic, name: str | None) -> dict[str, Method]:
     """The named method; or, for None, those that may serve as the default, in order."""
     if name is None:
-        return dict(sorted(topic.methods.items(), key=lambda item: item[1].promise.kind != "exact"))
+        return topic.defaults
     if name == "pymc":
         return {name: pymc_method(topic)}
     if not isinstance(name, str) or name not in topic.methods:

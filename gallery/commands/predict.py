@@ -12,7 +12,8 @@ from bayes_gallery import catalogue
 from bayes_gallery.commands.output import print_csv, print_json
 from bayes_gallery.data.errors import InputError, finite_number
 from bayes_gallery.data.formulas.design import formula_of
-from bayes_gallery.data.readers.tables import Reading, is_workbook
+from bayes_gallery.data.readers.sources import is_workbook
+from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import plural
 from bayes_gallery.engine import saved_fits, storage
 from bayes_gallery.engine.calls import public

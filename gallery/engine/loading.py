@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.data.readers.tables import is_workbook
+from bayes_gallery.data.readers.sources import is_workbook
 from bayes_gallery.engine.progress import log, stage
 from bayes_gallery.engine.runner import draw
 from bayes_gallery.engine.settings import Settings
@@ -58,7 +58,7 @@ def load(topic: Topic, options: dict[str, Any], settings: Settings) -> tuple[Pro
         length = topic.length(problem)
         short = replace(settings, draws=min(length.draws, 500), chains=min(length.chains, 2))
         return first_that_applies(
-            topic.methods, lambda name, each: draw(topic, problem, name, each, short, key="ranking")
+            topic.defaults, lambda name, each: draw(topic, problem, name, each, short, key="ranking")
         ).estimate.values
 
     scores = []

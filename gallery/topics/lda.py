@@ -110,7 +110,9 @@ topic = Topic(
     model=from_models("lda"),
     methods={
         "gibbs": Method(collapsed.gibbs, "collapsed Gibbs sampling", algorithm=GIBBS),
-        "lockstep": Method(lockstep, f"Suwa's shifted-tower move in {REPLICAS} replicas at once", algorithm=LOCKSTEP),
+        "lockstep": Method(
+            lockstep, f"Suwa's shifted-tower move in {REPLICAS} replicas at once", algorithm=LOCKSTEP, preferred=True
+        ),
         "variational": Method(
             variational_em,
             "variational EM",

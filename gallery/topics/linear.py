@@ -17,7 +17,8 @@ from bayes_gallery.agreement.closed_forms import flat_linear
 from bayes_gallery.agreement.promises import optimum
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.problems.regression import Regression, read_regression
-from bayes_gallery.data.readers.tables import Reading, read_table
+from bayes_gallery.data.readers.sources import read_table
+from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference.regression import linear
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.study import Study

@@ -11,7 +11,8 @@ from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.readers.draws import arrays, cmdstan, distributions, tidy, trees
 from bayes_gallery.data.readers.draws.record import UNNAMED, Draws, Position
 from bayes_gallery.data.readers.files import plain_suffix
-from bayes_gallery.data.readers.tables import PARQUET, SPREADSHEETS, Reading, read_table
+from bayes_gallery.data.readers.sources import PARQUET, SPREADSHEETS, read_table
+from bayes_gallery.data.readers.tables import Reading
 
 __all__ = ["UNNAMED", "Draws", "Position", "read_draws"]
 
