@@ -94,7 +94,7 @@ def test_learned_widths_can_collapse_onto_one_point(version):
 
 
 def test_spectral_clustering_matches_scikit_learn_and_extends_to_rows_that_it_did_not_embed(monkeypatch):
-    monkeypatch.setattr(clustering, "MOST_AFFINE", 270)
+    monkeypatch.setattr(clustering, "MOST_EMBEDDED", 270)
     ours = clustering.spectral(load(clusters.rings()), Sampling.seeded(0))
     theirs = SpectralClustering(2, gamma=20, random_state=0).fit_predict(clusters.rings())
     assert len(ours.details["embedded"]) == 270

@@ -25,8 +25,7 @@ from bayes_gallery.data.problems import clusters
 from bayes_gallery.data.problems.clusters import Clusters, read_clusters
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import joined
-from bayes_gallery.inference.mixture import clustering
-from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.mixture import clustering, gibbs
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic
 from bayes_gallery.topics import mixture
 from bayes_gallery.topics.judges import clustering as judges
@@ -35,7 +34,42 @@ from bayes_gallery.topics.pages import clustering as page
 MOST_CHECKED = 2_000_000  # rows × components × columns
 MOST_PARAMETERS = 1_000  # components × columns
 LEARNS = {1: "with one fixed stiffness", 2: "learning weights and radii", 3: "learning a width along each axis"}
-K_MEANS = Algorithm("EM and k-means", [clustering.steps, clustering.update])
+MEANS = r"R_k = \sum_n r_{kn} \qquad \mathbf{m}_k = \frac{1}{R_k} \sum_n r_{kn}\, \mathbf{x}_n"
+K_MEANS = Algorithm(
+    "EM and k-means",
+    [clustering.steps, clustering.assign_hard, clustering.update],
+    [
+        r"r_{kn} = 1 \text{ if } \mathbf{m}_k \text{ is nearest to } \mathbf{x}_n \qquad \text{and } 0 \text{ if not}",
+        MEANS,
+    ],
+)
+SOFT_MATHEMATICS = {
+    1: [r"r_{kn} \propto \exp\left(-\frac{\beta}{2} \sum_i (x_{ni} - m_{ki})^2\right)", MEANS],
+    2: [
+        r"r_{kn} \propto \pi_k \prod_i \mathrm{Normal}(x_{ni};\ m_{ki},\ \mathrm{sd} = \sigma_k)",
+        MEANS,
+        r"\sigma_k^2 = \frac{1}{I R_k} \sum_n r_{kn} \sum_i (x_{ni} - m_{ki})^2 \qquad \pi_k = \frac{R_k}{N}",
+    ],
+    3: [
+        r"r_{kn} \propto \pi_k \prod_i \mathrm{Normal}(x_{ni};\ m_{ki},\ \mathrm{sd} = \sigma_{ki})",
+        MEANS,
+        r"\sigma_{ki}^2 = \frac{1}{R_k} \sum_n r_{kn} (x_{ni} - m_{ki})^2 \qquad \pi_k = \frac{R_k}{N}",
+    ],
+}
+SOFT = {
+    version: Algorithm("EM and k-means", [clustering.steps, clustering.assign_soft, clustering.update], mathematics)
+    for version, mathematics in SOFT_MATHEMATICS.items()
+}
+SPECTRAL = Algorithm(
+    "EM and k-means",
+    [clustering.spectral, clustering.embedding],
+    [
+        r"A_{nl} = \exp\left(-\frac{\sum_i (x_{ni} - x_{li})^2}{s_n s_l}\right) \qquad A_{nn} = 0 \qquad"
+        r" D = \mathrm{diag}\left(\sum_l A_{nl}\right)",
+        r"U = \text{the top } K \text{ eigenvectors} \qquad \text{of } D^{-1/2} A D^{-1/2}",
+        r"y_{nk} = \frac{U_{nk}}{\sqrt{\sum_j U_{nj}^2}} \qquad \text{then k-means on the } \mathbf{y}_n",
+    ],
+)
 METHODS = {
     "k-means": Method(clustering.k_means, "hard k-means", Promise("optimum", judges.judge_k_means), algorithm=K_MEANS),
     **{
@@ -43,15 +77,12 @@ METHODS = {
             partial(clustering.k_means, version=version),
             f"soft k-means, {about}",
             judges.soft_optimum(version),
-            algorithm=K_MEANS,
+            algorithm=SOFT[version],
         )
         for version, about in LEARNS.items()
     },
     "spectral": Method(
-        clustering.spectral,
-        "spectral clustering",
-        Promise("known", judges.judge_spectral),
-        algorithm=Algorithm("EM and k-means", [clustering.spectral, clustering.embedding]),
+        clustering.spectral, "spectral clustering", Promise("known", judges.judge_spectral), algorithm=SPECTRAL
     ),
 }
 
@@ -127,14 +158,11 @@ topic = Topic(
     order=16,
     story=__doc__,
     mathematics=[
-        (
-            r"r_{kn} \propto \exp(-\beta\, | \mathbf{x}_n - \mathbf{m}_k |^2 / 2) \qquad \mathbf{m}_k = \frac{\sum_n"
-            r" r_{kn} \mathbf{x}_n}{\sum_n r_{kn}}"
-        ),
-        (
-            r"r_{kn} \propto \pi_k \prod_i \mathrm{Normal}(x_{ni};\ m_{ki},\ \sigma_{ki}^2) \qquad \sigma_{ki}^2 ="
-            r" \frac{\sum_n r_{kn} (x_{ni} - m_{ki})^2}{\sum_n r_{kn}}"
-        ),
+        r"p(\mathbf{x}_n) = \sum_k \pi_k\, p(\mathbf{x}_n \mid k) \qquad"
+        r" x_{ni} \mid k \sim \mathrm{Normal}(m_{ki},\ \mathrm{sd} = \sigma_{ki})",
+        r"\pi = \text{weight} \qquad m = \text{mean} \qquad \sigma = \text{sd} \qquad \beta = \text{stiffness} \qquad"
+        r" r = \text{responsibility}",
+        r"\text{point } n \text{ of } N \qquad \text{axis } i \text{ of } I \qquad \text{cluster } k \text{ of } K",
     ],
     load=load,
     methods=METHODS,
@@ -155,13 +183,13 @@ topic = Topic(
                     clustering.collapsing,
                     "soft k-means, with one mean started on the stray",
                     Promise("cautionary", judges.judge_collapses),
-                    algorithm=K_MEANS,
+                    algorithm=SOFT[2],
                 ),
                 "gibbs": Method(
-                    mixture_gibbs.gibbs,
+                    gibbs.gibbs,
                     "the Bayesian mixture, by Gibbs sampling",
                     Promise("exact", judges.judge_bayesian),
-                    algorithm=mixture.GIBBS,
+                    algorithm=mixture.with_model(mixture.GIBBS),
                 ),
             },
             {

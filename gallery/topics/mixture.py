@@ -28,12 +28,8 @@ from bayes_gallery.data.readers.features import new_features
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import joined
 from bayes_gallery.engine.saved_fits import arranged
-from bayes_gallery.inference.mixture import conditionals as mixture_conditionals
-from bayes_gallery.inference.mixture import e_step
-from bayes_gallery.inference.mixture import em as mixture_em
-from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
-from bayes_gallery.inference.mixture import starts as mixture_starts
-from bayes_gallery.inference.mixture import variational as mixture_variational
+from bayes_gallery.inference.mixture import conditionals, e_step, em, gibbs, starts, variational
+from bayes_gallery.inference.mixture.factors import HalfT
 from bayes_gallery.report import model_checks
 from bayes_gallery.topic import Method, Promise, Ranged, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import mixture as judges
@@ -105,66 +101,95 @@ def too_large(problem: Points) -> str:
     )
 
 
+MODEL = [
+    r"z_i \sim \mathrm{Categorical}(\pi) \qquad \mathbf{x}_i \sim \mathrm{Normal}(\mu_{z_i},\ \Sigma_{z_i})",
+    r"\pi \sim \mathrm{Dirichlet}(\alpha) \qquad \mu_{kj} \sim \mathrm{Normal}(m_j,\ \mathrm{sd} = s_j)",
+    r"w_{kj} \sim \mathrm{Normal}(0,\ \mathrm{sd} = A_j) \qquad w_{kj} > \mathrm{floor}_j",
+    r"\Sigma_k \sim \mathrm{InverseWishart}(\nu_0,\ \nu\, \mathrm{diag}(w_k^2)) \qquad \nu_0 = \nu + d - 1",
+    r"\pi = \text{weight} \qquad \mu = \text{mean} \qquad w = \text{width} \qquad \Sigma = \text{cov}",
+    r"\text{row } i \text{ of } N \qquad \text{column } j \text{ of } d \qquad \text{component } k",
+]
 RESPONSIBILITY = r"r_{ik} \propto \pi_k\, \mathrm{Normal}(\mathbf{x}_i;\ \mu_k,\ \Sigma_k)"
+MOMENTS = r"n_k = \sum_i r_{ik} \qquad \bar{\mathbf{x}}_k = \frac{1}{n_k} \sum_i r_{ik}\, \mathbf{x}_i"
+M_STEP = [
+    r"n_k = \sum_i r_{ik} \qquad \pi_k = \frac{n_k}{N} \qquad \mu_k = \frac{1}{n_k} \sum_i r_{ik}\, \mathbf{x}_i",
+    r"\Sigma_k = \frac{1}{n_k} \sum_i r_{ik} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top",
+]
+CONDITIONALS = [conditionals.mean_conditional, conditionals.width_conditional, conditionals.cov_conditional]
 GIBBS = Algorithm(
     "Gibbs sampling",
+    [gibbs.gibbs_sweep, e_step.expectation, gibbs.draw_parameters, *CONDITIONALS],
     [
-        mixture_gibbs.gibbs_sweep,
-        mixture_gibbs.draw_parameters,
-        mixture_conditionals.mean_conditional,
-        mixture_conditionals.width_conditional,
-        mixture_conditionals.cov_conditional,
-    ],
-    [
-        RESPONSIBILITY + r" \qquad z_i \sim \mathrm{Categorical}(r_i) \qquad \pi \sim \mathrm{Dirichlet}(\alpha + n)",
-        r"P = \mathrm{diag}(1/s_j^2) \qquad V = (P + n_k \Sigma_k^{-1})^{-1} \qquad"
-        r" \mu_k \sim \mathrm{Normal}(\bar{x}_k + V P (m - \bar{x}_k),\ V)",
-        r"w_{kj}^2 \sim \mathrm{Gamma}((\nu + d)/2,\ (A_j^{-2} + \nu (\Sigma_k^{-1})_{jj})/2) \qquad"
-        r" w_{kj} > \mathrm{floor}_j",
-        r"S_k = \sum_{z_i = k} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top",
-        r"\Sigma_k \sim \mathrm{InverseWishart}(\nu + d - 1 + n_k,\ \nu\, \mathrm{diag}(w_k^2) + S_k)",
+        RESPONSIBILITY + r" \qquad z_i \sim \mathrm{Categorical}(r_i)",
+        r"n_k = \sum_{z_i = k} 1 \qquad \bar{\mathbf{x}}_k = \frac{1}{n_k} \sum_{z_i = k} \mathbf{x}_i \qquad"
+        r" \pi \sim \mathrm{Dirichlet}(\alpha + n)",
+        r"P = \mathrm{diag}(1 / s_j^2) \qquad V = (P + n_k \Sigma_k^{-1})^{-1} \qquad"
+        r" \mu_k \sim \mathrm{Normal}(\bar{\mathbf{x}}_k + V P (m - \bar{\mathbf{x}}_k),\ V)",
+        r"b_{kj} = (A_j^{-2} + \nu (\Sigma_k^{-1})_{jj}) / 2 \qquad"
+        r" w_{kj}^2 \sim \mathrm{Gamma}((\nu + d) / 2,\ \mathrm{rate} = b_{kj}) \qquad w_{kj} > \mathrm{floor}_j",
+        r"S_k = \sum_{z_i = k} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top \qquad"
+        r" \Psi_k = \nu\, \mathrm{diag}(w_k^2) + S_k \qquad"
+        r" \Sigma_k \sim \mathrm{InverseWishart}(\nu_0 + n_k,\ \Psi_k)",
     ],
 )
-EM = Algorithm(
-    "EM and k-means",
-    [mixture_em.em_steps, mixture_em.maximisation],
+EM = Algorithm("EM and k-means", [em.em_steps, e_step.expectation, em.maximisation], [RESPONSIBILITY, *M_STEP])
+Q_ASSIGNMENTS = [
+    r"\mathrm{E}[\log \pi_k] = \psi(\alpha_k) - \psi\left(\sum_l \alpha_l\right) \qquad \psi = \text{digamma}",
+    r"g_k = \sum_{j=0}^{d-1} \psi\left(\frac{\nu_k - j}{2}\right) - d \log \frac{\nu_k}{2}",
+    r"u_k = \mathrm{E}[\log \pi_k] + g_k / 2 - \mathrm{tr}(\Lambda_k V_k) / 2",
+    r"\rho_{ik} = e^{u_k}\, \mathrm{Normal}(\mathbf{x}_i;\ c_k,\ \Lambda_k^{-1}) \qquad"
+    r" q(z_i = k) = r_{ik} \propto \rho_{ik}",
+    r"L = \sum_i \log \sum_k \rho_{ik} - \mathrm{KL}(q \parallel \text{prior})",
+]
+Q_WEIGHTS = r"q(\pi) = \mathrm{Dirichlet}(\alpha_1, \alpha_2, \ldots) \qquad \alpha_k = \alpha + n_k"
+Q_COV = (
+    r"q(\Sigma_k) = \mathrm{InverseWishart}(\nu_k,\ \Psi_k) \qquad \nu_k = \nu_0 + n_k \qquad"
+    r" \Lambda_k = \mathrm{E}[\Sigma_k^{-1}] = \nu_k \Psi_k^{-1}"
+)
+CAVI = Algorithm(
+    "Variational inference",
+    [variational.cavi_steps, HalfT.update, *CONDITIONALS, variational.update_responsibilities, HalfT.draw],
     [
-        RESPONSIBILITY + r" \qquad n_k = \sum_i r_{ik} \qquad \pi_k = n_k / n",
-        r"\mu_k = \frac{1}{n_k} \sum_i r_{ik} \mathbf{x}_i \qquad"
-        r" \Sigma_k = \frac{1}{n_k} \sum_i r_{ik} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top",
+        MOMENTS,
+        Q_WEIGHTS,
+        r"q(\mu_k) = \mathrm{Normal}(c_k,\ V_k) \qquad P = \mathrm{diag}(1 / s_j^2) \qquad"
+        r" V_k = (P + n_k \Lambda_k)^{-1} \qquad c_k = \bar{\mathbf{x}}_k + V_k P (m - \bar{\mathbf{x}}_k)",
+        r"q(w_{kj}^2) = \mathrm{Gamma}((\nu + d) / 2,\ b_{kj}) \qquad w_{kj} > \mathrm{floor}_j \qquad"
+        r" \text{rate } b_{kj} = (A_j^{-2} + \nu (\Lambda_k)_{jj}) / 2",
+        r"S_k = \sum_i r_{ik} (\mathbf{x}_i - c_k)(\mathbf{x}_i - c_k)^\top \qquad"
+        r" \Psi_k = \nu\, \mathrm{diag}(\mathrm{E}[w_k^2]) + S_k + n_k V_k",
+        Q_COV,
+        *Q_ASSIGNMENTS,
     ],
 )
-CAVI = Algorithm("Variational inference", [mixture_variational.cavi_steps, mixture_variational.update_responsibilities])
+
+
+def with_model(algorithm: Algorithm) -> Algorithm:
+    """For the page of another topic, which does not state this model."""
+    return algorithm._replace(mathematics=[*MODEL, *algorithm.mathematics])
+
+
 topic = Topic(
     name="mixture",
     title="Gaussian mixture",
     question="Does Old Faithful have two kinds of eruption?",
     order=3,
     story=__doc__,
-    mathematics=[
-        (
-            r"z_i \sim \mathrm{Categorical}(\boldsymbol{\pi}) \qquad \mathbf{x}_i \sim"
-            r" \mathrm{Normal}(\boldsymbol{\mu}_{z_i},\ \Sigma_{z_i})"
-        ),
-        r"\boldsymbol{\pi} \sim \mathrm{Dirichlet}(\alpha) \qquad \mu_{kj} \sim \mathrm{Normal}(m_j,\ s_j^2)",
-        r"w_{kj} \sim \mathrm{Normal}(0,\ A_j^2), \quad w_{kj} > \mathrm{floor}_j",
-        r"\Sigma_k \sim \mathrm{InverseWishart}(\nu + d - 1,\ \nu\, \mathrm{diag}(\mathbf{w}_k^2))",
-    ],
+    mathematics=MODEL,
     load=load,
     model=from_models("mixture"),
-    restart=mixture_starts.restart,
+    restart=starts.restart,
     methods={
-        "gibbs": Method(mixture_gibbs.gibbs, "Gibbs sampling with full covariances", algorithm=GIBBS),
-        "em": Method(mixture_em.em, "expectation maximisation", optimum(e_step.log_likelihood), algorithm=EM),
+        "gibbs": Method(gibbs.gibbs, "Gibbs sampling with full covariances", algorithm=GIBBS),
+        "em": Method(em.em, "expectation maximisation", optimum(e_step.log_likelihood), algorithm=EM),
         "variational": Method(
-            mixture_variational.cavi,
+            variational.cavi,
             "variational Bayes",
             Promise("approximate", judges.judge_mixture_beside_pymc),
             on_request=True,
             algorithm=CAVI,
         ),
     },
-    steps=[e_step.expectation, e_step.log_joint],
     log_likelihood=e_step.log_likelihood,
     labels=mixture_labels.LABELS,
     compared=compared,

@@ -17,20 +17,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
 
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.clusters import Clusters
-from bayes_gallery.inference.kernels import gaussians
-from bayes_gallery.inference.kernels.gaussians import Moments
-from bayes_gallery.inference.mixture import e_step as mixture
-from bayes_gallery.inference.mixture import starts as mixture_starts
-from bayes_gallery.inference.mixture.e_step import Mixture
+from bayes_gallery.inference.kernels.gaussians import Moments, moments
+from bayes_gallery.inference.mixture.e_step import Mixture, expectation
 from bayes_gallery.inference.mixture.em import COLLAPSED, MOST_ITERATIONS
+from bayes_gallery.inference.mixture.starts import best_start, responsibilities, scattered_means
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 HARD = 0
 STARTS = 10
-MOST_AFFINE = 1_500  # rows in the matrix of affinities
+MOST_EMBEDDED = 1_500  # rows in the matrix of affinities
 
 
 class Step(NamedTuple):
@@ -60,8 +59,24 @@ def variances(data: Moments) -> np.ndarray:
     return np.diagonal(data.scatter, axis1=1, axis2=2).clip(0) / np.maximum(data.size, 1e-300)[:, None]
 
 
+def assign_hard(x: np.ndarray, state: Mixture) -> Step:
+    """Each point goes wholly to its nearest mean."""
+    square_distance = cdist(state.mean, x.T, "sqeuclidean")
+    nearest = square_distance.argmin(axis=0)
+    return Step(-0.5 * float(square_distance.min(axis=0).sum()), state, one_hot(nearest, len(state.mean)))
+
+
+def assign_soft(x: np.ndarray, state: Mixture) -> Step:
+    """Each point is shared as in the mixture's E step. Version 1 keeps equal weights and a variance of 1 / β."""
+    responsibility = np.empty((len(state.mean), x.shape[1]))
+    return Step(expectation(x, state, responsibility), state, responsibility)
+
+
 def update(state: Mixture, data: Moments, version: int) -> Mixture:
-    """Each mean moves to the weighted mean of its points. From version 2, the weights and widths follow."""
+    """Each mean moves to the weighted mean of its points. From version 2, the weights and widths follow.
+
+    `data` holds each cluster's total responsibility R (`size`), its weighted `mean` and its `scatter` about that.
+    """
     if version < 2:
         return state._replace(mean=data.mean)
     variance = variances(data) if version == 3 else variances(data).mean(axis=1, keepdims=True)
@@ -74,16 +89,12 @@ def steps(x: np.ndarray, state: Mixture, version: int, tolerance: float, most: i
     """Assign and update by turns, until the objective gains no more than `tolerance` a row. It never falls."""
     previous = -np.inf
     for _ in range(most):
-        responsibility = np.empty((state.weight.size, x.shape[1]))
-        objective = mixture.expectation(x, state, responsibility)
-        if version == HARD:
-            nearest = responsibility.argmax(axis=0)
-            responsibility = one_hot(nearest, state.weight.size)
-            objective = -0.5 * float(np.sum((x.T - state.mean[nearest]) ** 2))
-        yield Step(objective, state, responsibility)
-        if objective - previous <= tolerance * x.shape[1]:
+        step = assign_hard(x, state) if version == HARD else assign_soft(x, state)
+        yield step
+        if step.objective - previous <= tolerance * x.shape[1]:
             return
-        previous, state = objective, update(state, gaussians.moments(x, responsibility, state.mean), version)
+        state = update(state, moments(x, step.responsibility, state.mean), version)
+        previous = step.objective
 
 
 def last(path: Iterator[Step]) -> Step:
@@ -103,14 +114,14 @@ def rough_fits(problem: Clusters, version: int, rng: Generator) -> list[Step]:
     white = np.linalg.solve(np.linalg.cholesky(problem.typical), x)
     for attempt in range(2 * STARTS if version > 1 and len(distinct) >= problem.components else STARTS):
         if attempt < STARTS:
-            mean = x.T[mixture_starts.scattered_means(white, problem.components, rng)[0]]
+            mean = x.T[scattered_means(white, problem.components, rng)[0]]
         else:
             mean = rng.choice(distinct, problem.components, replace=False)
         with suppress(NotApplicableError):
             ends.append(last(steps(x, start_at(mean, variance), version, 1e-6, 60)))
     if version > 1:
-        found = mixture_starts.best_start(problem, rng)
-        data = gaussians.moments(x, mixture_starts.responsibilities(x, found), found.mean)
+        found = best_start(problem, rng)
+        data = moments(x, responsibilities(x, found), found.mean)
         with suppress(NotApplicableError):
             ends.append(last(steps(x, update(found, data, version), version, 1e-6, 60)))
     return sorted(ends, key=lambda end: -end.objective)
@@ -120,7 +131,7 @@ def estimate(problem: Clusters, step: Step, hard: bool, **details: np.ndarray) -
     """Clusters in order along the first column. A hard one has no weight or width, so its members' are given."""
     (weight, mean, _), sd = step.mixture, widths(step.mixture)
     if hard:
-        data = gaussians.moments(np.ascontiguousarray(problem.points.T), step.responsibility, mean)
+        data = moments(np.ascontiguousarray(problem.points.T), step.responsibility, mean)
         weight, mean, sd = data.size / data.size.sum(), data.mean, np.sqrt(variances(data))
     order = np.argsort(mean[:, 0], kind="stable")
     responsibility = step.responsibility[order].T
@@ -148,12 +159,12 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def embedding(points: np.ndarray, neighbours: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading eigenvalues and eigenvectors of D^−½ A D^−½, where D holds the sums of A's rows.
 
-    The affinity A is exp(−distance² / (r_i r_j)), and r is a point's distance from its `neighbours`-th nearest
-    (Zelnik-Manor and Perona, 2004). Each group with no links to the rest adds an eigenvalue of 1.
+    The affinity A is exp(−distance² / (s_i s_j)), and the `scale` s is a point's distance from its `neighbours`-th
+    nearest (Zelnik-Manor and Perona, 2004). Each group with no links to the rest adds an eigenvalue of 1.
     """
     squares, rank = squared_distances(points, points), min(neighbours, len(points) - 1)
-    reach = np.sqrt(np.partition(squares, rank, axis=1)[:, rank]).clip(1e-5)
-    affinity = np.exp(-(squares / np.outer(reach, reach)).clip(max=100))  # no lower: subnormals would be very slow
+    scale = np.sqrt(np.partition(squares, rank, axis=1)[:, rank]).clip(1e-5)
+    affinity = np.exp(-(squares / np.outer(scale, scale)).clip(max=100))  # no lower: subnormals would be very slow
     np.fill_diagonal(affinity, 0.0)
     root = np.sqrt(affinity.sum(axis=1))
     values, vectors = eigh(affinity / np.outer(root, root), subset_by_index=(len(points) - size, len(points) - 1))
@@ -166,7 +177,7 @@ def spectral(problem: Clusters, sampling: Sampling) -> Estimate:
     Only distinct rows are embedded, and a sample of them if there are many. Every row joins its nearest of those.
     """
     components, distinct = problem.components, np.unique(problem.points, axis=0)
-    chosen = distinct[sampling.rng.permutation(len(distinct))[:MOST_AFFINE]]
+    chosen = distinct[sampling.rng.permutation(len(distinct))[:MOST_EMBEDDED]]
     values, vectors = embedding(chosen, problem.neighbours, min(components + 1, len(chosen)))
     directions = vectors[:, :components] / np.linalg.norm(vectors[:, :components], axis=1, keepdims=True).clip(1e-300)
     grouped = k_means(replace(problem, points=directions, typical=np.eye(components)), sampling)

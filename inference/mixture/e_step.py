@@ -9,8 +9,8 @@ import numpy as np
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.points import Points
-from bayes_gallery.inference.compiled import in_place_kernel, kernel
-from bayes_gallery.inference.kernels.gaussians import block_for, log_normal, normalise
+from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.kernels.columns import log_normals, softmax_columns
 
 
 class Mixture(NamedTuple):
@@ -19,24 +19,23 @@ class Mixture(NamedTuple):
     chol: np.ndarray
 
 
-@in_place_kernel
-def log_joint(x: np.ndarray, first: int, mixture: Mixture, k: int, work: np.ndarray, out: np.ndarray) -> None:
-    """out = log weight[k] + log Normal(x; mean[k], cov[k]), for the rows from `first`."""
-    log_normal(out, np.log(mixture.weight[k]), x, first, mixture.mean[k], mixture.chol[k], work)
-
-
 @kernel
 def expectation(x: np.ndarray, mixture: Mixture, responsibility: np.ndarray) -> float:
-    """The E-step: responsibility[k, i] ∝ weight[k] Normal(x[i]; mean[k], cov[k]). Returns the log likelihood."""
-    components, rows = responsibility.shape
-    block = block_for(components)
-    work, log_likelihood = np.empty((max(len(x), 3), block)), 0.0
-    for first in range(0, rows, block):
-        last = min(first + block, rows)
-        for k in range(components):
-            log_joint(x, first, mixture, k, work, responsibility[k, first:last])
-        log_likelihood += normalise(responsibility, first, last, work)
-    return log_likelihood
+    """The E step, in place: responsibility[k, i] ∝ weight[k] Normal(x[:, i]; mean[k], cov[k]), summing to 1 over k.
+
+    Returns the log likelihood, which is the sum of the logs of the normalisers. Each cov is held as `chol`, its
+    Cholesky factor.
+    """
+    log_normals(responsibility, np.log(mixture.weight), x, mixture.mean, mixture.chol)
+    return softmax_columns(responsibility)
+
+
+def log_joint(x: np.ndarray, mixture: Mixture) -> np.ndarray:
+    """log p(x[:, i], z = k), shaped (component, row)."""
+    table = np.empty((mixture.weight.size, x.shape[1]))
+    with np.errstate(divide="ignore"):
+        log_normals(table, np.log(mixture.weight), x, mixture.mean, mixture.chol)
+    return table
 
 
 def as_values(mixture: Mixture) -> Values:
@@ -69,11 +68,9 @@ def responsibilities(points: np.ndarray, values: Values) -> np.ndarray:
 def pointwise_log_likelihood(points: np.ndarray, values: Values) -> np.ndarray:
     """(draw, row)"""
     x, mixtures = np.ascontiguousarray(points.T), each_mixture(values)
-    white, terms = np.empty(x.shape), np.empty((mixtures[0].weight.size, len(points)))
     pointwise = np.empty((len(mixtures), len(points)))
     for mixture, row in zip(mixtures, pointwise, strict=True):
-        for k, term in enumerate(terms):
-            log_joint(x, 0, mixture, k, white, term)
+        terms = log_joint(x, mixture)
         largest = terms.max(axis=0)
         row[:] = largest + np.log(np.exp(terms - largest).sum(axis=0))
     return pointwise

@@ -23,25 +23,34 @@ LOWER_PEAK = (
 
 
 def maximisation(data: Moments, least_variance: float = 0.0) -> Mixture:
-    """The maximum-likelihood parameters. With a `least_variance`, no component can collapse."""
+    """The M step, from each component's `size` n = Σ r, `mean` Σ r x / n and `scatter` Σ r (x − mean)(x − mean)ᵀ.
+
+    With a `least_variance`, no component can collapse.
+    """
+    weight = data.size / data.size.sum()
     cov = data.scatter / np.maximum(data.size, 1e-300)[:, None, None]
-    if not least_variance and np.linalg.eigvalsh(cov).min() < COLLAPSED:
+    if least_variance:
+        cov = np.where(np.eye(cov.shape[-1]), cov.clip(least_variance), cov)
+    elif np.linalg.eigvalsh(cov).min() < COLLAPSED:
         raise NotApplicableError("a component collapses onto a few points, where the likelihood has no maximum")
-    cov = np.where(np.eye(cov.shape[-1]), cov.clip(least_variance), cov)
-    return Mixture(data.size / data.size.sum(), data.mean, np.array([cholesky(each) for each in cov]))
+    return Mixture(weight, data.mean, np.array([cholesky(each) for each in cov]))
 
 
 def em_steps(
     x: np.ndarray, mixture: Mixture, tolerance: float, most: int, least_variance: float = 0.0
 ) -> Iterator[tuple[float, Mixture]]:
-    """Each iterate with its log likelihood, until that gains less than `tolerance` a row. It never falls."""
+    """Each iterate with its log likelihood, until that gains less than `tolerance` a row. It never falls.
+
+    It reaches only the nearest peak, so the start is searched for: from k-means++, by splitting and merging components.
+    """
     responsibility, previous = np.empty((mixture.weight.size, x.shape[1])), -np.inf
     for _ in range(most):
         log_likelihood = expectation(x, mixture, responsibility)
         yield log_likelihood, mixture
         if log_likelihood - previous < tolerance * x.shape[1]:
             return
-        previous, mixture = log_likelihood, maximisation(moments(x, responsibility, mixture.mean), least_variance)
+        mixture = maximisation(moments(x, responsibility, mixture.mean), least_variance)
+        previous = log_likelihood
 
 
 def em(problem: Points, sampling: Sampling) -> Estimate:

@@ -1,4 +1,4 @@
-"""The variational mixture's q(parameters), under `mixture`'s prior and under the textbook's conjugate one.
+"""The variational mixture's q(parameters), under the half-t prior and under the textbook's conjugate one.
 
 Each family can update q given the assignments' moments, measure its divergence from the prior, and draw from it.
 """
@@ -11,6 +11,7 @@ from scipy.special import digamma, gammaincc, gammaln, logsumexp, roots_laguerre
 
 from bayes_gallery.data.problems.points import Points
 from bayes_gallery.data.problems.variational import ConjugatePoints
+from bayes_gallery.inference.kernels.distributions import draw_inverse_wishart
 from bayes_gallery.inference.kernels.gaussians import Moments
 from bayes_gallery.inference.kernels.matrices import precision_of
 from bayes_gallery.inference.mixture.conditionals import (
@@ -21,7 +22,6 @@ from bayes_gallery.inference.mixture.conditionals import (
     width_conditional,
 )
 from bayes_gallery.inference.mixture.e_step import Mixture
-from bayes_gallery.inference.mixture.gibbs import draw_inverse_wishart
 from bayes_gallery.inference.numerics import draw_dirichlet
 
 
@@ -44,7 +44,7 @@ class Factors(NamedTuple):
         return np.asarray(self.degrees[:, None, None] * np.linalg.inv(self.scatter))
 
     @property
-    def blur(self) -> np.ndarray:
+    def mean_uncertainty(self) -> np.ndarray:
         """E[(mean − centre)ᵀ precision (mean − centre)]: what an uncertain mean adds to each squared distance."""
         return np.asarray((self.precision * self.mean_cov).sum(axis=(1, 2)))
 
@@ -56,25 +56,30 @@ class Factors(NamedTuple):
 
 
 class HalfT(NamedTuple):
-    """q(mean) q(cov) q(width). Each is its Gibbs conditional, with expectations in place of the other parameters."""
+    """q(weight) q(mean) q(width) q(cov), under the half-t prior."""
 
     prior: Prior
 
     def update(self, data: Moments, typical: Mixture) -> Factors:
+        """Each factor is its Gibbs conditional, with expectations in place of the other parameters.
+
+        `data` is weighted by the responsibilities, and `typical` has the last q's expected precisions.
+        """
         components = []
         for k, precision in enumerate(map(precision_of, typical.chol)):
             centre, root = mean_conditional(data, k, precision, self.prior)
-            shape, rate = self._widths(precision)
-            square_width = np.exp(self._log_integral(shape + 1, rate) - self._log_integral(shape, rate))
+            mean_cov = root.T @ root
+            shape, rate = self.width_factors(precision)
+            square_width = np.exp(self.log_normaliser(shape + 1, rate) - self.log_normaliser(shape, rate))  # its mean
             degrees, scatter = cov_conditional(data, k, centre, square_width, self.prior)
-            components.append((degrees, scatter + data.size[k] * root.T @ root, centre, root.T @ root))
+            components.append((degrees, scatter + data.size[k] * mean_cov, centre, mean_cov))
         return Factors(self.prior.concentration + data.size, *map(np.array, zip(*components, strict=True)))
 
     def divergence_from_prior(self, q: Factors) -> float:
         """KL(q ‖ prior), with the best q(width) put in, which leaves the ratio of its normaliser to the prior's."""
         prior = self.prior
-        widths = np.array([self._log_integral(*self._widths(precision)) for precision in q.precision])
-        widths += 0.5 * prior.degrees * np.log(prior.sd_degrees) - self._log_integral(0.5, 0.5 / prior.sd_scale**2)
+        widths = np.array([self.log_normaliser(*self.width_factors(precision)) for precision in q.precision])
+        widths += 0.5 * prior.degrees * np.log(prior.sd_degrees) - self.log_normaliser(0.5, 0.5 / prior.sd_scale**2)
         squares = ((q.centre - prior.mean_centre) ** 2 + np.diagonal(q.mean_cov, axis1=1, axis2=2)) / prior.mean_sd**2
         means = 0.5 * ((squares - 1 + 2 * np.log(prior.mean_sd)).sum() - np.linalg.slogdet(q.mean_cov)[1].sum())
         return float(_shared_divergence(q, prior.concentration, prior.degrees) + means - widths.sum())
@@ -83,11 +88,11 @@ class HalfT(NamedTuple):
         weight, chol, normals = _shared_draws(q, draws, rng)
         return Mixture(weight, q.centre + (np.linalg.cholesky(q.mean_cov) @ normals)[..., 0], chol)
 
-    def _widths(self, precision: np.ndarray) -> tuple[float, np.ndarray]:
+    def width_factors(self, precision: np.ndarray) -> tuple[float, np.ndarray]:
         shape, rate = np.transpose([width_conditional(precision, a, self.prior) for a in range(len(precision))])
         return shape[0], rate
 
-    def _log_integral(self, shape: float, rate: np.ndarray) -> np.ndarray:
+    def log_normaliser(self, shape: float, rate: np.ndarray) -> np.ndarray:
         """log ∫ u^(shape − 1) exp(−rate u) du, over u = width² above the floor."""
         return np.asarray(log_upper_gamma(shape, rate * self.prior.floor**2) - shape * np.log(rate))
 
@@ -102,7 +107,7 @@ class NormalWishart(NamedTuple):
     prior: ConjugatePoints
 
     def update(self, data: Moments, typical: Mixture | None = None) -> Factors:
-        """strength = κ + n,  centre = n x̄ / (κ + n),  degrees = ν + n,  scatter = Ψ + S + κ n / (κ + n) x̄ x̄ᵀ."""
+        """From each component's weighted count n, mean x̄ and scatter S. The prior's `strength` is κ."""
         prior = self.prior
         strength, degrees = prior.strength + data.size, prior.degrees + data.size
         centre = (data.size / strength)[:, None] * data.mean
@@ -114,13 +119,14 @@ class NormalWishart(NamedTuple):
         """KL(q ‖ prior), with each mean's averaged over its precision."""
         prior, features, precision = self.prior, q.centre.shape[1], q.precision
         scatters = (precision * prior.scatter).sum(axis=(1, 2)) - prior.degrees * np.linalg.slogdet(prior.scatter)[1]
-        ratio, distance = prior.strength * q.blur / features, np.einsum("ka,kab,kb->k", q.centre, precision, q.centre)
+        ratio = prior.strength * q.mean_uncertainty / features
+        distance = np.einsum("ka,kab,kb->k", q.centre, precision, q.centre)
         means = features * (ratio - 1 - np.log(ratio)) + prior.strength * distance
         return float(_shared_divergence(q, prior.concentration, prior.degrees) + 0.5 * (scatters + means).sum())
 
     def draw(self, q: Factors, draws: int, rng: Generator) -> Mixture:
         weight, chol, normals = _shared_draws(q, draws, rng)
-        strength = q.centre.shape[1] / q.blur
+        strength = q.centre.shape[1] / q.mean_uncertainty
         return Mixture(weight, q.centre + (chol @ normals)[..., 0] / np.sqrt(strength)[:, None], chol)
 
 

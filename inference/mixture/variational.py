@@ -24,28 +24,29 @@ IMPUTATIONS = tuple(2 ** (iteration // 3) for iteration in range(42))
 
 def jensen_bound(x: np.ndarray, mixture: Mixture, responsibility: np.ndarray) -> float:
     """Σ r log(p(x, k) / r) ≤ log p(x) for any responsibilities r, with equality where they are the mixture's own."""
-    white, terms = np.empty(x.shape), np.empty(responsibility.shape)
-    for k, term in enumerate(terms):
-        log_joint(x, 0, mixture, k, white, term)
-    return float((responsibility * terms + entr(responsibility)).sum())
+    return float((responsibility * log_joint(x, mixture) + entr(responsibility)).sum())
 
 
 def update_responsibilities(x: np.ndarray, q: Factors, responsibility: np.ndarray) -> float:
-    """The best q(assignments) given q(parameters), r ∝ exp E[log p(x, k)]. Returns Σ log of the normalisers.
+    """The best q(assignments), in place: r ∝ ρ = exp E[log weight + log Normal(x; mean, cov)]. Returns Σ log Σ ρ.
 
-    That is EM's step on the typical mixture, with each weight marked down for what is unknown about its component.
-    A component with few points is marked down heavily and loses more, which is how it comes to be pruned.
+    That is the E step at the expected means and precisions, with each weight reduced for what is unknown about its
+    component. A component with few points is reduced most and so loses more, which is how it comes to be pruned.
     """
-    features = len(x)
-    log_weight = digamma(q.concentration) - digamma(q.concentration.sum()) - 0.5 * q.blur
-    log_weight += 0.5 * (digamma(halves(q.degrees, features)).sum(axis=-1) - features * np.log(q.degrees / 2))
+    d = len(x)
+    expected_log_weight = digamma(q.concentration) - digamma(q.concentration.sum())
+    log_det_gap = digamma(halves(q.degrees, d)).sum(axis=-1) - d * np.log(q.degrees / 2)  # E log |Λ| − log |E Λ|
+    log_weight = expected_log_weight + log_det_gap / 2 - q.mean_uncertainty / 2
     largest = log_weight.max()
     mixture = q.typical._replace(weight=np.exp(log_weight - largest))
     return float(expectation(x, mixture, responsibility) + x.shape[1] * largest)
 
 
 def cavi_steps(problem: Points, start: Mixture, tolerance: float) -> Iterator[tuple[float, Moments, Factors]]:
-    """Each bound on the log evidence, with its q and the moments behind it, until it gains under `tolerance` a row."""
+    """Update q(parameters) and q(assignments) by turns, until the bound L gains less than `tolerance` a row.
+
+    Yields L, which is below the log evidence and never falls, with q and the weighted moments that it came from.
+    """
     x, family, previous = np.ascontiguousarray(problem.points.T), family_of(problem), -np.inf
     responsibility, typical = responsibilities(x, start), start
     for _ in range(MOST_ITERATIONS):
@@ -65,16 +66,14 @@ def cavi(problem: Points, sampling: Sampling, scattered: bool = False) -> Estima
     else:
         starts = [best_start(problem, sampling.rng)]
 
-    def climb(start: Mixture) -> tuple[list[float], list[Moments], Factors]:
-        bounds, path = [], []
+    def climb(start: Mixture) -> list[tuple[float, Moments, Factors]]:
+        steps = []
         for step in cavi_steps(problem, start, 1e-12):
-            bound, data, q = step
-            bounds.append(bound)
-            path.append(data)
-            sampling.report(len(path) / MOST_ITERATIONS)
-        return bounds, path, q
+            steps.append(step)
+            sampling.report(len(steps) / MOST_ITERATIONS)
+        return steps
 
-    bounds, path, q = max(map(climb, starts), key=lambda each: each[0][-1])
+    bounds, path, (*_, q) = zip(*max(map(climb, starts), key=lambda steps: steps[-1][0]), strict=True)
     history = {
         f"path_{name}": np.array(part) for name, part in zip(Moments._fields, zip(*path, strict=True), strict=True)
     }
@@ -83,7 +82,7 @@ def cavi(problem: Points, sampling: Sampling, scattered: bool = False) -> Estima
 
 
 def monte_carlo_em_step(x: np.ndarray, mixture: Mixture, imputations: int, rng: Generator) -> tuple[float, Mixture]:
-    """The log likelihood, and the next mixture: the best for so many draws of every point's component, pooled."""
+    """The log likelihood, and the next mixture: the M step on M `imputations` of every point's component, pooled."""
     responsibility = np.empty((mixture.weight.size, x.shape[1]))
     log_likelihood = expectation(x, mixture, responsibility)
     shares = rng.multinomial(imputations, responsibility.T.clip(max=1)).T / imputations
@@ -93,10 +92,8 @@ def monte_carlo_em_step(x: np.ndarray, mixture: Mixture, imputations: int, rng: 
 def monte_carlo_em(problem: Points, sampling: Sampling) -> Estimate:
     """A noisy step can go downhill, so the draws double every third step (Wei and Tanner, 1990)."""
     x, objective = np.ascontiguousarray(problem.points.T), []
-    mixture = best_start(problem, sampling.rng)
-    mixture = mixture._replace(
-        mean=0.5 * mixture.mean, chol=np.tile(np.eye(len(x)), (problem.components, 1, 1))
-    )  # blurred
+    weight, mean, _ = best_start(problem, sampling.rng)
+    mixture = Mixture(weight, mean / 2, np.tile(np.eye(len(x)), (weight.size, 1, 1)))  # off the peak, to show a climb
     for imputations in IMPUTATIONS:
         log_likelihood, mixture = monte_carlo_em_step(x, mixture, imputations, sampling.rng)
         objective.append(log_likelihood)
