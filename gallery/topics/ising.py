@@ -16,8 +16,7 @@ from functools import partial
 
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice, make_lattice
-from bayes_gallery.inference.ising import methods as ising
-from bayes_gallery.inference.ising import moves as ising_moves
+from bayes_gallery.inference.ising import methods, moves
 from bayes_gallery.study import Fit
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import ising as judges
@@ -26,18 +25,41 @@ from bayes_gallery.topics.pages import ising as page
 MOST_RUN = 128
 PYMC_MIXES = 3.5  # the least temperature, over |coupling|, at which single flips cross between the modes often enough
 EXACT = Promise("exact", judges.judge_sampler)
-HEAT_BATH = Algorithm("Gibbs sampling", [ising_moves.heat_bath_rule, ising_moves.moves_for, ising_moves.sweep])
-WOLFF = Method(
-    ising.wolff,
-    "Wolff's clusters, with a heat-bath sweep in each step",
-    EXACT,
-    algorithm=Algorithm("Metropolis-Hastings", [ising_moves.flip_cluster, ising_moves.advance]),
+ENERGY_CHANGE = r"\Delta E = 2 s_i \left(J \sum_{j \text{ beside } i} s_j + h\right)"
+HEAT_BATH_RULE = ENERGY_CHANGE + r" \qquad P(\text{flip } s_i) = \frac{1}{1 + \exp(\Delta E / T)}"
+REVERSAL = r"P(\mathbf{s} \to -\mathbf{s}) = \frac{1}{1 + \exp(2 h \sum_i s_i / T)}"
+SWEEP = [moves.sweep, moves.moves_for]
+SINGLE_FLIPS = Algorithm("Gibbs sampling", [moves.heat_bath_rule, *SWEEP], [HEAT_BATH_RULE])
+GIBBS = Algorithm("Gibbs sampling", [moves.heat_bath_rule, *SWEEP, moves.reverse], [HEAT_BATH_RULE, REVERSAL])
+METROPOLIS = Algorithm(
+    "Metropolis-Hastings",
+    [moves.metropolis_rule, *SWEEP, moves.reverse],
+    [ENERGY_CHANGE + r" \qquad P(\text{flip } s_i) = 0.9 \min(1,\ e^{-\Delta E / T})", REVERSAL],
 )
+CLUSTERS = Algorithm(
+    "Metropolis-Hastings",
+    [moves.flip_cluster, moves.advance, *GIBBS.steps],
+    [
+        r"P(j \text{ joins } i) = 1 - e^{-2 |J| / T} \qquad \text{if } J s_i s_j > 0",
+        r"M = \sum_{i \text{ in the cluster}} s_i \qquad P(\text{flip it}) = \min(1,\ e^{-2 h M / T})",
+        *GIBBS.mathematics,
+    ],
+)
+MEAN_FIELD = Algorithm(
+    "Variational inference",
+    [methods.mean_field_spins, methods.mean_field],
+    [
+        r"q(\mathbf{s}) = \prod_i \frac{1 + m_i s_i}{2} \qquad F = \mathrm{E}_q[E(\mathbf{s}) + T \log q(\mathbf{s})]",
+        r"m_{\text{black}} \leftarrow \tanh\left(\frac{4 J m_{\text{white}} + h}{T}\right) \qquad"
+        r" m_{\text{white}} \leftarrow \tanh\left(\frac{4 J m_{\text{black}} + h}{T}\right)",
+    ],
+)
+WOLFF = Method(methods.wolff, "Wolff's clusters, with a heat-bath sweep in each step", EXACT, algorithm=CLUSTERS)
 STUCK = Method(
-    ising.single_flips,
+    methods.single_flips,
     "heat-bath sweeps alone, from every spin up",
     Promise("cautionary", judges.judge_stuck),
-    algorithm=HEAT_BATH,
+    algorithm=SINGLE_FLIPS,
 )
 
 
@@ -82,26 +104,20 @@ topic = Topic(
     mathematics=[
         r"E(\mathbf{s}) = -J \sum_{\langle i, j \rangle} s_i s_j - h \sum_i s_i \qquad s_i = \pm 1",
         r"p(\mathbf{s}) \propto \exp(-E(\mathbf{s}) / T) \qquad C = \mathrm{var}(E) / T^2",
+        r"J = \text{coupling} \qquad h = \text{field} \qquad T = \text{temperature}",
     ],
     load=load,
     model=from_models("ising"),
     closed_form=judges.enumerated_draws,
     methods={
         "wolff": WOLFF,
-        "gibbs": Method(ising.gibbs, "heat-bath Gibbs sampling, a spin at a time", EXACT, algorithm=HEAT_BATH),
-        "metropolis": Method(
-            ising.metropolis,
-            "Metropolis, a spin at a time",
-            EXACT,
-            algorithm=Algorithm(
-                "Metropolis-Hastings", [ising_moves.metropolis_rule, ising_moves.moves_for, ising_moves.sweep]
-            ),
-        ),
+        "gibbs": Method(methods.gibbs, "heat-bath Gibbs sampling, a spin at a time", EXACT, algorithm=GIBBS),
+        "metropolis": Method(methods.metropolis, "Metropolis, a spin at a time", EXACT, algorithm=METROPOLIS),
         "mean-field": Method(
-            ising.mean_field,
+            methods.mean_field,
             "independent spins, fitted variationally",
             Promise("approximate", judges.judge_mean_field),
-            algorithm=Algorithm("Variational inference", [ising.mean_field_spins]),
+            algorithm=MEAN_FIELD,
         ),
     },
     compared=lambda problem, values: {name: values[name] for name in ("energy", "magnetisation")},

@@ -37,7 +37,7 @@ def snapshots_for(problem: Lattice, draws: int) -> int:
 def sample(
     problem: Lattice, sampling: Sampling, rule: Rule, thin: int, clusters: bool = False, reverses: bool = True
 ) -> Estimate:
-    """Each chain starts at random and is cooled by stages, for a sudden quench would freeze stripes in.
+    """Each chain starts at random and is cooled by stages, because a sudden quench would freeze stripes in.
 
     With a negative coupling in a field, even that leaves walls between chequered domains, and the field rejects the
     clusters that would remove them. Order melts more easily than it forms, so there a chain starts in the ground
@@ -51,7 +51,7 @@ def sample(
     hot = problem.temperature if ordered else max(problem.temperature, 3 * abs(problem.coupling))
     schedule = [*np.geomspace(hot, problem.temperature, COOLING_STAGES), *[problem.temperature] * 2]
     lengths = np.diff(np.linspace(0, sampling.tune_or(240), len(schedule) + 1).astype(int))
-    tables = {temperature: moves_for(problem, temperature, rule, 0, reverses) for temperature in set(schedule)}
+    tables = {temperature: moves_for(problem, temperature, rule, reverses) for temperature in set(schedule)}
 
     def chain(rng: Generator) -> Values:
         spins = ground_state(problem) if ordered else rng.choice(np.array([-1, 1], np.int8), (problem.size,) * 2)
@@ -70,8 +70,11 @@ def sample(
         for part in np.array_split(kept, snapshots_for(problem, sampling.draws)):
             run(problem.temperature, part)
             snapshots.append(spins.copy())
-        updates = thin * problem.sites + kept[:, 2]
-        return problem.per_spin(kept[:, 0], kept[:, 1]) | {"updates": updates, "spins": np.stack(snapshots)}
+        bonds, total, clustered = kept.T
+        return problem.per_spin(bonds, total) | {
+            "updates": thin * problem.sites + clustered,
+            "spins": np.stack(snapshots),
+        }
 
     values = sampling.each_chain(chain)
     stats, details = {"updates": values.pop("updates")}, {"spins": values.pop("spins")}
@@ -105,9 +108,9 @@ def single_flips(problem: Lattice, sampling: Sampling) -> Estimate:
 
 @kernel
 def mean_field_spins(coupling: float, field: float) -> tuple[float, float]:
-    """The mean spin on the black and the white squares, by turns: each is tanh(4 · coupling · the other + field).
+    """The mean spin on the black and the white squares of a chessboard, updated by turns until they stop moving.
 
-    Both arguments are over the temperature. No update raises the variational free energy.
+    `coupling` is J / T and `field` is h / T. No update raises the variational free energy F.
     """
     black, white = 0.0, -1.0 if field < 0 else 1.0
     for _ in range(2_000_000):  # convergence is slow only at mean field's own transition

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from bayes_gallery.data.problems.lattice import Lattice
 from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.kernels.clusters import add_if, member, release
 from bayes_gallery.inference.kernels.spins import (
     CERTAIN,
     draw_chances,
@@ -41,24 +42,25 @@ class Moves(NamedTuple):
 
 
 def heat_bath_rule(change: np.ndarray) -> np.ndarray:
-    """Draw the spin from its conditional."""
+    """Draw the spin from its conditional: it flips with probability 1 / (1 + exp(change)), where change = ΔE / T."""
     return np.asarray(expit(-change))
 
 
 def metropolis_rule(change: np.ndarray) -> np.ndarray:
-    """Propose a flip nine times in ten. If every free flip were certain, a sweep in fixed order could cycle."""
+    """Propose a flip nine times in ten, and accept it with probability min(1, exp(−change)), where change = ΔE / T.
+
+    If every flip that costs nothing were certain, a sweep in fixed order could cycle.
+    """
     return np.asarray(0.9 * np.exp(-change.clip(min=0)))
 
 
-def moves_for(problem: Lattice, temperature: float, rule: Rule, clusters: int = 0, reverses: bool = True) -> Moves:
-    """Flipping s among neighbours that sum to n changes the energy by 2 s (coupling · n + field)."""
-    spin, around = np.ogrid[-1:2, -4:5]
-    flip = rule(2 * spin * (problem.coupling * around + problem.field) / temperature)
-    bond, sign = -math.expm1(-2 * abs(problem.coupling) / temperature), -1 if problem.coupling < 0 else 1
-    field = problem.field / temperature
-    return Moves(
-        np.rint(flip * CERTAIN).astype(np.int64).ravel(), round(bond * CERTAIN), sign, field, clusters, reverses
-    )
+def moves_for(problem: Lattice, temperature: float, rule: Rule, reverses: bool = True) -> Moves:
+    """The probabilities of the moves, worked out once for every spin and sum of neighbours, as shares of CERTAIN."""
+    spin, neighbour_sum = np.ogrid[-1:2, -4:5]
+    energy_change = 2 * spin * (problem.coupling * neighbour_sum + problem.field)
+    flip = np.rint(CERTAIN * rule(energy_change / temperature)).astype(np.int64)
+    bond = round(CERTAIN * -math.expm1(-2 * abs(problem.coupling) / temperature))
+    return Moves(flip.ravel(), bond, -1 if problem.coupling < 0 else 1, problem.field / temperature, 0, reverses)
 
 
 def neighbours_of(size: int) -> np.ndarray:
@@ -68,48 +70,42 @@ def neighbours_of(size: int) -> np.ndarray:
 
 @kernel
 def sweep(spins: np.ndarray, flip: np.ndarray, rng: Generator) -> None:
-    """Flip each spin, in place, with the probability that the table gives for its sign and its neighbours' sum.
+    """Visit each spin and flip it, in place, with the probability for its `case`: its sign and its neighbours' sum.
 
-    In each row the even columns go together, then the odd, and then the last alone if the size is odd. No two spins of
-    a group are neighbours, so all their cases can be found before any flips.
+    In each row the even columns go first, then the odd, and then the last alone if the size is odd. No two spins of a
+    group are neighbours, so all their cases can be found before any flips.
     """
-    size = len(spins)
-    chances, case = draw_chances(spins.size, rng), np.empty(size, np.uint8)
+    size, even = len(spins), len(spins) // 2 * 2
+    uniform, case = draw_chances(spins.size, rng), np.empty(size, np.uint8)
     for i in range(size):
-        for group in range(2 + size % 2):
-            find_cases(spins, i, case)
-            for pair in range(size // 2 if group < 2 else 1):
-                j = np.uint64(2 * pair + group if group < 2 else size - 1)
-                flip_if_below(spins, i, j, chances[np.uint64(i * size) + j], flip[case[j]])
+        for first, count in ((0, size // 2), (1, size // 2), (even, size - even)):
+            if count:
+                find_cases(spins, i, case)
+            for n in range(count):
+                j = np.uint64(first + 2 * n)
+                flip_if_below(spins, i, j, uniform[np.uint64(i * size) + j], flip[case[j]])
 
 
 @kernel
 def flip_cluster(spins: np.ndarray, neighbours: np.ndarray, moves: Moves, members: np.ndarray, rng: Generator) -> int:
-    """Wolff's move (1989), in place. Returns the size of the cluster.
+    """Wolff's move (1989), in place on the flattened lattice. Returns the size of the cluster.
 
-    From a random site, cross each satisfied bond with probability 1 − exp(−2 |coupling| / T). The chance of stopping
-    at this boundary cancels the change in the bonds' energy, so only the field is left to accept or reject the flip.
-    `spins` is flat. A member is marked by doubling its spin. `members` is scratch, one longer than `spins`.
+    From a random site, cross each satisfied bond with probability 1 − exp(−2 |J| / T). The chance of stopping at this
+    boundary cancels the change in the bonds' energy, so only the field is left to accept or reject the flip.
+    `members` is the queue of sites, one longer than `spins`. A member is marked, so that it cannot join again.
     """
-    stream, count, done = new_stream(rng), 1, 0
-    members[0] = int(rng.random() * spins.size)
-    spins[members[0]] *= 2
-    total = 0
-    while done < count:
-        site = members[np.uint64(done)]
-        spin = spins[site] >> 1
-        done, total = done + 1, total + spin
+    stream, visited, total = new_stream(rng), 0, 0
+    size = add_if(True, int(rng.random() * spins.size), spins, members, 0)
+    while visited < size:
+        site, spin = member(spins, members, visited)
+        visited, total = visited + 1, total + spin
         for side in range(4):
             other = neighbours[site, side]
-            stream, chance = next_chance(stream)
-            joins = (spins[other] == moves.sign * spin) & (chance < moves.bond)
-            spins[other] <<= joins  # if it joins, it is marked and queued; a branch would be mispredicted
-            members[np.uint64(count)] = other
-            count += joins
-    direction = -1 if accept(-2 * moves.field * total, rng) else 1
-    for site in members[:count]:
-        spins[site] = direction * (spins[site] >> 1)
-    return count
+            stream, uniform = next_chance(stream)
+            is_satisfied = spins[other] == moves.sign * spin
+            size = add_if(is_satisfied & (uniform < moves.bond), other, spins, members, size)
+    release(spins, members, size, flip=accept(-2 * moves.field * total, rng))
+    return size
 
 
 @kernel
@@ -124,7 +120,10 @@ def reverse(spins: np.ndarray, field: float, rng: Generator) -> None:
 def advance(
     square: np.ndarray, neighbours: np.ndarray, moves: Moves, thin: int, rng: Generator, kept: np.ndarray
 ) -> None:
-    """Fill each row of `kept`, after `thin` steps, with the bonds, the total, and the spins that clusters took in."""
+    """A step is a sweep and then a fixed number of clusters. After `thin` steps, a reversal is offered.
+
+    Each row of `kept` then gets Σ s s' over the bonds, Σ s, and the number of spins that the clusters took in.
+    """
     spins, members = square.reshape(-1), np.empty(square.size + 1, np.uint32)
     for draw in range(len(kept)):
         bonds = total = clustered = 0
