@@ -81,22 +81,28 @@ def bounds_gradient(encoder: Layers, decoder: Layers, images: np.ndarray, noise:
     return np.asarray(np.concatenate([*by_encoder, *by_decoder], axis=None) / len(images))
 
 
-def train(problem: Images, sampling: Sampling) -> Estimate:
-    """Adam (Kingma and Ba, 2015) on shuffled minibatches, at a rate that falls to zero. Scored on unseen images."""
-    rng, images = sampling.rng, problem.training
-    weight = first_weights(problem, rng)
-    encoder, decoder = unpack(problem, weight)
-    momentum, power, step = np.zeros(weight.size), np.zeros(weight.size), 0
+def adam(problem: Images, weight: np.ndarray, sampling: Sampling) -> None:
+    """Adam (Kingma and Ba, 2015) on shuffled minibatches, at a rate that falls to zero. It is in place."""
+    rng, images, (encoder, decoder) = sampling.rng, problem.training, unpack(problem, weight)
+    average, square_average, t = np.zeros(weight.size), np.zeros(weight.size), 0
     for epoch in range(problem.epochs):
+        rate = RATE * (1 - epoch / problem.epochs)
         for rows in np.array_split(rng.permutation(len(images)), max(1, len(images) // BATCH)):
-            gradient = bounds_gradient(encoder, decoder, images[rows], rng.standard_normal((rows.size, problem.latent)))
-            step += 1
-            momentum += 0.1 * (gradient - momentum)
-            power += 0.001 * (gradient**2 - power)
-            rate = RATE * (1 - epoch / problem.epochs) * np.sqrt(1 - 0.999**step) / (1 - 0.9**step)
-            weight += rate * momentum / (np.sqrt(power) + 1e-8)
+            noise = rng.standard_normal((rows.size, problem.latent))
+            gradient, t = bounds_gradient(encoder, decoder, images[rows], noise), t + 1
+            average += 0.1 * (gradient - average)
+            square_average += 0.001 * (gradient**2 - square_average)
+            unbias = np.sqrt(1 - 0.999**t) / (1 - 0.9**t)  # because both averages start at zero
+            weight += rate * unbias * average / (np.sqrt(square_average) + 1e-8)
         sampling.report((epoch + 1) / problem.epochs)
 
+
+def train(problem: Images, sampling: Sampling) -> Estimate:
+    """It is scored on unseen images."""
+    rng = sampling.rng
+    weight = first_weights(problem, rng)
+    adam(problem, weight, sampling)
+    encoder, decoder = unpack(problem, weight)
     scorings = range(max(LEAST_SCORINGS, sampling.draws // DRAWS_PER_SCORING))
     noises = (rng.standard_normal((len(problem.held_out), problem.latent)) for _ in scorings)
     scores = np.array([bounds(encoder, decoder, problem.held_out, noise).mean() for noise in noises])

@@ -57,18 +57,18 @@ def quantile(problem: TwoHumps, uniforms: np.ndarray) -> np.ndarray:
     return np.asarray(problem.reach * (2 * (cell + share) / CELLS - 1))
 
 
-def _uniforms(sampling: Sampling) -> np.ndarray:
+def draw_uniforms(sampling: Sampling) -> np.ndarray:
     return np.stack([rng.random(sampling.draws) for rng in sampling.rngs])
 
 
 def inverse_cdf(problem: TwoHumps, sampling: Sampling) -> Estimate:
-    return Estimate({"x": quantile(problem, _uniforms(sampling))})
+    return Estimate({"x": quantile(problem, draw_uniforms(sampling))})
 
 
 def discrete(problem: TwoHumps, sampling: Sampling) -> Estimate:
     """Draw from evenly spaced points, each in proportion to the density there."""
     points = midpoints(problem, POINTS)
-    chosen, _ = invert(density(problem, points), _uniforms(sampling))
+    chosen, _ = invert(density(problem, points), draw_uniforms(sampling))
     return Estimate({"point": points[chosen]}, details={"points": points})
 
 

@@ -15,7 +15,8 @@ from scipy.special import expit
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.network import Network
-from bayes_gallery.inference.compiled import kernel, vector_kernel
+from bayes_gallery.inference.compiled import in_place_kernel, kernel
+from bayes_gallery.inference.kernels.vectors import add_scaled, dot
 from bayes_gallery.inference.numerics import exp
 from bayes_gallery.inference.regression import logistic
 from bayes_gallery.inference.regression.logistic import BERNOULLI
@@ -33,51 +34,58 @@ class Data(NamedTuple):
     prior_precision: np.ndarray
 
 
-@vector_kernel
-def forward(weight: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The hidden units h = tanh(W x), shaped (unit, row), and the output's activation a = b + v · h."""
-    inputs, rows = columns.shape
+@kernel
+def layers(weight: np.ndarray, inputs: int) -> tuple[np.ndarray, np.ndarray]:
+    """Views of one vector: W, shaped (unit, input), and then the output's bias b and weights v."""
     hidden = weight.size // (inputs + 1)
-    output = weight[inputs * hidden :]
-    units, activation = np.zeros((hidden, rows)), np.full(rows, output[0])
-    for j in range(hidden):
-        h, v = units[j], output[1 + j]
-        for k in range(inputs):
-            x, w = columns[k], weight[inputs * j + k]
-            for i in range(rows):
-                h[i] += w * x[i]
-        for i in range(rows):
-            h[i] = 1.0 - 2.0 / (1.0 + exp(2.0 * h[i]))  # tanh, in a form that vectorises
-            activation[i] += v * h[i]
-    return units, activation
+    return weight[: hidden * inputs].reshape(hidden, inputs), weight[hidden * inputs :]
 
 
-@vector_kernel
-def backpropagate(weight: np.ndarray, columns: np.ndarray, units: np.ndarray, error: np.ndarray) -> np.ndarray:
-    """The chain rule, from each row's error e = ∂/∂a:  ∂/∂b = Σ e,  ∂/∂v = Σ e h,  ∂/∂W = Σ e v (1 − h²) x."""
-    (inputs, rows), hidden = columns.shape, len(units)
-    gradient, bias = np.empty(weight.size), inputs * hidden
-    gradient[bias] = error.sum()
-    for j in range(hidden):
-        h, total = units[j], 0.0
-        for i in range(rows):
-            total += error[i] * h[i]
-        gradient[bias + 1 + j] = total
-        for k in range(inputs):
-            x, total = columns[k], 0.0
-            for i in range(rows):
-                total += error[i] * (1.0 - h[i] * h[i]) * x[i]
-            gradient[inputs * j + k] = weight[bias + 1 + j] * total
-    return gradient
+@kernel
+def tanh(a: float) -> float:
+    """In a form that the compiler can vectorise."""
+    return 1.0 - 2.0 / (1.0 + exp(2.0 * a))
+
+
+@in_place_kernel
+def forward(w: np.ndarray, output: np.ndarray, x: np.ndarray, h: np.ndarray, activation: np.ndarray) -> None:
+    """Fill the hidden units h = tanh(W x), and the output's activation a = b + v · h. Unit j, input k and row i."""
+    b, v = output[0], output[1:]
+    h[:], activation[:] = 0.0, b
+    for j in range(len(w)):
+        for k in range(len(x)):
+            add_scaled(h[j], w[j, k], x[k])
+        for i in range(activation.size):
+            h[j, i] = tanh(h[j, i])
+        add_scaled(activation, v[j], h[j])
+
+
+@in_place_kernel
+def backpropagate(
+    v: np.ndarray, x: np.ndarray, h: np.ndarray, error: np.ndarray, by_w: np.ndarray, by_output: np.ndarray
+) -> None:
+    """The chain rule, from each row's error e = ∂/∂a:  ∂/∂b = Σ e,  ∂/∂v = Σ e h,  ∂/∂W = Σ e v (1 − h²) x.
+
+    It fills `by_w` and `by_output`, and leaves each hidden unit's own error in place of h.
+    """
+    by_output[0] = error.sum()
+    for j in range(len(h)):
+        by_output[1 + j] = dot(error, h[j])
+        for i in range(error.size):
+            h[j, i] = error[i] * v[j] * (1.0 - h[j, i] ** 2)
+        for k in range(len(x)):
+            by_w[j, k] = dot(h[j], x[k])
 
 
 @kernel
 def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
-    """Σ t a − log(1 + eᵃ) − ½ Σ α w², whose slope in each activation a is the error t − y."""
-    units, activation = forward(weight, data.columns)
-    error = activation.copy()
-    logp = logistic.log_likelihood(data.outcome, error)  # which leaves t − y in place of each a
-    gradient = backpropagate(weight, data.columns, units, error)
+    """Σ t a − log(1 + eᵃ) − ½ Σ α w², whose slope in each activation a is the error t − y. t is the `outcome`."""
+    x, gradient = data.columns, np.empty(weight.size)
+    (w, output), (by_w, by_output) = layers(weight, len(x)), layers(gradient, len(x))
+    h, activation = np.empty((len(w), x.shape[1])), np.empty(x.shape[1])
+    forward(w, output, x, h, activation)
+    logp = logistic.log_likelihood(data.outcome, activation)  # which leaves t − y in place of each a
+    backpropagate(output[1:], x, h, activation, by_w, by_output)
     for j in range(weight.size):
         logp -= 0.5 * data.prior_precision[j] * weight[j] ** 2
         gradient[j] -= data.prior_precision[j] * weight[j]
@@ -88,9 +96,8 @@ def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
 def activations(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
     each = np.empty((len(weights), columns.shape[1]))
     for draw in range(len(weights)):
-        activation = forward(weights[draw], columns)[1]
-        for i in range(activation.size):
-            each[draw, i] = activation[i]
+        w, output = layers(weights[draw], len(columns))
+        forward(w, output, columns, np.empty((len(w), columns.shape[1])), each[draw])
     return each
 
 

@@ -111,10 +111,8 @@ def draw_precision(distance: float, shape: float, scale: float, rng: Generator) 
 @kernel
 def draw_sigmas(distances: np.ndarray, on_sd: bool, shape: float, scale: float, rng: Generator) -> np.ndarray:
     sigma = np.empty(distances.size)
-    for i, distance in enumerate(distances):
-        sigma[i] = (
-            draw_sd(distance, shape, scale, rng) if on_sd else draw_precision(distance, shape, scale, rng) ** -0.5
-        )
+    for n, d in enumerate(distances):
+        sigma[n] = draw_sd(d, shape, scale, rng) if on_sd else draw_precision(d, shape, scale, rng) ** -0.5
     return sigma
 
 
@@ -133,18 +131,24 @@ def quadrature(problem: Measurements, sampling: Sampling) -> Estimate:
 
 
 @kernel
+def gibbs_sweep(
+    readings: np.ndarray, shape: float, scale: float, mean: float, precision: np.ndarray, rng: Generator
+) -> float:
+    """Draw each precision, in place, given the mean; and return a mean drawn given them."""
+    for n in range(readings.size):
+        precision[n] = draw_precision(readings[n] - mean, shape, scale, rng)
+    centre, sd = mean_conditional(readings, precision)
+    return centre + sd * rng.standard_normal()
+
+
+@kernel
 def gibbs_sweeps(
     readings: np.ndarray, shape: float, scale: float, mean: float, thin: int, rng: Generator, kept: np.ndarray
 ) -> float:
     """Fill each row of `kept` with the mean and then the precisions, after `thin` sweeps. Returns the last mean."""
     for row in kept:
-        precision = row[1:]
         for _ in range(thin):
-            for i in range(readings.size):
-                precision[i] = draw_precision(readings[i] - mean, shape, scale, rng)
-            centre, sd = mean_conditional(readings, precision)
-            mean = centre + sd * rng.standard_normal()
-        row[0] = mean
+            row[0] = mean = gibbs_sweep(readings, shape, scale, mean, row[1:], rng)
     return mean
 
 

@@ -50,8 +50,8 @@ def python_target(
     """A Target for a plain Python function that returns a log density, or a log density and its gradient.
 
     The compiled samplers call back into the interpreter, so there is one NUTS and not a second for NumPy. Chains must
-    take turns, for they share the two arrays. An exception cannot cross compiled code: it counts as a rejection
-    there, and `check` raises it afterwards.
+    take turns, because they share the two arrays. An exception cannot cross compiled code: it counts as a
+    rejection there, and `check` raises it afterwards.
     """
     position, gradient = np.zeros(size), np.zeros(size)
     errors: list[BaseException] = []

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from bayes_gallery.data.problems.variational import Batched, Gaussian, Growing
 from bayes_gallery.inference.approximations.mean_field import MeanField, coordinate_ascent
-from bayes_gallery.inference.approximations.stochastic import iterates, settle
+from bayes_gallery.inference.approximations.stochastic import iterates, polyak_average
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.regression import glm
 from bayes_gallery.inference.regression.logistic import BERNOULLI
@@ -31,7 +31,10 @@ class Rows(NamedTuple):
 def minibatch_gradients(
     first: np.ndarray, second: np.ndarray, rows: Rows, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A random share of the rows, with the same share of the prior, has on average that share of the gradient."""
+    """∇ log p at two positions, from one minibatch that is drawn with replacement.
+
+    A random share of the rows, with the same share of the prior, has on average that share of the gradient.
+    """
     data, (total, terms) = rows.whole, rows.design.shape
     share = min(rows.batch / total, 1.0)
     if share < 1.0:
@@ -41,9 +44,8 @@ def minibatch_gradients(
             offset[i], outcome[i] = data.offset[row], data.outcome[row]
             for j in range(terms):
                 columns[j, i] = rows.design[row, j]
-        prior = Prior(
-            data.prior.mean, share * data.prior.precision, data.prior.edges, data.prior.degrees
-        )  # it has no pools
+        mean, precision = data.prior.mean, share * data.prior.precision  # this prior is normal
+        prior = Prior(mean, precision, data.prior.edges, data.prior.degrees)
         data = glm.Data(columns, offset, outcome, prior, data.log_likelihood)
     return glm.log_density(first, data)[1] / share, glm.log_density(second, data)[1] / share
 
@@ -59,7 +61,7 @@ def cautious_start(problem: Batched) -> MeanField:
 
 
 def as_estimate(path: MeanField, sampling: Sampling) -> Estimate:
-    q, details = settle(path)
+    q, details = polyak_average(path)
     return Estimate({"weight": q.draw(sampling)}, details=details)
 
 
@@ -104,12 +106,12 @@ def race(problem: Growing, sampling: Sampling) -> Estimate:
         posterior, rows, start = glm.Posterior(BERNOULLI, part), rows_of(part), cautious_start(part)
         mode, whiten = posterior.laplace.mode, np.linalg.inv(posterior.laplace.scale)
         next(_ascent_progress(rows._replace(batch=1), start, sampling.rng))  # so that compiling is not timed
-        entrants = (
+        all_runs = (
             [_ascent_progress(rows, start, sampling.rng) for _ in range(REPEATS)],
             [_ascent_progress(rows._replace(batch=size), start, sampling.rng)],
             [_newton_progress(posterior)],
         )
-        for racer, runs in enumerate(entrants):
+        for method, runs in enumerate(all_runs):
             finishes = []
             for run in runs:
                 began = time.thread_time()
@@ -119,5 +121,5 @@ def race(problem: Growing, sampling: Sampling) -> Estimate:
                         break
                 finishes.append((count, time.thread_time() - began, weight))
             median = sorted(finishes, key=lambda finish: finish[0])[len(finishes) // 2]
-            read[racer, at], seconds[racer, at], weights[racer, at] = median
+            read[method, at], seconds[method, at], weights[method, at] = median
     return Estimate.point({"weight": weights, "rows_read": read}, seconds=seconds)

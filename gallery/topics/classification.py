@@ -30,6 +30,7 @@ from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.new_rows import read_new
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.engine.saved_fits import arranged, values_of
+from bayes_gallery.inference.mixture.e_step import expectation
 from bayes_gallery.inference.regression import classification, smoothing
 from bayes_gallery.report.estimates import scalar_summary
 from bayes_gallery.topic import Method, Promise, Topic, affordable_length, from_models
@@ -100,6 +101,27 @@ def too_large(problem: Labelled) -> str:
 
 
 BAYES_RULE = Promise("known", judges.judge_discriminant)
+POOLED = [
+    r"\pi_k = \frac{n_k}{N} \qquad \mu_k = \frac{1}{n_k} \sum_{y_i = k} \mathbf{x}_i \qquad"
+    r" S_k = \sum_{y_i = k} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top",
+    r"\Sigma = \frac{\sum_k S_k + I}{N + 1}",
+]
+BY_BAYES_RULE = r"p(y = k \mid \mathbf{x}) \propto \pi_k\, \mathrm{Normal}(\mathbf{x};\ \mu_k,\ \Sigma_k)"
+NAMES = r"\pi = \text{share} \qquad \mu = \text{mean} \qquad \Sigma = \text{cov}"
+LINEAR = Algorithm(
+    "Closed forms and exact draws",
+    [classification.discriminant, expectation],
+    [*POOLED, r"\Sigma_k = \Sigma", BY_BAYES_RULE, NAMES],
+)
+QUADRATIC = LINEAR._replace(mathematics=[*POOLED, r"\Sigma_k = \frac{S_k + d\, \Sigma}{n_k + d}", BY_BAYES_RULE, NAMES])
+NEIGHBOURS = Algorithm(
+    "Smoothers and predictors",
+    [smoothing.nearest, classification.vote_shares, classification.neighbours],
+    [
+        r"v_k = \text{the rows of class } k \qquad \text{among the } m \text{ nearest to } \mathbf{x}",
+        r"p(y = k \mid \mathbf{x}) = \frac{v_k + 0.1 / K}{\sum_l v_l + 0.1} \qquad m = \text{neighbours}",
+    ],
+)
 
 METHODS = {
     "nuts": Method(classification.sample, "logistic regression, by NUTS", algorithm=algorithms.NUTS),
@@ -116,19 +138,19 @@ METHODS = {
         partial(classification.discriminant, shared=True),
         "linear discriminant analysis",
         BAYES_RULE,
-        algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
+        algorithm=LINEAR,
     ),
     "quadratic-discriminant": Method(
         partial(classification.discriminant, shared=False),
         "quadratic discriminant analysis",
         BAYES_RULE,
-        algorithm=Algorithm("Closed forms and exact draws", [classification.discriminant]),
+        algorithm=QUADRATIC,
     ),
     "neighbours": Method(
         classification.neighbours,
         "k nearest neighbours",
         Promise("known", judges.judge_neighbours),
-        algorithm=Algorithm("Smoothers and predictors", [classification.neighbours, smoothing.nearest]),
+        algorithm=NEIGHBOURS,
     ),
 }
 topic = Topic(
@@ -139,9 +161,9 @@ topic = Topic(
     story=__doc__,
     mathematics=[
         r"p(y_i = k \mid \mathbf{x}_i) \propto \exp(\mathbf{x}_i^\top \mathbf{w}_k) \qquad"
-        r" \mathbf{w} \sim \mathrm{StudentT}_{\nu}(0,\ S)",
-        r"\text{discriminants:} \quad p(y_i = k \mid \mathbf{x}_i) \propto"
-        r" \pi_k\, \mathrm{Normal}(\mathbf{x}_i;\ \mu_k,\ \Sigma_k)",
+        r" \mathbf{w} \sim \mathrm{StudentT}_{\nu}(0,\ S)\ \text{by default}",
+        r"\mathbf{w} = \text{weight} \qquad \text{row } i \text{ of } N \qquad d \text{ features} \qquad"
+        r" \text{class } k \text{ of } K \text{, with } n_k \text{ rows}",
     ],
     load=load,
     model=from_models("classification"),

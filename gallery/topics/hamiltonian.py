@@ -28,13 +28,27 @@ from bayes_gallery.topics.pages import hamiltonian as page
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import CREDIT
 
-ADLER = Algorithm("Gibbs sampling", [hamiltonian.overrelaxation_step, hamiltonian.conditional])
+CONDITIONAL = r"\mu_i = x_i - \frac{(A \mathbf{x})_i}{A_{ii}} \qquad \sigma_i = \frac{1}{\sqrt{A_{ii}}}"
+ADLER = Algorithm(
+    "Gibbs sampling",
+    [hamiltonian.overrelaxation_step, hamiltonian.conditional],
+    [
+        CONDITIONAL + r" \qquad z \sim \mathrm{Normal}(0,\ \mathrm{sd} = 1)",
+        r"x_i \leftarrow \mu_i + \alpha\, (x_i - \mu_i) + \sqrt{1 - \alpha^2}\, \sigma_i z",
+    ],
+)
+GIBBS = ADLER._replace(
+    mathematics=[
+        CONDITIONAL,
+        r"x_i \sim \mathrm{Normal}(\mu_i,\ \mathrm{sd} = \sigma_i) \qquad \text{which is } \alpha = 0",
+    ]
+)
 FIXED_LENGTH = algorithms.HMC._replace(steps=[hamiltonian.fixed_length_step, hamiltonian_move, leapfrog])
 ABOUT = {
     "hmc": ("Hamiltonian Monte Carlo, for a random time", algorithms.HMC),
     "nuts": ("multinomial NUTS", algorithms.NUTS),
     "overrelaxation": ("Adler's overrelaxation", ADLER),
-    "gibbs": ("Gibbs sampling", ADLER),
+    "gibbs": ("Gibbs sampling", GIBBS),
     "langevin": ("the Metropolis-adjusted Langevin method", algorithms.LANGEVIN),
     "metropolis": ("random-walk Metropolis", algorithms.METROPOLIS),
 }
@@ -70,16 +84,10 @@ topic = Topic(
     order=13,
     story=__doc__,
     mathematics=[
-        (
-            r"\mathbf{x} \sim \mathrm{Normal}(\mathbf{0},\ \mathbf{A}^{-1}) \qquad H = \frac{1}{2} \mathbf{x}^\top"
-            r" \mathbf{A} \mathbf{x} + \frac{1}{2} \mathbf{p}^\top \mathbf{p}"
-        ),
-        (
-            r"\frac{d\mathbf{x}}{dt} = \mathbf{p} \qquad \frac{d\mathbf{p}}{dt} = -\mathbf{A} \mathbf{x} \qquad"
-            r" P(\text{accept}) ="
-            r" \min(1,\ e^{-\Delta H})"
-        ),
-        r"x_i^{\prime} \sim \mathrm{Normal}(\mu_i + \alpha\, (x_i - \mu_i),\ (1 - \alpha^2)\, \sigma_i^2)",
+        r"\mathbf{x} \sim \mathrm{Normal}(\mathbf{0},\ \mathrm{cov} = A^{-1}) \qquad"
+        r" H = \frac{1}{2} \mathbf{x}^\top A \mathbf{x} + \frac{1}{2} \mathbf{p}^\top \mathbf{p}",
+        r"\frac{d\mathbf{x}}{dt} = \mathbf{p} \qquad \frac{d\mathbf{p}}{dt} = -A \mathbf{x}",
+        r"\mathbf{x} = \text{position} \qquad \mathbf{p} = \text{momentum} \qquad A = \text{precision}",
     ],
     load=load,
     model=from_models("hamiltonian"),

@@ -15,7 +15,7 @@ from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.problems.toy_densities import Ball, TwoHumps
 from bayes_gallery.inference import monte_carlo
-from bayes_gallery.inference.samplers import importance, rejection
+from bayes_gallery.inference.samplers import importance, proposals, rejection
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import monte_carlo as judges
 from bayes_gallery.topics.pages import monte_carlo as page
@@ -34,7 +34,37 @@ def many_dimensions() -> Ball:
     return Ball(dimension=100, width=1.5, question="On a Gaussian in 100 dimensions, from one 1.5 times as wide")
 
 
-IMPORTANCE = Algorithm("Rejection and importance sampling", [importance.importance, importance.pareto_k])
+UNIFORM = r"u \sim \mathrm{Uniform}(0,\ 1)"
+INVERSE_CDF = Algorithm(
+    "Closed forms and exact draws",
+    [monte_carlo.inverse_cdf, monte_carlo.draw_uniforms, monte_carlo.quantile, monte_carlo.invert],
+    [UNIFORM + r" \qquad F(x) = \int_{-\infty}^{x} p(t)\, dt \qquad x = F^{-1}(u)"],
+)
+DISCRETE = Algorithm(
+    "Closed forms and exact draws",
+    [monte_carlo.discrete, monte_carlo.draw_uniforms, monte_carlo.invert],
+    [
+        r"p_i = \frac{p^{*}(x_i)}{\sum_j p^{*}(x_j)} \qquad " + UNIFORM,
+        r"\text{the first } x_i \text{ with } \sum_{j \le i} p_j > u",
+    ],
+)
+REJECTION = Algorithm(
+    "Rejection and importance sampling",
+    [rejection.throw, proposals.Uniform.draw, monte_carlo.envelope],
+    [
+        r"c\, q(x) \ge p^{*}(x) \text{ everywhere} \qquad x \sim q \qquad " + UNIFORM,
+        r"\text{accept } x \text{ if } u < \frac{p^{*}(x)}{c\, q(x)}",
+    ],
+)
+IMPORTANCE = Algorithm(
+    "Rejection and importance sampling",
+    [importance.importance, proposals.Gaussian.draw, monte_carlo.estimates, importance.pareto_k],
+    [
+        r"x_r \sim q = \mathrm{Normal}(0,\ \mathrm{sd} = \text{width}) \qquad w_r = \frac{p^{*}(x_r)}{q(x_r)}",
+        r"\hat{Z} = \frac{1}{N} \sum_r w_r \qquad \hat{f} = \frac{\sum_r w_r\, f(x_r)}{\sum_r w_r} \qquad"
+        r" \text{effective draws} = \frac{(\sum_r w_r)^2}{\sum_r w_r^2}",
+    ],
+)
 topic = Topic(
     name="monte-carlo",
     title="Rejection and importance sampling",
@@ -43,23 +73,20 @@ topic = Topic(
     story=__doc__,
     mathematics=[
         r"p(x) = p^{*}(x) / Z \qquad p^{*}(x) = \exp(0.4\, (x - 0.4)^2 - 0.08\, x^4)",
-        r"x_r \sim q \qquad w_r = \frac{p^{*}(x_r)}{q(x_r)} \qquad P(\text{accept } x_r) = \frac{w_r}{c}",
-        r"\hat{Z} = \frac{1}{N} \sum_r w_r \qquad \hat{f} = \frac{\sum_r w_r\, f(x_r)}{\sum_r w_r}",
+        r"\mathrm{E}[f] = \int p(x)\, f(x)\, dx \qquad Z = \text{normaliser}",
     ],
     load=load,
     model=from_models("monte_carlo"),
     closed_form=toy_answers.two_humps_draws,
     methods={
         "inverse-cdf": Method(
-            monte_carlo.inverse_cdf,
-            "the inverse of the tabulated distribution function",
-            algorithm=Algorithm("Closed forms and exact draws", [monte_carlo.quantile, monte_carlo.invert]),
+            monte_carlo.inverse_cdf, "the inverse of the tabulated distribution function", algorithm=INVERSE_CDF
         ),
         "rejection": Method(
             monte_carlo.by_rejection,
             "rejection from a tight uniform envelope",
             Promise("exact", judges.judge_rejection),
-            algorithm=Algorithm("Rejection and importance sampling", [rejection.throw]),
+            algorithm=REJECTION,
         ),
         "importance": Method(
             monte_carlo.by_importance,
@@ -77,7 +104,7 @@ topic = Topic(
             monte_carlo.discrete,
             f"discrete sampling of {monte_carlo.POINTS} evenly spaced points",
             Promise("known", judges.judge_discrete),
-            algorithm=Algorithm("Closed forms and exact draws", [monte_carlo.discrete]),
+            algorithm=DISCRETE,
         ),
     },
     steps=[monte_carlo.log_density],

@@ -75,6 +75,20 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame(table, index=recipe["classes"])
 
 
+DIRICHLET = Algorithm(
+    "Closed forms and exact draws",
+    [tallies.dirichlet],
+    [r"\theta_c \mid n \sim \mathrm{Dirichlet}(\alpha + n_c) \qquad \text{merged categories add their } \alpha"],
+)
+COUNTS = Algorithm(
+    "Closed forms and exact draws",
+    [naive_bayes.fit_counts, naive_bayes.from_totals],
+    [
+        r"\hat\theta_{cw} = \frac{n_{cw} + \alpha}{\sum_v n_{cv} + V \alpha} \qquad"
+        r" \pi_c = \text{the share of messages in } c",
+        r"p(c \mid \text{message}) \propto \pi_c \prod_{w \in \text{message}} \hat\theta_{cw}",
+    ],
+)
 topic = Topic(
     name="naive-bayes",
     title="Naive Bayes",
@@ -82,26 +96,20 @@ topic = Topic(
     order=23,
     story=__doc__,
     mathematics=[
-        (
-            r"\theta_c \sim \mathrm{Dirichlet}(\alpha) \qquad \text{word} \mid \text{class}\ c \sim"
-            r" \mathrm{Categorical}(\theta_c)"
-        ),
-        r"\hat\theta_{cw} = \frac{n_{cw} + \alpha}{n_c + V \alpha} \qquad"
-        r" p(c \mid \text{message}) \propto \pi_c \prod_{w \in \text{message}} \hat\theta_{cw}",
+        r"\theta_c \sim \mathrm{Dirichlet}(\alpha) \qquad"
+        r" \text{word} \mid \text{class } c \sim \mathrm{Categorical}(\theta_c)",
+        r"\theta = \text{probability} \qquad \alpha = \text{smoothing} \qquad V = \text{distinct words} \qquad"
+        r" n_{cw} = \text{uses of word } w \text{ in class } c",
     ],
     load=load,
     model=from_models("tallies"),
     methods={
-        "dirichlet": Method(
-            tallies.dirichlet,
-            "independent draws from the Dirichlet posterior",
-            algorithm=Algorithm("Closed forms and exact draws", [tallies.dirichlet]),
-        ),
+        "dirichlet": Method(tallies.dirichlet, "independent draws from the Dirichlet posterior", algorithm=DIRICHLET),
         "counts": Method(
             naive_bayes.posterior_mean,
             "the posterior mean, by counting",
             Promise("known", judges.judge_counts),
-            algorithm=Algorithm("Closed forms and exact draws", [naive_bayes.add_up, naive_bayes.from_totals]),
+            algorithm=COUNTS,
         ),
     },
     steps=[naive_bayes.probabilities],

@@ -44,6 +44,15 @@ def summary(fit: xr.DataTree) -> pd.DataFrame:
     return scalar_summary(fit, None if fit.posterior.sizes["connection"] == 3 else len(PROBES))
 
 
+TRAINING = Algorithm(
+    "Optimisation",
+    [neural_network.best_fit],
+    [
+        r"G = -\sum_i \log P(t_i \mid y_i) \qquad"
+        r" E = \frac{1}{2} \sum_{jk} w_{jk}^2 + \frac{1}{8} \left(b^2 + \sum_j v_j^2\right)",
+        r"\text{minimise } G + \alpha E \text{ by L-BFGS} \qquad \frac{\partial G}{\partial a_i} = y_i - t_i",
+    ],
+)
 topic = Topic(
     name="neural-network",
     title="A neuron and a neural network",
@@ -51,12 +60,12 @@ topic = Topic(
     order=17,
     story=__doc__,
     mathematics=[
-        (
-            r"h_j = \tanh(\mathbf{w}_j^\top \mathbf{x}) \qquad y = \frac{1}{1 + \exp(-b - \mathbf{v}^\top \mathbf{h})}"
-            r" \qquad t \sim \mathrm{Bernoulli}(y)"
-        ),
-        r"w_{jk} \sim \mathrm{Normal}(0,\ 1/\alpha) \qquad b,\ v_j \sim \mathrm{Normal}(0,\ 4/\alpha)",
-        r"P(t = 1 \mid \mathbf{x}, D) = \int y(\mathbf{x}; \theta)\, p(\theta \mid D)\, d\theta",
+        r"h_j = \tanh(\mathbf{w}_j^\top \mathbf{x}) \qquad a = b + \mathbf{v}^\top \mathbf{h} \qquad"
+        r" y = \frac{1}{1 + e^{-a}} \qquad t \sim \mathrm{Bernoulli}(y)",
+        r"w_{jk} \sim \mathrm{Normal}(0,\ \mathrm{sd} = 1 / \sqrt{\alpha}) \qquad"
+        r" b,\ v_j \sim \mathrm{Normal}(0,\ \mathrm{sd} = 2 / \sqrt{\alpha})",
+        r"P(t = 1 \mid \mathbf{x}, \text{data}) = \mathrm{E}[y(\mathbf{x}; \theta) \mid \text{data}]",
+        r"\theta = (w, b, v) = \text{weight} \qquad \alpha = \text{decay} \qquad y = \text{probability}",
     ],
     load=load,
     model=from_models("neural_network"),
@@ -66,12 +75,7 @@ topic = Topic(
             "NUTS, with the gradient by backpropagation",
             algorithm=algorithms.NUTS,
         ),
-        "best-fit": Method(
-            neural_network.best_fit,
-            "training with weight decay",
-            optimum(),
-            algorithm=Algorithm("Optimisation", [neural_network.best_fit]),
-        ),
+        "best-fit": Method(neural_network.best_fit, "training with weight decay", optimum(), algorithm=TRAINING),
         "laplace": Method(
             neural_network.neuron_laplace,
             "Laplace's approximation, for the neuron",

@@ -122,41 +122,64 @@ def too_large(problem: Curve) -> str:
 
 
 SOLVES, AVERAGES = Promise("optimum", judges.judge_least_squares), Promise("known", judges.judge_smoother)
+NOISE = r"\hat{\sigma}^2 = \frac{\sum_i (y_i - (\Phi \mathbf{w})_i)^2}{n - \mathrm{tr}(\Phi B)}"
+CONJUGATE = Algorithm(
+    "Closed forms and exact draws",
+    [polynomial.posterior, polynomial.conjugate, polynomial.log_evidence],
+    [
+        r"V = (\Phi^\top \Phi + \lambda I)^{-1} \qquad \mathbf{m} = V \Phi^\top \mathbf{y}",
+        r"Q = \sum_i (y_i - (\Phi \mathbf{m})_i)^2 + \lambda\, \mathbf{m}^\top \mathbf{m}",
+        r"a' = a + n / 2 \qquad b' = b + Q / 2",
+        r"1 / \sigma^2 \sim \mathrm{Gamma}(a',\ \mathrm{rate} = b') \qquad"
+        r" \mathbf{w} \sim \mathrm{Normal}(\mathbf{m},\ \mathrm{cov} = \sigma^2 V)",
+        r"p(\mathbf{y} \mid d, \lambda) \propto (b')^{-a'} \sqrt{\det(\lambda V)}",
+    ],
+)
+RIDGE = Algorithm(
+    "Closed forms and exact draws",
+    [polynomial.ridge, polynomial.pseudo_inverse],
+    [r"B = (\Phi^\top \Phi + \lambda I)^{-1} \Phi^\top \qquad \mathbf{w} = B \mathbf{y}", NOISE],
+)
+LEAST_SQUARES = Algorithm(
+    "Closed forms and exact draws",
+    [polynomial.least_squares, *RIDGE.steps],
+    [
+        r"\Phi = U \mathrm{diag}(s) V^\top \qquad B = V \mathrm{diag}(1 / s) U^\top \qquad \mathbf{w} = B \mathbf{y}",
+        NOISE,
+    ],
+)
+
+
+def smoother(size: str, about: str, weights: str) -> Method:
+    average = r"\hat{y}(x) = \frac{\sum_i K_i\, y_i}{\sum_i K_i}"
+    algorithm = Algorithm(
+        "Smoothers and predictors",
+        [polynomial.SMOOTHERS[size], smoothing.weighted_sums, polynomial.smoother],
+        [weights, average],
+    )
+    return with_test_error(partial(polynomial.smoother, size), about, algorithm, AVERAGES)
+
 
 METHODS = {
-    "conjugate": with_test_error(
-        polynomial.conjugate,
-        "independent draws from the Normal-Gamma posterior",
-        Algorithm(
-            "Closed forms and exact draws", [polynomial.posterior, polynomial.conjugate, polynomial.log_evidence]
-        ),
-    ),
-    "ridge": with_test_error(
-        polynomial.ridge, "ridge regression", Algorithm("Closed forms and exact draws", [polynomial.ridge]), SOLVES
-    ),
+    "conjugate": with_test_error(polynomial.conjugate, "independent draws from the Normal-Gamma posterior", CONJUGATE),
+    "ridge": with_test_error(polynomial.ridge, "ridge regression", RIDGE, SOLVES),
     "least-squares": with_test_error(
-        polynomial.least_squares,
-        "least squares, by the pseudo-inverse",
-        Algorithm("Closed forms and exact draws", [polynomial.least_squares, polynomial.pseudo_inverse]),
-        SOLVES,
+        polynomial.least_squares, "least squares, by the pseudo-inverse", LEAST_SQUARES, SOLVES
     ),
-    "neighbours": with_test_error(
-        partial(polynomial.smoother, "neighbours"),
+    "neighbours": smoother(
+        "neighbours",
         "nearest-neighbour regression",
-        Algorithm("Smoothers and predictors", [smoothing.nearest, polynomial.smoother]),
-        AVERAGES,
+        r"K_i = 1 \text{ for the nearest neighbours} \qquad \text{of } x \text{, and otherwise } 0",
     ),
-    "gaussian-kernel": with_test_error(
-        partial(polynomial.smoother, "gaussian_width"),
+    "gaussian-kernel": smoother(
+        "gaussian_width",
         "Gaussian kernel regression",
-        Algorithm("Smoothers and predictors", [smoothing.gaussian, polynomial.smoother]),
-        AVERAGES,
+        r"K_i = \exp\left(-\frac{(x - x_i)^2}{2\, \mathrm{width}^2}\right)",
     ),
-    "uniform-kernel": with_test_error(
-        partial(polynomial.smoother, "uniform_width"),
+    "uniform-kernel": smoother(
+        "uniform_width",
         "uniform kernel regression",
-        Algorithm("Smoothers and predictors", [smoothing.uniform, polynomial.smoother]),
-        AVERAGES,
+        r"K_i = 1 \text{ if } |x - x_i| \le \mathrm{width} \qquad \text{and otherwise } 0",
     ),
 }
 topic = Topic(
@@ -166,9 +189,12 @@ topic = Topic(
     order=21,
     story=__doc__,
     mathematics=[
-        r"y_i \sim \mathrm{Normal}\left(\sum_{k=0}^{d} w_k P_k(x_i),\ \sigma^2\right)",
-        r"w_k \sim \mathrm{Normal}(0,\ \sigma^2 / \lambda) \qquad 1/\sigma^2 \sim \mathrm{Gamma}(a,\ b)",
-        r"\mathrm{E}[\mathbf{w} \mid \mathbf{y}] = (\Phi^\top \Phi + \lambda I)^{-1} \Phi^\top \mathbf{y}",
+        r"y_i \sim \mathrm{Normal}((\Phi \mathbf{w})_i,\ \mathrm{sd} = \sigma) \qquad \Phi_{ik} = P_k(x_i)",
+        r"w_k \sim \mathrm{Normal}(0,\ \mathrm{sd} = \sigma / \sqrt{\lambda}) \qquad"
+        r" 1 / \sigma^2 \sim \mathrm{Gamma}(a,\ \mathrm{rate} = b)",
+        r"P_k = \text{Legendre polynomial} \qquad k = 0, \ldots, d \qquad i = 1, \ldots, n",
+        r"\mathbf{w} = \text{weight, or coef} \qquad \lambda = \text{penalty} \qquad d = \text{degree} \qquad"
+        r" \Phi = \text{design}",
     ],
     load=load,
     model=from_models("polynomial"),

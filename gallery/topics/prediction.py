@@ -44,6 +44,39 @@ def after_a_space() -> Characters:
 
 
 EVIDENCE = Promise("known", judges.judge_evidence)
+OWN = r"p_c(s) = \frac{n_{cs} + \alpha}{n_c + A \alpha} \qquad n_c = \sum_s n_{cs}"
+MIXING = Algorithm(
+    "Smoothers and predictors",
+    [mixing.code_bytes, mixing.predict_bit, mixing.learn_bit, arithmetic.code_bit],
+    [
+        r"x_c = \log \frac{\mathrm{ones}_c + 0.3}{\mathrm{zeros}_c + 0.3} \qquad"
+        r" p = \frac{1}{1 + \exp(-\sum_c w_c x_c)}",
+        r"w_c \leftarrow w_c + \mathrm{rate} \cdot (\mathrm{bit} - p)\, x_c",
+        r"\mathrm{cut} = \mathrm{low} + p\, (\mathrm{high} - \mathrm{low}) \qquad"
+        r" \text{a 1 keeps what is below the cut}",
+    ],
+)
+CONTEXT_TREE = Algorithm(
+    "Closed forms and exact draws",
+    [contexts.predict_symbol, contexts.read_symbols],
+    [
+        OWN,
+        r"\bar{p}_c(s) = \frac{o_c\, p_c(s) + \bar{p}_{c'}(s)}{o_c + 1} \qquad"
+        r" o_c \leftarrow o_c\, \frac{p_c(s)}{\bar{p}_{c'}(s)}",
+        r"c' = c \text{ with one earlier symbol} \qquad o_c = \text{odds that } c \text{ does not split}",
+        r"\bar{p}_c = p_c \text{ at the longest context} \qquad \text{predict by } \bar{p} \text{ at the empty one}",
+    ],
+)
+FIXED_ORDER = Algorithm(
+    "Closed forms and exact draws",
+    [contexts.predict_symbol, contexts.read_symbols, contexts.fixed_order],
+    [OWN, r"c = \text{the last } k \text{ symbols} \qquad n_{cs} \leftarrow n_{cs} + 1"],
+)
+DIRICHLET = Algorithm(
+    "Closed forms and exact draws",
+    [tallies.dirichlet],
+    [r"\theta_c \mid n \sim \mathrm{Dirichlet}(\alpha + n_{c1},\ \alpha + n_{c2},\ \ldots)"],
+)
 
 topic = Topic(
     name="prediction",
@@ -52,10 +85,10 @@ topic = Topic(
     order=24,
     story=__doc__,
     mathematics=[
-        r"\theta_c \sim \mathrm{Dirichlet}(\alpha) \qquad"
-        r" p(s \mid \text{context}\ c,\ \text{the past}) = \frac{n_{cs} + \alpha}{n_c + A \alpha}",
-        r"P(c) = \frac{1}{2} P_{\mathrm{own}}(c) + \frac{1}{2} \prod_s P(sc) \qquad"
-        r" \text{bits} = -\sum_t \log_2 p(s_t \mid s_1, \ldots, s_{t-1})",
+        r"\theta_c \sim \mathrm{Dirichlet}(\alpha) \qquad s \mid \text{context } c \sim \mathrm{Categorical}(\theta_c)",
+        r"\text{bits} = -\sum_t \log_2 p(s_t \mid s_1, \ldots, s_{t-1})",
+        r"\alpha = \text{smoothing} \qquad A = \text{distinct symbols} \qquad"
+        r" n_{cs} = \text{times that } s \text{ has followed } c",
     ],
     load=load,
     model=from_models("tallies"),
@@ -64,20 +97,12 @@ topic = Topic(
             mixing.mixing,
             "context mixing and arithmetic coding",
             Promise("predictive", judges.judge_round_trip),
-            algorithm=Algorithm("Smoothers and predictors", [mixing.code_bytes, arithmetic.code_bit]),
+            algorithm=MIXING,
         ),
         "context-tree": Method(
-            contexts.context_tree,
-            "the Bayesian average over trees of contexts",
-            EVIDENCE,
-            algorithm=Algorithm("Closed forms and exact draws", [contexts.predict_symbol]),
+            contexts.context_tree, "the Bayesian average over trees of contexts", EVIDENCE, algorithm=CONTEXT_TREE
         ),
-        "fixed-order": Method(
-            contexts.fixed_order,
-            "a Dirichlet model of each order",
-            EVIDENCE,
-            algorithm=Algorithm("Closed forms and exact draws", [contexts.fixed_order]),
-        ),
+        "fixed-order": Method(contexts.fixed_order, "a Dirichlet model of each order", EVIDENCE, algorithm=FIXED_ORDER),
     },
     log_likelihood=tallies.log_likelihood,
     examples={
@@ -85,9 +110,7 @@ topic = Topic(
             after_a_space,
             {
                 "dirichlet": Method(
-                    tallies.dirichlet,
-                    "independent draws from the Dirichlet posterior",
-                    algorithm=Algorithm("Closed forms and exact draws", [tallies.dirichlet]),
+                    tallies.dirichlet, "independent draws from the Dirichlet posterior", algorithm=DIRICHLET
                 )
             },
         )

@@ -25,6 +25,49 @@ def load(barrels: Any = "20,4; 4,8", fruit: str = "apple") -> Barrels:
     return read_barrels(barrels, fruit)
 
 
+SIMULATION = Algorithm(
+    "Rejection and importance sampling",
+    [probability.simulate, probability.play],
+    [r"b \sim P(b) \qquad f \sim P(f \mid b) \qquad \text{keep } b \text{ if } f \text{ is the fruit seen}"],
+)
+RULES = Algorithm(
+    "Closed forms and exact draws",
+    [probability.product_rule, probability.sum_rule, probability.bayes_rule, probability.tables],
+    [r"P(b, f) = P(b)\, P(f \mid b) \qquad P(f) = \sum_b P(b, f) \qquad P(b \mid f) = \frac{P(b, f)}{P(f)}"],
+)
+SUMS = Algorithm(
+    "Closed forms and exact draws",
+    [probability.expectations],
+    [
+        r"\text{mean} = \sum_y P(y)\, y \qquad \text{variance} = \sum_y P(y)\, (y - \text{mean})^2 \qquad"
+        r" \text{entropy} = -\sum_y P(y) \log P(y)"
+    ],
+)
+INVERSION = Algorithm(
+    "Closed forms and exact draws",
+    [probability.draw_outcomes],
+    [r"u \sim \mathrm{Uniform}(0,\ 1) \qquad \text{the first } y \text{ with } \sum_{y' \le y} P(y') \ge u"],
+)
+PRODUCT = Algorithm(
+    "Closed forms and exact draws",
+    [probability.height_factors, probability.multiply, probability.draw_mean],
+    [
+        r"\text{mean} \sim \mathrm{Normal}(m,\ \mathrm{sd} = s) \qquad"
+        r" x_i \sim \mathrm{Normal}(\text{mean},\ \mathrm{sd} = \sigma)",
+        r"\tau = \frac{1}{s^2} + \frac{n}{\sigma^2} \qquad"
+        r" m' = \frac{1}{\tau} \left(\frac{m}{s^2} + \frac{n \bar{x}}{\sigma^2}\right)",
+        r"\text{mean} \mid \mathbf{x} \sim \mathrm{Normal}(m',\ \mathrm{sd} = 1 / \sqrt{\tau})",
+    ],
+)
+TABLE = Algorithm(
+    "Closed forms and exact draws",
+    [probability.draw_chance],
+    [
+        r"u_1, \ldots, u_{n+1} \sim \mathrm{Uniform}(0,\ 1) \qquad"
+        r" \text{chance} = \text{the one above } s \text{ others}",
+        r"\text{chance} \sim \mathrm{Beta}(s + 1,\ n - s + 1)",
+    ],
+)
 topic = Topic(
     name="probability",
     title="The rules of probability",
@@ -33,6 +76,7 @@ topic = Topic(
     story=__doc__,
     mathematics=[
         r"P(b, f) = P(b)\, P(f \mid b) \qquad P(f) = \sum_b P(b, f) \qquad P(b \mid f) = \frac{P(b, f)}{P(f)}",
+        r"b = \text{barrel} \qquad f = \text{fruit}",
         r"\mathrm{E}[g] = \sum_y P(y)\, g(y) \approx \frac{1}{n} \sum_i g(y_i) \qquad H = \mathrm{E}[-\log P(y)]",
         r"P(\text{success next} \mid s \text{ in } n) = \frac{s + 1}{n + 2}",
     ],
@@ -41,17 +85,13 @@ topic = Topic(
     closed_form=judges.counted_barrels,
     methods={
         "simulation": Method(
-            probability.simulate,
-            "play the story out, and keep the trials that match",
-            algorithm=Algorithm("Rejection and importance sampling", [probability.simulate, probability.play]),
+            probability.simulate, "play the story out, and keep the trials that match", algorithm=SIMULATION
         ),
         "rules": Method(
             probability.rules,
             "the sum, product and Bayes' rules",
             Promise("known", judges.judge_rules),
-            algorithm=Algorithm(
-                "Closed forms and exact draws", [probability.product_rule, probability.sum_rule, probability.bayes_rule]
-            ),
+            algorithm=RULES,
         ),
     },
     compared=lambda problem, values: values,
@@ -64,36 +104,22 @@ topic = Topic(
                     probability.weighted_sums,
                     "expectations, as sums",
                     Promise("known", judges.judge_expectations),
-                    algorithm=Algorithm("Closed forms and exact draws", [probability.expectations]),
+                    algorithm=SUMS,
                 ),
                 "sample": Method(
-                    probability.draw_outcomes,
-                    "draws, by inverting the distribution function",
-                    algorithm=Algorithm("Closed forms and exact draws", [probability.draw_outcomes]),
+                    probability.draw_outcomes, "draws, by inverting the distribution function", algorithm=INVERSION
                 ),
             },
             {"model": None, "closed_form": judges.scipy_outcomes},
         ),
         "heights": Example(
             six_heights,
-            {
-                "product": Method(
-                    probability.draw_mean,
-                    "draws from the product of two Gaussians",
-                    algorithm=Algorithm("Closed forms and exact draws", [probability.multiply, probability.draw_mean]),
-                )
-            },
+            {"product": Method(probability.draw_mean, "draws from the product of two Gaussians", algorithm=PRODUCT)},
             {"model": from_models("probability", "heights"), "closed_form": judges.mean_on_a_grid},
         ),
         "succession": Example(
             tally,
-            {
-                "table": Method(
-                    probability.draw_chance,
-                    "balls rolled on Bayes's table",
-                    algorithm=Algorithm("Rejection and importance sampling", [probability.draw_chance]),
-                )
-            },
+            {"table": Method(probability.draw_chance, "balls rolled on Bayes's table", algorithm=TABLE)},
             {"model": from_models("probability", "succession"), "closed_form": judges.beta_chance},
         ),
     },

@@ -29,40 +29,45 @@ def load(states: int = 21, start: int | None = None) -> Line:
     return Line(states=states, start=start, notes=notes, credit=CREDIT)
 
 
+STEP = r"x' = x \pm 1 \text{, equally likely} \qquad P(\text{accept}) = \min(1,\ p(x') / p(x))"
+METROPOLIS = Algorithm("Metropolis-Hastings", [random_walk.walk_step], [STEP])
+TIMED = Algorithm(
+    "Metropolis-Hastings",
+    [random_walk.time_walks, random_walk.walk_step],
+    [STEP, r"\text{steps} = \text{the first } t \text{ with } x_t \text{ in the goal}"],
+)
+MATRIX = Algorithm(
+    "Closed forms and exact draws",
+    [random_walk.transition_matrix, random_walk.distributions, random_walk.eigenvalues, random_walk.mean_steps],
+    [
+        r"T_{x \pm 1,\ x} = \frac{1}{2} \min\left(1,\ \frac{p(x \pm 1)}{p(x)}\right) \qquad \sum_{x'} T_{x' x} = 1",
+        r"\mathbf{p}_{t+1} = T \mathbf{p}_t \qquad \text{eigenvalues } \lambda_k = \cos(\pi k / L)",
+        r"h_x = 1 + \sum_{x'} T_{x' x}\, h_{x'} \qquad h_x = 0 \text{ in the goal}",
+    ],
+)
 topic = Topic(
     name="random-walk",
     title="Metropolis as a random walk",
     question="How long does a random walk take to forget where it began?",
     order=11,
     story=__doc__,
-    mathematics=[
-        r"p(x) = 1 / L \qquad x = 0, 1, \ldots, L - 1",
-        r"x^{\prime} = x \pm 1 \qquad P(\text{accept}) = \min(1,\ p(x^{\prime}) / p(x))",
-        r"\mathbf{p}_{t+1} = \mathbf{T}\, \mathbf{p}_t \qquad \lambda_k = \cos(\pi k / L)",
-    ],
+    mathematics=[r"p(x) = 1 / L \qquad x = 0, 1, \ldots, L - 1", r"x = \text{state} \qquad L = \text{states}"],
     load=load,
     model=from_models("random_walk"),
     closed_form=toy_answers.line_draws,
     methods={
-        "metropolis": Method(
-            random_walk.metropolis,
-            "Metropolis with steps of ±1, thinned",
-            algorithm=Algorithm("Metropolis-Hastings", [random_walk.walk_step]),
-        ),
+        "metropolis": Method(random_walk.metropolis, "Metropolis with steps of ±1, thinned", algorithm=METROPOLIS),
         "transition-matrix": Method(
             random_walk.solve,
             "linear algebra on the transition matrix",
             Promise("known", judges.judge_matrix),
-            algorithm=Algorithm(
-                "Closed forms and exact draws",
-                [random_walk.transition_matrix, random_walk.eigenvalues, random_walk.mean_steps],
-            ),
+            algorithm=MATRIX,
         ),
         "timed-walks": Method(
             random_walk.timed_walks,
             "fresh walkers, timed to the ends",
             Promise("known", judges.judge_timed_walks),
-            algorithm=Algorithm("Metropolis-Hastings", [random_walk.time_walks]),
+            algorithm=TIMED,
         ),
     },
     length=lambda problem: Length(1_500),

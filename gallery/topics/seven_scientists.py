@@ -57,6 +57,28 @@ def compared(problem: Measurements, values: Values) -> Values:
     return {"mean": reported["mean"]} | {f"log sigma[{label}]": draws for label, draws in logs}
 
 
+PRECISION = r"b_n = 1 / s + (x_n - \mu)^2 / 2 \qquad 1 / \sigma_n^2 \sim \mathrm{Gamma}(c + 1/2,\ \mathrm{rate} = b_n)"
+QUADRATURE = Algorithm(
+    "Closed forms and exact draws",
+    [scientists.quadrature, scientists.grid, scientists.log_marginal, scientists.draw_sigmas],
+    [
+        r"p(x_n \mid \mu) = \int p(x_n \mid \mu, \sigma)\, p(\sigma)\, d\sigma \qquad"
+        r" p(\mu \mid \mathbf{x}) \propto \prod_n p(x_n \mid \mu)",
+        r"\text{with the prior on the precision:} \qquad p(x_n \mid \mu) \propto b_n^{-c - 1/2}",
+        PRECISION,
+        r"\text{with the prior on the sd:} \qquad"
+        r" p(\sigma_n \mid \mu, x_n) \propto p(x_n \mid \mu, \sigma_n)\, p(\sigma_n)",
+    ],
+)
+GIBBS = Algorithm(
+    "Gibbs sampling",
+    [scientists.gibbs_sweep, scientists.draw_precision, scientists.precision_conditional, scientists.mean_conditional],
+    [
+        PRECISION,
+        r"\tau = \sum_n \frac{1}{\sigma_n^2} \qquad m = \frac{1}{\tau} \sum_n \frac{x_n}{\sigma_n^2} \qquad"
+        r" \mu \sim \mathrm{Normal}(m,\ \mathrm{sd} = 1 / \sqrt{\tau})",
+    ],
+)
 topic = Topic(
     name="seven-scientists",
     title="The seven scientists",
@@ -64,9 +86,10 @@ topic = Topic(
     order=15,
     story=__doc__,
     mathematics=[
-        r"x_n \sim \mathrm{Normal}(\mu,\ \sigma_n^2) \qquad p(\mu) \propto 1",
-        r"1 / \sigma_n^2 \sim \mathrm{Gamma}(c,\ s) \quad \text{or} \quad \sigma_n \sim \mathrm{Gamma}(c,\ s)",
-        r"p(\mu \mid \mathbf{x}) \propto \prod_n \int p(x_n \mid \mu, \sigma_n)\, p(\sigma_n)\, d\sigma_n",
+        r"x_n \sim \mathrm{Normal}(\mu,\ \mathrm{sd} = \sigma_n) \qquad p(\mu) \propto 1",
+        r"1 / \sigma_n^2 \sim \mathrm{Gamma}(c,\ \mathrm{scale} = s) \qquad"
+        r" \text{or } \sigma_n \sim \mathrm{Gamma}(c,\ \mathrm{scale} = s)",
+        r"x = \text{readings} \qquad \mu = \text{mean} \qquad c = \text{shape}",
     ],
     load=load,
     model=from_models("seven_scientists"),
@@ -75,16 +98,13 @@ topic = Topic(
             scientists.quadrature,
             "independent draws, with the noise levels integrated out",
             Promise("exact", judges.judge_sampler),
-            algorithm=Algorithm("Closed forms and exact draws", [scientists.log_marginal, scientists.quadrature]),
+            algorithm=QUADRATURE,
         ),
         "gibbs": Method(
             scientists.gibbs,
             "Gibbs sampling of the mean and the precisions",
             Promise("exact", judges.judge_sampler),
-            algorithm=Algorithm(
-                "Gibbs sampling",
-                [scientists.gibbs_sweeps, scientists.mean_conditional, scientists.precision_conditional],
-            ),
+            algorithm=GIBBS,
         ),
     },
     compared=compared,

@@ -12,12 +12,11 @@ to come back it must hit a narrow peak from far away. MacKay's exercise 29.10 as
 
 from functools import partial
 
-from bayes_gallery import algorithms
-from bayes_gallery.algorithms import Algorithm
+from bayes_gallery.algorithms import SLICE, Algorithm
 from bayes_gallery.data.errors import number_between
 from bayes_gallery.data.problems.toy_densities import PeakAndTail, TwoHumps
 from bayes_gallery.inference import monte_carlo
-from bayes_gallery.inference.slice import FIXED_WIDTHS, on_peak_and_tail, on_two_humps, waits
+from bayes_gallery.inference.slice import FIXED_WIDTHS, on_peak_and_tail, on_two_humps, stays, waits
 from bayes_gallery.topic import Example, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import slice as judges
 from bayes_gallery.topics.pages import slice as page
@@ -36,6 +35,15 @@ def peak_and_tail() -> PeakAndTail:
     return PeakAndTail(question="On a peak and a tail of equal mass (exercise 29.10)")
 
 
+WAITS = Algorithm(
+    "Slice sampling",
+    [waits, stays, *SLICE.steps],
+    [
+        r"p^{*}(x) = 10 \text{ on the peak } (0, 1) \qquad p^{*}(x) = 1 \text{ on the tail } (1, 11)",
+        *SLICE.mathematics,
+        r"\text{wait} = \text{updates until } x \text{ crosses } 1",
+    ],
+)
 topic = Topic(
     name="slice",
     title="Slice sampling",
@@ -50,25 +58,21 @@ topic = Topic(
     model=from_models("monte_carlo"),
     closed_form=toy_answers.two_humps_draws,
     methods={
-        "slice": Method(on_two_humps, "slice sampling with stepping out and shrinkage", algorithm=algorithms.SLICE),
+        "slice": Method(on_two_humps, "slice sampling with stepping out and shrinkage", algorithm=SLICE),
         **{
-            name: Method(
-                partial(on_two_humps, width=width), f"the same with a width of {width:g}", algorithm=algorithms.SLICE
-            )
+            name: Method(partial(on_two_humps, width=width), f"the same with a width of {width:g}", algorithm=SLICE)
             for name, width in FIXED_WIDTHS.items()
         },
     },
+    steps=[monte_carlo.log_density],
     target=monte_carlo.target,
     examples={
         "peak-and-tail": Example(
             peak_and_tail,
             {
-                "slice": Method(on_peak_and_tail, "slice sampling with a width of 1", algorithm=algorithms.SLICE),
+                "slice": Method(on_peak_and_tail, "slice sampling with a width of 1", algorithm=SLICE),
                 "waits": Method(
-                    waits,
-                    "the updates between changes of side",
-                    Promise("known", judges.judge_waits),
-                    algorithm=Algorithm("Slice sampling", [waits]),
+                    waits, "the updates between changes of side", Promise("known", judges.judge_waits), algorithm=WAITS
                 ),
             },
             {"model": None, "closed_form": toy_answers.peak_and_tail_draws},

@@ -9,6 +9,8 @@ from scipy.linalg import solve_triangular
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.inference.sampling import Sampling
 
+type Density = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
 
 class Laplace(NamedTuple):
     """Normal(mode, scale @ scale.T), whose precision is the curvature of −log p at the mode."""
@@ -34,12 +36,23 @@ class Laplace(NamedTuple):
         return np.asarray(self.mode + normals @ self.scale.T)
 
 
-def laplace(
-    log_density: Callable[[np.ndarray], tuple[float, np.ndarray]],
-    curvature: Callable[[np.ndarray], np.ndarray],
-    start: np.ndarray,
-) -> Laplace:
-    """Climb a concave log density by position += curvature⁻¹ gradient, halving any step that overshoots.
+def backtrack(
+    log_density: Density, position: np.ndarray, logp: float, step: np.ndarray, decrement: float
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Halve a step until it does not go downhill, and return the new position, log density and gradient.
+
+    Near the mode a fall can only be rounding error, so there any finite value will do.
+    """
+    for halvings in range(100):
+        moved = position + step / 2.0**halvings
+        moved_logp, gradient = log_density(moved)
+        if moved_logp >= logp - 1e-14 * abs(logp) or (decrement < 1e-2 and np.isfinite(moved_logp)):
+            break
+    return moved, moved_logp, gradient
+
+
+def laplace(log_density: Density, curvature: Callable[[np.ndarray], np.ndarray], start: np.ndarray) -> Laplace:
+    """Newton's method on a concave log density: position += A⁻¹ gradient, where the `curvature` A is minus the Hessian.
 
     It stops when the mode is within 1e-7 posterior sds, or as near as rounding allows: the squared distance is
     gradient · step, Newton's decrement, whatever the units.
@@ -48,20 +61,15 @@ def laplace(
     logp, gradient = log_density(position)
     climb, previous = [logp], np.inf
     for _ in range(500):
-        try:
+        try:  # scale @ scale.T = A⁻¹
             scale = solve_triangular(np.linalg.cholesky(curvature(position)), np.eye(position.size), lower=True).T
         except (np.linalg.LinAlgError, ValueError):
             break
-        step = scale @ (gradient @ scale)
+        step = scale @ (scale.T @ gradient)
         decrement = gradient @ step
         if decrement < 1e-14 or previous <= decrement < 1e-4:
             return Laplace(position, np.ascontiguousarray(scale), np.array(climb), gradient)
-        previous = decrement
-        for _ in range(100):
-            logp, gradient = log_density(position + step)
-            if logp >= climb[-1] - 1e-14 * abs(climb[-1]) or (decrement < 1e-2 and np.isfinite(logp)):
-                break
-            step /= 2
-        position = position + step
+        position, logp, gradient = backtrack(log_density, position, logp, step, decrement)
         climb.append(logp)
+        previous = decrement
     raise NotApplicableError("the density has no peak for Newton's method to find")

@@ -34,23 +34,24 @@ def bound_gradient(gradients: Any, data: Any, q: MeanField, rng: Generator) -> t
 
 @kernel
 def ascend(
-    gradients: Any, data: Any, q: MeanField, pace: np.ndarray, done: int, rng: Generator, path: MeanField
+    gradients: Any, data: Any, q: MeanField, variance: np.ndarray, done: int, rng: Generator, path: MeanField
 ) -> None:
-    """Update q and `pace` in place, once for each row of `path`.
+    """Update q and `variance` in place, once for each row of `path`.
 
     The steps follow the natural gradient: q's Fisher information is 1 / sd² for a mean and 2 for a log sd, so no step
     depends on the units. A rate of 1 / dimension is stable under any correlations. It falls as 1 / √steps.
 
-    The means are scaled by `pace`, a running average of sd². The jittering sd² itself is correlated with the gradient
+    The means are scaled by `variance`, a running average of sd². The noisy sd² itself is correlated with the gradient
     wherever the posterior is skewed, and would bias them.
     """
     size = q.mean.size
     for step in range(len(path.mean)):
-        rate = 1.0 / (max(size, 3) * np.sqrt(1.0 + (done + step) / 100))
+        t = done + step
+        rate = 1.0 / (max(size, 3) * np.sqrt(1.0 + t / 100))
         by_mean, by_log_sd = bound_gradient(gradients, data, q, rng)
         for j in range(size):
-            q.mean[j] += rate * pace[j] * by_mean[j]
-            pace[j] += (q.sd[j] ** 2 - pace[j]) / (1.0 + (done + step) / 4)
+            q.mean[j] += rate * variance[j] * by_mean[j]
+            variance[j] += (q.sd[j] ** 2 - variance[j]) / (1.0 + t / 4)
             q.sd[j] *= np.exp(min(max(0.5 * rate * by_log_sd[j], -1.0), 1.0))  # the limits matter only at the start
             path.mean[step, j], path.sd[step, j] = q.mean[j], q.sd[j]
 
@@ -58,15 +59,15 @@ def ascend(
 def iterates(gradients: Any, data: Any, start: MeanField, rng: Generator, cuts: Iterable[slice]) -> Iterator[MeanField]:
     """The path, shaped (step, dimension), a stretch at a time. Where it is cut makes no difference to it."""
     q = MeanField(start.mean.copy(), start.sd.copy())
-    pace = q.sd**2
+    variance = q.sd**2
     compiled = as_argument(gradients, q.mean, q.mean, data, rng)
     for cut in cuts:
         path = MeanField(*np.empty((2, cut.stop - cut.start, q.mean.size)))
-        ascend(compiled, data, q, pace, cut.start, rng, path)
+        ascend(compiled, data, q, variance, cut.start, rng, path)
         yield path
 
 
-def settle(path: MeanField) -> tuple[MeanField, Values]:
+def polyak_average(path: MeanField) -> tuple[MeanField, Values]:
     """Polyak's average of the path's last three quarters; and, as details, its Monte Carlo errors from batch means.
 
     Variances are averaged, and not sds, because the condition for a peak, sd² E[−∂² log p] = 1, is linear in them.

@@ -50,8 +50,9 @@ def extension(nodes: np.ndarray, used: np.ndarray, node: int, symbol: int, creat
 def predict_symbol(tree: Tree, symbol: int, learn: bool, by_order: np.ndarray) -> float:
     """The averaged probability that `symbol` comes next. Fills `by_order` with each order's own.
 
-    A context's own is (count + α) / (total + Aα). From the longest context back, each blends its own with the longer
-    ones' by its posterior odds. To learn, Bayes' rule multiplies those odds by the ratio of the two predictions.
+    `path` holds the node of each context that ends here, and a node's child by a symbol counts that symbol after it.
+    From the longest context back, each blends its `own` prediction with the `longer` ones' by its posterior odds of not
+    splitting, which start at 1. To learn, Bayes' rule multiplies those odds by the ratio of the two predictions.
     """
     nodes, used, log_odds, path, smoothing, letters = tree
     longest, averaged = path.size - 1, 0.0

@@ -31,8 +31,12 @@ class Mixer(NamedTuple):
     counts: np.ndarray
     """A hash table. A row is a check, and then the zeros and ones seen at each of a half-byte's 15 decisions."""
     weight: np.ndarray
-    """By how many contexts have been seen before, by context, and by that context's counts."""
+    """A row of choices for each context."""
     history: np.ndarray
+    rows: np.ndarray
+    """For the present bit: each context's row of `counts`, its log odds, and which of its weights was chosen."""
+    log_odds: np.ndarray
+    chosen: np.ndarray
 
 
 @kernel
@@ -48,7 +52,7 @@ def fill_contexts(history: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def remember(history: np.ndarray, byte: int) -> None:
-    """A line break is remembered as a space, for in running prose that is all it is. Words are hashed without case."""
+    """A line break is remembered as a space, because in running prose that is all it is. Words ignore case."""
     history[RECENT] = history[RECENT] << 8 | (32 if byte == 10 else byte)
     history[COLUMN] = 0 if byte == 10 else min(history[COLUMN] + 1, 255)
     if 97 <= byte | 32 <= 122 or byte >= 128:
@@ -58,8 +62,9 @@ def remember(history: np.ndarray, byte: int) -> None:
 
 
 @kernel
-def find_row(counts: np.ndarray, key: int) -> int:
+def find_row(counts: np.ndarray, context: int, number: int, byte: int) -> int:
     """A context's row of the table. It may be in either of two; if in neither, it takes over the less used."""
+    key = (context * SCRAMBLE + 32 * number + byte) * SCRAMBLE
     key = (key ^ key >> 29) * SCRAMBLE
     first, check, second_check = key >> 40 & (len(counts) - 1), key >> 32 & 255, key >> 24 & 255
     for row in (first, first ^ 1):
@@ -75,60 +80,73 @@ def find_row(counts: np.ndarray, key: int) -> int:
 
 
 @kernel
-def code_bytes(
-    mixer: Mixer,
-    coder: np.ndarray,
-    stream: np.ndarray,
-    text: np.ndarray,
-    start: int,
-    stop: int,
-    decoding: bool,
-    given: np.ndarray,
-) -> None:
-    """For each bit: add up the contexts' weighted log odds, code the bit, and step the weights down the gradient.
+def predict_bit(mixer: Mixer, node: int) -> float:
+    """p(1) = sigmoid(Σ weight · log odds), over the contexts. Each one's log odds are log (ones + 0.3) / (zeros + 0.3).
 
-    Decoding fills `text`. Either way, `given` gets the probability that each byte had.
+    Its weight is chosen by those two counts, each capped at 4, and by how many of the contexts have been seen before.
     """
-    counts, weight, history = mixer
-    contexts, rows, chosen = np.empty(CONTEXTS, np.int64), np.empty(CONTEXTS, np.int64), np.empty(CONTEXTS, np.int64)
-    log_odds = np.empty(CONTEXTS)
-    for at in range(start, stop):
-        fill_contexts(history, contexts)
-        byte, node, given[at], rate = 1, 1, 1.0, 0.002 + 0.02 / (1 + at / 20_000)
+    counts, weight, _, rows, log_odds, chosen = mixer
+    seen, score = 0, 0.0
+    for c in range(CONTEXTS):
+        zeros, ones = counts[rows[c], node, 0], counts[rows[c], node, 1]
+        log_odds[c] = LOG_COUNT[ones] - LOG_COUNT[zeros]
+        chosen[c] = CONFIDENCE * min(zeros, CONFIDENCE - 1) + min(ones, CONFIDENCE - 1)
+        seen += zeros + ones > 0
+    for c in range(CONTEXTS):
+        chosen[c] += seen * CONFIDENCE**2
+        score += weight[c, chosen[c]] * log_odds[c]
+    return 1 / (1 + exp(-min(max(score, -14.0), 14.0)))
+
+
+@kernel
+def learn_bit(mixer: Mixer, node: int, bit: int, probability: float, rate: float) -> None:
+    """Step the chosen weights down the gradient of the code's length, and count the bit in each context."""
+    counts, weight, _, rows, log_odds, chosen = mixer
+    for c in range(CONTEXTS):
+        weight[c, chosen[c]] += rate * (bit - probability) * log_odds[c]
+        if counts[rows[c], node, bit] == 255:  # halving keeps the odds, and lets old evidence fade
+            counts[rows[c], node, 0] >>= 1
+            counts[rows[c], node, 1] >>= 1
+        counts[rows[c], node, bit] += 1
+
+
+@kernel
+def code_bytes(
+    mixer: Mixer, coder: np.ndarray, stream: np.ndarray, text: np.ndarray, decoding: bool, start: int, given: np.ndarray
+) -> None:
+    """Predict, code and learn each bit from byte `start`. `given` gets each byte's probability; decoding fills `text`.
+
+    A bit's context includes the earlier bits of its byte. After a leading 1, `byte` holds them, and `node` holds those
+    of this half of it, because each half has its own row of counts.
+    """
+    contexts = np.empty(CONTEXTS, np.int64)
+    for at in range(start, start + given.size):
+        fill_contexts(mixer.history, contexts)
+        rate = 0.002 + 0.02 / (1 + at / 20_000)
+        byte, node, byte_probability = 1, 1, 1.0
         for place in range(7, -1, -1):
             if place % 4 == 3:
                 node = 1
-                for i in range(CONTEXTS):
-                    rows[i] = find_row(counts, (contexts[i] * SCRAMBLE + 32 * i + byte) * SCRAMBLE)
-            seen, score = 0, 0.0
-            for i in range(CONTEXTS):
-                zeros, ones = counts[rows[i], node, 0], counts[rows[i], node, 1]
-                log_odds[i] = LOG_COUNT[ones] - LOG_COUNT[zeros]
-                chosen[i] = CONFIDENCE * min(zeros, CONFIDENCE - 1) + min(ones, CONFIDENCE - 1)
-                seen += chosen[i] > 0
-            for i in range(CONTEXTS):
-                score += weight[seen, i, chosen[i]] * log_odds[i]
-            probability = 1 / (1 + exp(-min(max(score, -14.0), 14.0)))
+                for c in range(CONTEXTS):
+                    mixer.rows[c] = find_row(mixer.counts, contexts[c], c, byte)
+            probability = predict_bit(mixer, node)
             bit = code_bit(coder, stream, probability, text[at] >> place & 1, decoding)
-            given[at] *= probability if bit else 1 - probability
-            for i in range(CONTEXTS):
-                weight[seen, i, chosen[i]] += rate * (bit - probability) * log_odds[i]
-                if counts[rows[i], node, bit] == 255:  # halving keeps the odds, and lets old evidence fade
-                    counts[rows[i], node, 0] >>= 1
-                    counts[rows[i], node, 1] >>= 1
-                counts[rows[i], node, bit] += 1
+            learn_bit(mixer, node, bit, probability, rate)
             byte, node = 2 * byte + bit, 2 * node + bit
-        text[at] = byte & 255
-        remember(history, byte & 255)
+            byte_probability *= probability if bit else 1 - probability
+        text[at], given[at - start] = byte & 255, byte_probability
+        remember(mixer.history, byte & 255)
 
 
 def _run(text: np.ndarray, coded: bytes | None, sampling: Sampling) -> tuple[bytes, np.ndarray]:
     rows = 2 ** min(math.ceil(math.log2(3 * text.size + 2**16)), 23)
-    weight = np.full((CONTEXTS + 1, CONTEXTS, CONFIDENCE**2), 2 / CONTEXTS)
-    mixer, given = Mixer(np.zeros((rows, 16, 2), np.uint8), weight, np.zeros(4, np.int64)), np.empty(text.size)
+    counts, given = np.zeros((rows, 16, 2), np.uint8), np.empty(text.size)
+    weight = np.full((CONTEXTS, (CONTEXTS + 1) * CONFIDENCE**2), 2 / CONTEXTS)
+    present, chosen = np.zeros((2, CONTEXTS), np.uint64)
+    mixer = Mixer(counts, weight, np.zeros(4, np.int64), present, np.zeros(CONTEXTS), chosen)
     coder, stream = arithmetic.start(8 * text.size, coded or b"")
     for batch in sampling.batches(text.size):
-        code_bytes(mixer, coder, stream, text, batch.start, batch.stop, coded is not None, given)
+        code_bytes(mixer, coder, stream, text, coded is not None, batch.start, given[batch])
     return arithmetic.finish(coder, stream), -np.log2(given)
 
 

@@ -13,10 +13,10 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.classes import Labelled
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
-from bayes_gallery.inference.compiled import vector_kernel
-from bayes_gallery.inference.kernels import gaussians
+from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.kernels.columns import softmax_columns
+from bayes_gallery.inference.kernels.gaussians import moments
 from bayes_gallery.inference.mixture import e_step
-from bayes_gallery.inference.numerics import exp
 from bayes_gallery.inference.regression import smoothing
 from bayes_gallery.inference.regression.priors import Prior, log_prior, with_curvature
 from bayes_gallery.inference.samplers.fallback import nuts_or_slice
@@ -36,33 +36,31 @@ class Data(NamedTuple):
     prior: Prior
 
 
-@vector_kernel
+@kernel
 def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
     """Σ log softmax(score)[label] plus the log prior, and its gradient.
 
-    The gradient with respect to a row's scores is its residual: 1 for its own class, less each class's probability.
+    Only differences between scores matter, so the weights are W, with a column fewer than there are classes, and the
+    scores are xᵀ W C for orthonormal `contrasts` C. The gradient with respect to a row's scores is its residual: 1 for
+    its own class, less each class's probability.
     """
     score = (weight.reshape(len(data.columns), len(data.contrasts)) @ data.contrasts).T @ data.columns
     classes, rows = score.shape
-    largest, total, logp = score[0].copy(), np.zeros(rows), 0.0
-    for k in range(1, classes):
-        for i in range(rows):
-            largest[i] = max(largest[i], score[k, i])
+    own = np.empty(rows)
     for i in range(rows):
-        logp += score[data.label[i], i] - largest[i]
+        own[i] = score[data.label[i], i]
     for k in range(classes):
         for i in range(rows):
-            score[k, i] = exp(max(score[k, i] - largest[i], -300.0))  # no lower: subnormal products would be very slow
-            total[i] += score[k, i]
-    for start in range(0, rows, 128):  # 100¹²⁸ is still a float, so one log serves a block
-        logp -= np.log(total[start : start + 128].prod())
+            score[k, i] -= own[i]
+    logp = -softmax_columns(score)  # −Σ log Σ exp(score − own), which leaves the probabilities in place of the scores
+    residual = score
     for k in range(classes):
         for i in range(rows):
-            score[k, i] = (data.label[i] == k) - score[k, i] / total[i]
-    gradient = (data.columns @ score.T @ data.contrasts.T).ravel()
-    pull = np.empty(weight.size)
-    logp += log_prior(weight, data.prior, pull)
-    return logp, gradient + pull
+            residual[k, i] = (data.label[i] == k) - score[k, i]
+    gradient = (data.columns @ residual.T @ data.contrasts.T).ravel()
+    prior_gradient = np.empty(weight.size)
+    logp += log_prior(weight, data.prior, prior_gradient)
+    return logp, gradient + prior_gradient
 
 
 def curvature(weight: np.ndarray, data: Data) -> np.ndarray:
@@ -122,14 +120,14 @@ def discriminant(problem: Labelled, sampling: Sampling, shared: bool, padding: f
     (rows, features), classes = problem.points.shape, len(problem.classes)
     membership = (problem.label == np.arange(classes)[:, None]).astype(float)
     near = membership @ problem.points / membership.sum(axis=1, keepdims=True)
-    size, mean, scatter = gaussians.moments(np.ascontiguousarray(problem.points.T), membership, near)
+    size, mean, scatter = moments(np.ascontiguousarray(problem.points.T), membership, near)
     pooled = (scatter.sum(axis=0) + padding * np.eye(features)) / (rows + padding)
     own = (scatter + padding * features * pooled) / (size[:, None, None] + padding * features)
     return Estimate.point({"share": size / rows, "mean": mean, "cov": np.where(shared, pooled, own)})
 
 
-def _votes(counts: np.ndarray, total: np.ndarray) -> np.ndarray:
-    """Each class's share of the vote."""
+def vote_shares(counts: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """Each class's share of the vote, with a tenth of a vote more that is divided equally among them."""
     return np.asarray((counts + SPARE_VOTE / counts.shape[-1]) / (total + SPARE_VOTE))
 
 
@@ -138,8 +136,8 @@ def neighbours(problem: Labelled, sampling: Sampling) -> Estimate:
     points, label, rows = problem.points, problem.label, smoothing.rows_to_leave_out(problem.label.size)
     count: float = min(problem.neighbours or 0, label.size)
     if not count:
-        counts, marks = smoothing.neighbour_counts(label.size), np.eye(len(problem.classes))[label]
-        votes = _votes(*smoothing.weighted_sums(smoothing.nearest, counts, points, marks, points[rows], rows))
+        counts, one_hot = smoothing.neighbour_counts(label.size), np.eye(len(problem.classes))[label]
+        votes = vote_shares(*smoothing.weighted_sums(smoothing.nearest, counts, points, one_hot, points[rows], rows))
         count = counts[np.log(votes[:, np.arange(rows.size), label[rows]]).sum(axis=1).argmax()]
     return Estimate.point({"neighbours": count, "unit": problem.spread, "known": problem.features, "label": label})
 
@@ -154,8 +152,8 @@ def probabilities(draws: Values, features: np.ndarray) -> np.ndarray:
     if "neighbours" in draws:
         count, unit, known, label = (draws[name][0] for name in ("neighbours", "unit", "known", "label"))
         points, queries = ((rows - known[0]) / unit for rows in (known, features))
-        marks = np.eye(label.max() + 1)[label]
-        return _votes(*smoothing.weighted_sums(smoothing.nearest, [count], points, marks, queries))[0]
+        one_hot = np.eye(label.max() + 1)[label]
+        return vote_shares(*smoothing.weighted_sums(smoothing.nearest, [count], points, one_hot, queries))[0]
     coef = draws["coef"].mT
     blocks = np.array_split(features, 1 + len(features) * coef[..., 0].size // CELLS)
     return np.concatenate([softmax(coef[..., :1] + coef[..., 1:] @ x.T, axis=1).mean(axis=0).T for x in blocks])

@@ -2,7 +2,7 @@
 MacKay, chapter 28), beside three smoothers that assume no shape at all.
 
 With the design Φ = U diag(s) Vᵀ, the parametric side is all arithmetic on the singular values s. ΦᵀΦ is never formed,
-for that would square the condition number.
+because that would square the condition number.
 """
 
 from collections.abc import Iterator, Sequence
@@ -38,12 +38,13 @@ def pseudo_inverse(matrix: np.ndarray, penalty: float = 0.0) -> np.ndarray:
 
 
 def ridge(problem: Curve, sampling: Sampling | None = None) -> Estimate:
-    """The weights that minimise ‖y − Φw‖² + λ‖w‖². sigma² is the residuals' sum of squares over the spare rows."""
+    """The weights that minimise ‖y − Φw‖² + λ‖w‖². sigma² is the residuals' sum of squares per degree of freedom."""
     design = problem.design
     inverse = pseudo_inverse(design, problem.penalty)
     weight = inverse @ problem.outcome
-    residual, spare = problem.outcome - design @ weight, len(design) - np.einsum("ij,ji", design, inverse)
-    return Estimate.point({"weight": weight, "sigma": np.sqrt(residual @ residual / max(spare, 1.0))})
+    residual = problem.outcome - design @ weight
+    freedom = len(design) - np.einsum("ij,ji", design, inverse)  # n − trace(Φ inverse)
+    return Estimate.point({"weight": weight, "sigma": np.sqrt(residual @ residual / max(freedom, 1.0))})
 
 
 def least_squares(problem: Curve, sampling: Sampling | None = None) -> Estimate:
@@ -60,11 +61,11 @@ class Posterior(NamedTuple):
 
 
 def posterior(problem: Curve) -> Posterior:
-    """The mean is the ridge fit m; scale @ scale.T = (ΦᵀΦ + λI)⁻¹; and the noise's rate gains (RSS + λ‖m‖²) / 2."""
+    """The mean is the ridge fit m; scale @ scale.T = V; and the noise's rate gains (RSS + λ‖m‖²) / 2."""
     design, penalty = problem.design, problem.penalty
     mean = pseudo_inverse(design, penalty) @ problem.outcome
     residual = problem.outcome - design @ mean
-    root = np.linalg.qr(np.vstack([design, np.sqrt(penalty) * np.eye(mean.size)]), mode="r")
+    root = np.linalg.qr(np.vstack([design, np.sqrt(penalty) * np.eye(mean.size)]), mode="r")  # rootᵀ root = ΦᵀΦ + λI
     rate = problem.noise_rate + (residual @ residual + penalty * mean @ mean) / 2
     return Posterior(mean, np.linalg.inv(root), problem.noise_shape + residual.size / 2, float(rate))
 
@@ -109,10 +110,10 @@ def leave_one_out(problem: Curve) -> np.ndarray:
     e² / 2(1 − h).
     """
     (mean, scale, shape, rate), design = posterior(problem), problem.design
-    slack = (1 - ((design @ scale) ** 2).sum(axis=1)).clip(1e-12)
-    without = (rate - (problem.outcome - design @ mean) ** 2 / (2 * slack)).clip(problem.noise_rate)
+    complement = (1 - ((design @ scale) ** 2).sum(axis=1)).clip(1e-12)
+    without = (rate - (problem.outcome - design @ mean) ** 2 / (2 * complement)).clip(problem.noise_rate)
     constant = gammaln(shape) - gammaln(shape - 0.5) - 0.5 * np.log(2 * np.pi * problem.spread**2)
-    return np.asarray(constant + 0.5 * np.log(slack / without) - shape * np.log(rate / without))
+    return np.asarray(constant + 0.5 * np.log(complement / without) - shape * np.log(rate / without))
 
 
 def log_likelihood(problem: Curve, values: Values) -> np.ndarray:
@@ -125,9 +126,8 @@ def log_likelihood(problem: Curve, values: Values) -> np.ndarray:
 def smoother(name: str, problem: Curve, sampling: Sampling | None = None) -> Estimate:
     """Keep the data, and choose the smoother's size by leave-one-out error. sigma is that error's root mean square."""
     x, y, rows = problem.x[:, None], problem.observed[:, None], smoothing.rows_to_leave_out(problem.x.size)
-    sizes = (
-        smoothing.neighbour_counts(len(x)) if name == "neighbours" else list(np.ptp(x) * np.geomspace(0.002, 0.5, 25))
-    )
+    widths = list(np.ptp(x) * np.geomspace(0.002, 0.5, 25))
+    sizes = smoothing.neighbour_counts(len(x)) if name == "neighbours" else widths
     sums, totals = smoothing.weighted_sums(SMOOTHERS[name], sizes, x, y, x[rows], leave_out=rows)
     errors = np.sqrt(((sums / totals - y[rows]) ** 2).mean(axis=(1, 2)))
     return Estimate.point({name: sizes[errors.argmin()], "sigma": errors.min(), "known_x": x[:, 0], "known_y": y[:, 0]})
