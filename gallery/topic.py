@@ -29,13 +29,12 @@ from bayes_gallery.inference.samplers.slice import slice_sampling
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 from bayes_gallery.report.exhibits import Exhibit
-from bayes_gallery.study import Fit, Origin, Study
+from bayes_gallery.study import Fit, Origin, PromiseKind, Study
 
 
 @dataclass(frozen=True)
 class Promise:
-    kind: str
-    """exact, approximate, optimum, cautionary, predictive or known (it reproduces an independent answer)."""
+    kind: PromiseKind
     judge: Callable[[Fit, Case], Verdict | None] | None = None
     """Without one, or if it returns None, the draws are compared with the reference's."""
 
@@ -234,7 +233,12 @@ class from_models:
         return getattr(importlib.import_module(f"bayes_gallery.models.{self.module}"), self.name)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.__wrapped__(*arguments)
+        from pymc import Model
+
+        from bayes_gallery.engine.ppl.sampled import as_sampled
+
+        made = self.__wrapped__(*arguments)
+        return as_sampled(made) if isinstance(made, Model) else made
 
 
 def first_that_applies[T](methods: Mapping[str, Method], use: Callable[[str, Method], T]) -> T:
