@@ -18,6 +18,11 @@ def cuts(x: np.ndarray, white: np.ndarray, rng: Generator) -> Iterator[np.ndarra
     yield remoteness >= remoteness.max()
 
 
+def standardised(rows: np.ndarray) -> np.ndarray:
+    centred = rows - rows.sum(axis=1, keepdims=True) / rows.shape[1]
+    return np.asarray(centred / np.sqrt(np.maximum(np.vecdot(centred, centred) / rows.shape[1], 1e-200))[:, None])
+
+
 def projections(x: np.ndarray, white: np.ndarray, rng: Generator) -> np.ndarray:
     """The points along directions that may separate clusters, shaped (direction, row).
 
@@ -26,7 +31,7 @@ def projections(x: np.ndarray, white: np.ndarray, rng: Generator) -> np.ndarray:
     """
     if len(x) == 1:
         return x
-    scaled = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True).clip(1e-100)
+    scaled = standardised(x)
     principal = np.linalg.eigh(scaled @ scaled.T)[1][:, -1] @ scaled
     kurtosis = np.linalg.eigh((white * (white**2).sum(axis=0)) @ white.T)[1][:, [0, -1]].T @ white
     learned = np.vstack([principal, rng.standard_normal((RANDOM_DIRECTIONS, len(x))) @ white])
@@ -39,19 +44,16 @@ def side_by_side(projected: np.ndarray) -> Iterator[np.ndarray]:
     """The best threshold along any direction, for two Gaussians with their own variances and for two that share one."""
     rows = projected.shape[1]
     ordered = np.sort(projected, axis=1)
-    standard = (ordered - ordered.mean(axis=1, keepdims=True)) / ordered.std(axis=1, keepdims=True).clip(1e-100)
-    below = np.arange(1, rows)
-    size = np.array([below, rows - below])[:, None]
-    sums, squares = (
-        np.array([running[:, :-1], running[:, -1:] - running[:, :-1]])
-        for running in (standard.cumsum(axis=1), (standard**2).cumsum(axis=1))
-    )
-    scatter = (squares - sums**2 / size).clip(0)
-    pooled = scatter.sum(axis=0) / rows + 1e-12
-    own = (size * np.log((scatter + 2 * pooled) / (size + 2))).sum(axis=0) - 2 * (size * np.log(size)).sum(axis=0)
-    is_gap = np.diff(ordered, axis=1) > 0
+    standard = standardised(ordered)  # so the sum above a threshold is minus the sum below it
+    sums, squares = standard.cumsum(axis=1)[:, :-1], (standard**2).cumsum(axis=1)
+    below, above = np.arange(1.0, rows), np.arange(rows - 1.0, 0, -1)
+    lower = np.maximum(squares[:, :-1] - sums**2 / below, 0)
+    upper = np.maximum(squares[:, -1:] - squares[:, :-1] - sums**2 / above, 0)
+    pooled = (lower + upper) / rows + 1e-12
+    own = sum(n * np.log((scatter + 2 * pooled) / ((n + 2) * n**2)) for n, scatter in ((below, lower), (above, upper)))
+    is_gap = ordered[:, 1:] > ordered[:, :-1]
     for cost in (own, pooled):
-        direction, last = np.unravel_index(np.where(is_gap, cost, np.inf).argmin(), cost.shape)
+        direction, last = divmod(int(np.where(is_gap, cost, np.inf).argmin()), rows - 1)
         yield projected[direction] <= ordered[direction, last]
 
 
@@ -60,8 +62,9 @@ def dense_core(white: np.ndarray, rng: Generator) -> np.ndarray:
     features, rows = white.shape
     centres = white[:, rng.permutation(rows)[:CORE_CENTRES]]
     lengths = (centres**2).sum(axis=0)[:, None]
-    squares = (lengths + (white**2).sum(axis=0) - 2 * centres.T @ white).clip(1e-12)
-    size = np.unique(np.geomspace(min(features + 3, rows // 2), rows // 2, 8).astype(int))
+    squares = np.maximum(lengths + (white**2).sum(axis=0) - 2 * centres.T @ white, 1e-12)
+    fewest, most = min(features + 3, rows // 2), rows // 2
+    size = (fewest * (most / fewest) ** (np.arange(8) / 7) + 1e-9).astype(int)
     radius = np.sort(squares, axis=1)[:, size]
     log_volume = 0.5 * features * np.log(radius / 2) - gammaln(0.5 * features + 1)
     surprise = size * (np.log(size / rows) - (log_volume - 0.5 * lengths) - 1)

@@ -12,10 +12,11 @@ import numpy as np
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.kernels.gaussians import Moments, moments
 from bayes_gallery.inference.kernels.matrices import cholesky, precision_of
+from bayes_gallery.inference.kernels.vectors import dot
 from bayes_gallery.inference.mixture.conditionals import Prior, cov_conditional, width_conditional
 from bayes_gallery.inference.mixture.e_step import Mixture, expectation
 
-ROUGHLY = 0.05  # nats: the gain at which a climb stops
+TOLERANCE = 0.05  # nats: the gain at which a climb stops
 
 
 class Peak(NamedTuple):
@@ -56,24 +57,29 @@ def penalised_maximisation(data: Moments, prior: Prior, mixture: Mixture) -> flo
 
 
 @kernel
-def penalised_em(x: np.ndarray, data: Moments, prior: Prior, mixture: Mixture, most: int) -> float:
-    """At most `most` iterations, in place, from the moments of a first assignment. Returns the height reached."""
-    responsibility, height = np.empty((mixture.weight.size, x.shape[1])), -np.inf
+def penalised_em(x: np.ndarray, responsibility: np.ndarray, prior: Prior, most: int) -> Peak:
+    """At most `most` iterations, which overwrite the responsibilities. A component begins as wide as its own points."""
+    components, features = len(responsibility), len(x)
+    mean, chol = np.empty((components, features)), np.zeros((components, features, features))
+    for k in range(components):
+        size = max(responsibility[k].sum(), 1e-300)
+        for j in range(features):
+            mean[k, j] = dot(responsibility[k], x[j]) / size
+    data = moments(x, responsibility, mean)
+    for k in range(components):
+        for j in range(features):
+            scatter = max(data.scatter[k, j, j], 0.0) + prior.sd_degrees * prior.floor[j] ** 2
+            chol[k, j, j] = np.sqrt(scatter / data.size[k]) if data.size[k] > 1.5 else prior.sd_scale[j]
+    mixture, height = Mixture(np.empty(components), mean, chol), -np.inf
     for _ in range(most):
         previous, height = height, penalised_maximisation(data, prior, mixture)
         height += expectation(x, mixture, responsibility)
-        if height - previous < ROUGHLY:
+        if height - previous < TOLERANCE:
             break
         data = moments(x, responsibility, mixture.mean)
-    return height
+    return Peak(height, mixture)
 
 
 def climb(x: np.ndarray, responsibility: np.ndarray, prior: Prior, most: int = 30) -> Peak:
-    """From responsibilities shaped (component, row). Each component begins as wide as its own points."""
-    responsibility = np.ascontiguousarray(responsibility, dtype=float)
-    size = responsibility.sum(axis=1, keepdims=True)
-    data = moments(x, responsibility, responsibility @ x.T / size.clip(1e-300))
-    variance = np.diagonal(data.scatter, axis1=1, axis2=2).clip(0) + prior.sd_degrees * prior.floor**2
-    sd = np.where(size > 1.5, np.sqrt(variance / size.clip(1)), prior.sd_scale)
-    mixture = Mixture(np.empty(len(size)), np.empty(sd.shape), sd[..., None] * np.eye(len(x)))
-    return Peak(penalised_em(x, data, prior, mixture, most), mixture)
+    """From responsibilities shaped (component, row)."""
+    return penalised_em(x, np.array(responsibility, dtype=float, order="C"), prior, most)
