@@ -143,13 +143,6 @@ def fixed_length(step: float, problem: Ridge, sampling: Sampling) -> Estimate:
     updates = max(LEAST_UPDATES, sampling.draws // DRAWS_PER_UPDATE)
     chains = sampling.each_chain(lambda rng: path(problem, sampler, updates, rng))
     moves = np.diff(problem.across(chains["position"])) / problem.width
-    return Estimate.point(
-        {
-            "acceptance_rate": chains["acceptance"].mean(),
-            "divergent_share": chains["diverged"].mean(),
-            "move_across": np.sqrt(np.mean(moves**2)),
-        },
-        acceptance=chains["acceptance"],
-        diverged=chains["diverged"],
-        moves=moves,
-    )
+    acceptance, diverged, move = chains["acceptance"], chains["diverged"], np.sqrt(np.mean(moves**2))
+    values = {"acceptance_rate": acceptance.mean(), "divergent_share": diverged.mean(), "move_across": move}
+    return Estimate.point(values, acceptance=acceptance, diverged=diverged, moves=moves)

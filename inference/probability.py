@@ -11,6 +11,7 @@ from scipy.special import entr
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.probability import Barrels, Distribution, Heights, Tally
+from bayes_gallery.inference.monte_carlo import draw_uniforms, invert
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
 TRIALS_AT_ONCE = 2**15
@@ -109,10 +110,8 @@ def weighted_sums(problem: Distribution, sampling: Sampling) -> Estimate:
 
 def draw_outcomes(problem: Distribution, sampling: Sampling) -> Estimate:
     """Each draw is the outcome at which the running sum of the probabilities passes a uniform."""
-    edges = np.cumsum(problem.probabilities)[:-1]
-    return Estimate(
-        sampling.each_chain(lambda rng: {"y": problem.outcomes[np.searchsorted(edges, rng.random(sampling.draws))]})
-    )
+    chosen, _ = invert(problem.probabilities, draw_uniforms(sampling))
+    return Estimate({"y": problem.outcomes[chosen]})
 
 
 def height_factors(problem: Heights) -> tuple[Gaussian, Gaussian]:

@@ -16,8 +16,7 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems import clusters
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.engine.trial import Trial
-from bayes_gallery.inference.mixture import clustering
-from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.mixture import clustering, gibbs
 from bayes_gallery.inference.mixture.clustering import HARD, last, start_at, steps
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics.clustering import load, topic
@@ -112,7 +111,7 @@ def handed(function, **changes):
 
 
 def gibbs_with_other_degrees(problem, sampling):
-    return mixture_gibbs.gibbs(replace(problem, constants=replace(problem.constants, sd_degrees=2)), sampling)
+    return gibbs.gibbs(replace(problem, constants=replace(problem.constants, sd_degrees=2)), sampling)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,7 @@ import bayes_gallery as bg
 from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, make_lattice
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.engine.trial import Trial
-from bayes_gallery.inference.ising import methods as ising
-from bayes_gallery.inference.ising import moves as ising_moves
+from bayes_gallery.inference.ising import methods, moves
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics.ising import STUCK, topic
 from bayes_gallery.topics.judges import ising as judges
@@ -73,10 +72,10 @@ def test_kaufman_matches_the_enumeration(size, temperature, coupling, negative):
     assert judges.kaufman(size, temperature, problem.coupling) == pytest.approx(exact, abs=1e-4)
 
 
-@given(temperatures, strengths, strengths, st.sampled_from([ising_moves.heat_bath_rule, ising_moves.metropolis_rule]))
+@given(temperatures, strengths, strengths, st.sampled_from([moves.heat_bath_rule, moves.metropolis_rule]))
 def test_single_flips_keep_detailed_balance(temperature, coupling, field, rule):
-    moves = ising_moves.moves_for(make_lattice(4, temperature, coupling, field), temperature, rule)
-    rise, _, fall = moves.flip.reshape(3, 9) / ising_moves.CERTAIN
+    table = moves.moves_for(make_lattice(4, temperature, coupling, field), temperature, rule)
+    rise, _, fall = table.flip.reshape(3, 9) / moves.CERTAIN
     up = 1 / (1 + np.exp(-2 * (coupling * np.arange(-4, 5) + field) / temperature))
     assert (1 - up) * rise == pytest.approx(up * fall, abs=1e-9)
 
@@ -90,20 +89,20 @@ def test_a_sweep_visits_each_spin_once_and_sees_its_latest_neighbours(size, rng)
     for i, j in itertools.product(range(size), [*range(0, even, 2), *range(1, even, 2), *range(even, size)]):
         around = expected[[i - 1, (i + 1) % size], j].sum() + expected[i, [j - 1, (j + 1) % size]].sum()
         expected[i, j] *= -1 if flips[expected[i, j] + 1, around + 4] else 1
-    ising_moves.sweep(spins, flips.ravel() * ising_moves.CERTAIN, rng)
+    moves.sweep(spins, flips.ravel() * moves.CERTAIN, rng)
     np.testing.assert_array_equal(spins, expected)
 
 
 @pytest.mark.parametrize(("coupling", "field"), [(1.0, 0.4), (-1.0, 0.7)])
 def test_a_cluster_flip_alone_preserves_the_boltzmann_distribution(coupling, field, rng):
     problem, states = make_lattice(3, 5.0, coupling, field), np.array(list(itertools.product([-1, 1], repeat=9)))
-    neighbours, members = ising_moves.neighbours_of(3), np.empty(10, np.uint32)
+    neighbours, members = moves.neighbours_of(3), np.empty(10, np.uint32)
     energy = -coupling * (states[:, neighbours].sum(axis=2) * states).sum(axis=1) / 2 - field * states.sum(axis=1)
     probability = np.exp(-energy / 5) / np.exp(-energy / 5).sum()
     before = states[rng.choice(512, 30_000, p=probability)].astype(np.int8)
-    after, moves = before.copy(), ising_moves.moves_for(problem, 5.0, ising_moves.heat_bath_rule)
+    after, table = before.copy(), moves.moves_for(problem, 5.0, moves.heat_bath_rule)
     for spins in after:
-        ising_moves.flip_cluster(spins, neighbours, moves, members, rng)
+        moves.flip_cluster(spins, neighbours, table, members, rng)
     assert (after != before).any(axis=1).mean() > 0.4
     counts = np.bincount((after > 0) @ 2 ** np.arange(8, -1, -1), minlength=512)
     assert stats.chisquare(counts, 30_000 * probability).pvalue > 1e-4
@@ -158,20 +157,20 @@ def test_each_reference_catches_a_planted_fault(options, fault, source):
 def test_the_enumeration_catches_a_wrong_temperature():
     problem, sampling = make_lattice(4, 3.0), Sampling.seeded(1, draws=4_000)
     exact = judges.enumerated_draws(problem, sampling).values
-    assert bg.compare(ising.wolff(replace(problem, temperature=3.2), sampling).values, exact).status == "disagree"
+    assert bg.compare(methods.wolff(replace(problem, temperature=3.2), sampling).values, exact).status == "disagree"
 
 
 @pytest.mark.parametrize(("size", "field"), [(48, 1.0), (49, 1.0), (49, -3.0)])
 def test_a_large_cold_antiferromagnet_in_a_field_keeps_no_stray_walls(size, field):
     """An odd row must have one bond that matches and one spare spin; any other wall would cost as much again."""
-    energy = ising.wolff(make_lattice(size, 0.2, -1.0, field), Sampling.seeded(1, draws=20)).values["energy"]
+    energy = methods.wolff(make_lattice(size, 0.2, -1.0, field), Sampling.seeded(1, draws=20)).values["energy"]
     assert energy.mean(axis=1) == pytest.approx(-2 + size % 2 * (4 - abs(field)) / size, abs=1e-3)
 
 
 def test_only_single_flips_stick_in_one_mode():
     trial = Trial(topic, make_lattice(4, 1.0), Settings())
     assert trial.judge("single-flips", STUCK)[1]
-    assert trial.judge("wolff", replace(STUCK, function=ising.wolff))[1].status == "disagree"
+    assert trial.judge("wolff", replace(STUCK, function=methods.wolff))[1].status == "disagree"
 
 
 @given(temperatures, strengths, strengths)
@@ -180,7 +179,7 @@ def test_mean_field_bounds_the_free_energy_from_above(temperature, coupling, fie
     energy, _, probability = judges.enumeration(problem)
     ground = energy.argmin()  # p = count · exp(−E / T) / Z
     log_z = np.log(judges._state_counts(4)[2][ground] / probability[ground]) - 16 * energy[ground] / temperature
-    bound = ising.mean_field(problem, Sampling.seeded(0)).details["free_energy"]
+    bound = methods.mean_field(problem, Sampling.seeded(0)).details["free_energy"]
     assert bound >= -temperature * log_z / 16 - 1e-9
 
 
@@ -192,7 +191,7 @@ def test_mean_field_keeps_its_promise_and_a_wrong_one_does_not(options):
 
 
 def test_mean_field_orders_below_four():
-    warm, hot = (ising.mean_field(make_lattice(4, each), Sampling.seeded(0)) for each in (3.9, 4.1))
+    warm, hot = (methods.mean_field(make_lattice(4, each), Sampling.seeded(0)) for each in (3.9, 4.1))
     assert warm.values["magnetisation"] > 0.2
     assert hot.values["magnetisation"] == pytest.approx(0, abs=1e-9)
 

@@ -14,12 +14,9 @@ import bayes_gallery as bg
 from bayes_gallery.agreement.relabel import Labels
 from bayes_gallery.engine.ppl.evaluation import INTERPRETED
 from bayes_gallery.engine.ppl.reference import Reference
-from bayes_gallery.inference.kernels import gaussians
-from bayes_gallery.inference.mixture import conditionals as mixture_conditionals
-from bayes_gallery.inference.mixture import e_step
-from bayes_gallery.inference.mixture import em as mixture_em
-from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
-from bayes_gallery.inference.mixture import starts as mixture_starts
+from bayes_gallery.inference.kernels import columns, distributions, gaussians
+from bayes_gallery.inference.mixture import conditionals, e_step, gibbs, starts
+from bayes_gallery.inference.mixture.em import em_steps
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics.mixture import load, topic
 
@@ -63,7 +60,7 @@ def test_em_reaches_scikit_learns_objective_and_never_falls(rng):
     assert em(data=frame, components=3)[1] == pytest.approx(theirs, abs=1e-5)
     problem = load(frame, components=4)
     x = np.ascontiguousarray(problem.points.T)
-    path = [value for value, _ in mixture_em.em_steps(x, mixture_starts.scattered_start(x, problem, rng), -np.inf, 30)]
+    path = [value for value, _ in em_steps(x, starts.scattered_start(x, problem, rng), -np.inf, 30)]
     assert len(path) == 30
     assert np.diff(path).min() > -1e-9
 
@@ -82,7 +79,7 @@ def test_the_conditionals_are_proportional_to_the_joint(varied, rng):
     problem = load(blobs(rng, 20), prior="mean[0]=normal(3, 0.5); sd[1]=half-t(2, floor=0.1)")
     x, member = np.ascontiguousarray(problem.points.T), rng.random(20) < 0.5
     data = gaussians.moments(x, np.array([member, ~member], dtype=float), rng.standard_normal((2, 3)))
-    prior = mixture_conditionals.prior_of(problem)
+    prior = conditionals.prior_of(problem)
 
     def anywhere():
         cov = stats.wishart(5, np.eye(3)).rvs(random_state=rng)
@@ -92,15 +89,11 @@ def test_the_conditionals_are_proportional_to_the_joint(varied, rng):
         joint = log_prior(problem.constants, mean, width, cov)
         joint += stats.multivariate_normal(mean, cov).logpdf(problem.points[member]).sum()
         if varied == "mean":
-            centre, root = mixture_conditionals.mean_conditional(data, 0, np.linalg.inv(cov), prior)
+            centre, root = conditionals.mean_conditional(data, 0, np.linalg.inv(cov), prior)
             return joint - stats.multivariate_normal(centre, root.T @ root).logpdf(mean)
         if varied == "cov":
-            return joint - stats.invwishart(
-                *mixture_conditionals.cov_conditional(data, 0, mean, width**2, prior)
-            ).logpdf(cov)
-        shape, rate = np.transpose(
-            [mixture_conditionals.width_conditional(np.linalg.inv(cov), a, prior) for a in range(3)]
-        )
+            return joint - stats.invwishart(*conditionals.cov_conditional(data, 0, mean, width**2, prior)).logpdf(cov)
+        shape, rate = np.transpose([conditionals.width_conditional(np.linalg.inv(cov), a, prior) for a in range(3)])
         return joint - (stats.gamma(shape, scale=1 / rate).logpdf(width**2) + np.log(2 * width)).sum()
 
     rest = anywhere()
@@ -109,9 +102,28 @@ def test_the_conditionals_are_proportional_to_the_joint(varied, rng):
 
 @pytest.mark.parametrize(("shape", "least"), [(2.5, 1e-9), (2.5, 1.0), (2.5, 2.1), (8.0, 5.5), (8.0, 100.0)])
 def test_the_truncated_gamma_has_its_distribution(shape, least, rng):
-    draws = [mixture_gibbs.draw_gamma_above(shape, 2.0, least, rng) for _ in range(5_000)]
+    draws = [distributions.draw_gamma_above(shape, 2.0, least, rng) for _ in range(5_000)]
     whole = stats.gamma(shape, scale=0.5)
     assert stats.kstest(whole.sf(draws) / whole.sf(least), "uniform").pvalue > 1e-3
+
+
+def test_the_e_step_matches_scipy_across_blocks_of_rows(rng):
+    x, chol = rng.standard_normal((3, 2 * gaussians.BLOCK + 7)), np.tril(rng.uniform(0.5, 1, (5, 3, 3)))
+    mixture = e_step.Mixture(rng.dirichlet(np.ones(5)), rng.standard_normal((5, 3)), chol)
+    terms = [np.log(w) + stats.multivariate_normal(m, c @ c.T).logpdf(x.T) for w, m, c in zip(*mixture, strict=True)]
+    table = e_step.log_joint(x, mixture)
+    np.testing.assert_allclose(table, terms)
+    assert columns.softmax_columns(table) == pytest.approx(special.logsumexp(terms, axis=0).sum())
+    np.testing.assert_allclose(table, special.softmax(terms, axis=0), atol=1e-12)
+
+
+def test_one_hot_draws_have_their_probabilities(rng):
+    probability = np.array([0.2, 0.0, 0.5, 0.3])
+    table = np.tile(probability[:, None], 10_000)
+    columns.draw_one_hot(table, rng)
+    assert (table.sum(axis=0) == 1).all()
+    assert not table[1].any()
+    assert stats.chisquare(table[[0, 2, 3]].sum(axis=1), 10_000 * probability[[0, 2, 3]]).pvalue > 1e-3
 
 
 def test_the_pymc_model_has_the_stated_prior(rng):
@@ -217,7 +229,7 @@ def test_relabelling_undoes_any_permutation_even_where_no_one_coordinate_separat
 
 
 def test_chains_draw_their_labels_freely():
-    first_means = mixture_gibbs.gibbs(load(), Sampling.seeded(0, chains=16, draws=1)).values["mean"][:, 0, 0, 0]
+    first_means = gibbs.gibbs(load(), Sampling.seeded(0, chains=16, draws=1)).values["mean"][:, 0, 0, 0]
     assert first_means.min() < 0 < first_means.max()
 
 

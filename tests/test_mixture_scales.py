@@ -10,8 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import bayes_gallery as bg
 from bayes_gallery.data import bundled
-from bayes_gallery.inference.mixture import e_step
-from bayes_gallery.inference.mixture import starts as mixture_starts
+from bayes_gallery.inference.mixture import e_step, starts
 from bayes_gallery.inference.mixture.factors import log_upper_gamma
 from bayes_gallery.inference.mixture.variational import cavi, cavi_steps
 from bayes_gallery.inference.sampling import Sampling
@@ -64,7 +63,7 @@ def test_one_code_leaves_the_real_clusters_and_a_notice(rows, code, rng):
 def test_the_search_finds_simulated_clusters(design, rng):
     x, cluster, truth = simulate(DESIGNS[design], rng)
     problem = load(x, components=truth.weight.size)
-    found = problem.in_user_units(e_step.as_values(mixture_starts.best_start(problem, rng)))
+    found = problem.in_user_units(e_step.as_values(starts.best_start(problem, rng)))
     assert match(x, cluster, truth, Mixture(**found))[1]
 
 
@@ -203,7 +202,7 @@ class TestVariational:
     @pytest.mark.parametrize("prior", [None, "mean=normal(0, 3); sd=half-t(30, floor=9)"])
     def test_the_bound_never_falls(self, prior, rng):
         problem = load(components=4, prior=prior)
-        start = mixture_starts.scattered_start(problem.points.T, problem, rng)
+        start = starts.scattered_start(problem.points.T, problem, rng)
         bounds = np.array([bound for bound, _, _ in cavi_steps(problem, start, 1e-6)])
         assert bounds.size > 5
         assert np.diff(bounds).min() > -1e-9

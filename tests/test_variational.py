@@ -18,9 +18,8 @@ from bayes_gallery.inference import autoencoder, variational
 from bayes_gallery.inference.approximations import divergence, stochastic
 from bayes_gallery.inference.approximations.mean_field import MeanField, coordinate_ascent
 from bayes_gallery.inference.compiled import as_argument
-from bayes_gallery.inference.mixture import e_step
-from bayes_gallery.inference.mixture import starts as mixture_starts
-from bayes_gallery.inference.mixture import variational as mixture_variational
+from bayes_gallery.inference.mixture import e_step, starts
+from bayes_gallery.inference.mixture.variational import cavi, cavi_steps, jensen_bound
 from bayes_gallery.inference.regression import glm
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import house_style
@@ -152,10 +151,10 @@ def test_the_stochastic_judge_sees_a_small_fault_and_doubts_a_noisy_path(trial):
 def test_jensens_bound_touches_the_log_likelihood_and_never_passes_it(rng):
     problem = problems.faithful()
     x, own = np.ascontiguousarray(problem.points.T), np.empty((2, len(problem.points)))
-    start = mixture_starts.scattered_start(x, problem, rng)
+    start = starts.scattered_start(x, problem, rng)
     log_likelihood = e_step.expectation(x, start, own)
-    assert mixture_variational.jensen_bound(x, start, own) == pytest.approx(log_likelihood)
-    assert mixture_variational.jensen_bound(x, start, 0.99 * own + 0.005) < log_likelihood
+    assert jensen_bound(x, start, own) == pytest.approx(log_likelihood)
+    assert jensen_bound(x, start, 0.99 * own + 0.005) < log_likelihood
 
 
 def test_monte_carlo_em_finds_the_known_maximum_and_its_judge_can_fail():
@@ -169,7 +168,7 @@ def test_monte_carlo_em_finds_the_known_maximum_and_its_judge_can_fail():
 @pytest.mark.parametrize("concentration", [1e-4, 0.01, 5.0])
 def test_cavi_never_lowers_the_bound(concentration, rng):
     problem = replace(problems.overfitted_faithful(), concentration=concentration)
-    bounds = mixture_variational.cavi(problem, Sampling([rng], rng, draws=1), scattered=True).details["objective"]
+    bounds = cavi(problem, Sampling([rng], rng, draws=1), scattered=True).details["objective"]
     assert bounds.size > 2
     assert np.all(np.diff(bounds) >= -1e-10 * np.abs(bounds[:-1]))
 
@@ -188,14 +187,12 @@ def test_with_one_component_the_bound_is_the_evidence(rng):
     evidence = multigammaln((degrees + rows) / 2, features) - multigammaln(degrees / 2, features)
     evidence += (degrees * np.linalg.slogdet(problem.scatter)[1] - (degrees + rows) * np.linalg.slogdet(scatter)[1]) / 2
     evidence += features * (np.log(problem.strength / (problem.strength + rows)) - rows * np.log(np.pi)) / 2
-    assert mixture_variational.cavi(problem, Sampling([rng], rng, draws=1)).details["objective"][-1] == pytest.approx(
-        evidence
-    )
+    assert cavi(problem, Sampling([rng], rng, draws=1)).details["objective"][-1] == pytest.approx(evidence)
 
 
 def test_cavi_is_scikit_learns(rng):
     problem = conjugate_faithful(2)
-    *_, (bound, _, q) = mixture_variational.cavi_steps(problem, mixture_starts.best_start(problem, rng), 1e-14)
+    *_, (bound, _, q) = cavi_steps(problem, starts.best_start(problem, rng), 1e-14)
     theirs = BayesianGaussianMixture(
         n_components=2,
         weight_concentration_prior_type="dirichlet_distribution",

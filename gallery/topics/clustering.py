@@ -46,12 +46,13 @@ K_MEANS = Algorithm(
 SOFT_MATHEMATICS = {
     1: [r"r_{kn} \propto \exp\left(-\frac{\beta}{2} \sum_i (x_{ni} - m_{ki})^2\right)", MEANS],
     2: [
-        r"r_{kn} \propto \pi_k \prod_i \mathrm{Normal}(x_{ni};\ m_{ki},\ \mathrm{sd} = \sigma_k)",
+        r"r_{kn} \propto \pi_k \prod_i \frac{1}{\sigma_k} \exp\left(-\frac{(x_{ni} - m_{ki})^2}{2 \sigma_k^2}\right)",
         MEANS,
         r"\sigma_k^2 = \frac{1}{I R_k} \sum_n r_{kn} \sum_i (x_{ni} - m_{ki})^2 \qquad \pi_k = \frac{R_k}{N}",
     ],
     3: [
-        r"r_{kn} \propto \pi_k \prod_i \mathrm{Normal}(x_{ni};\ m_{ki},\ \mathrm{sd} = \sigma_{ki})",
+        r"r_{kn} \propto \pi_k \prod_i \frac{1}{\sigma_{ki}}"
+        r" \exp\left(-\frac{(x_{ni} - m_{ki})^2}{2 \sigma_{ki}^2}\right)",
         MEANS,
         r"\sigma_{ki}^2 = \frac{1}{R_k} \sum_n r_{kn} (x_{ni} - m_{ki})^2 \qquad \pi_k = \frac{R_k}{N}",
     ],

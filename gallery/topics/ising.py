@@ -28,7 +28,7 @@ EXACT = Promise("exact", judges.judge_sampler)
 ENERGY_CHANGE = r"\Delta E = 2 s_i \left(J \sum_{j \text{ beside } i} s_j + h\right)"
 HEAT_BATH_RULE = ENERGY_CHANGE + r" \qquad P(\text{flip } s_i) = \frac{1}{1 + \exp(\Delta E / T)}"
 REVERSAL = r"P(\mathbf{s} \to -\mathbf{s}) = \frac{1}{1 + \exp(2 h \sum_i s_i / T)}"
-SWEEP = [moves.sweep, moves.moves_for]
+SWEEP = (moves.sweep, moves.moves_for)
 SINGLE_FLIPS = Algorithm("Gibbs sampling", [moves.heat_bath_rule, *SWEEP], [HEAT_BATH_RULE])
 GIBBS = Algorithm("Gibbs sampling", [moves.heat_bath_rule, *SWEEP, moves.reverse], [HEAT_BATH_RULE, REVERSAL])
 METROPOLIS = Algorithm(
@@ -49,7 +49,8 @@ MEAN_FIELD = Algorithm(
     "Variational inference",
     [methods.mean_field_spins, methods.mean_field],
     [
-        r"q(\mathbf{s}) = \prod_i \frac{1 + m_i s_i}{2} \qquad F = \mathrm{E}_q[E(\mathbf{s}) + T \log q(\mathbf{s})]",
+        r"q(\mathbf{s}) = \prod_i \frac{1 + m_i s_i}{2} \qquad"
+        r" F = \sum_{\mathbf{s}} q(\mathbf{s}) (E(\mathbf{s}) + T \log q(\mathbf{s}))",
         r"m_{\text{black}} \leftarrow \tanh\left(\frac{4 J m_{\text{white}} + h}{T}\right) \qquad"
         r" m_{\text{white}} \leftarrow \tanh\left(\frac{4 J m_{\text{black}} + h}{T}\right)",
     ],

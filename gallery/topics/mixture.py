@@ -115,7 +115,7 @@ M_STEP = [
     r"n_k = \sum_i r_{ik} \qquad \pi_k = \frac{n_k}{N} \qquad \mu_k = \frac{1}{n_k} \sum_i r_{ik}\, \mathbf{x}_i",
     r"\Sigma_k = \frac{1}{n_k} \sum_i r_{ik} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top",
 ]
-CONDITIONALS = [conditionals.mean_conditional, conditionals.width_conditional, conditionals.cov_conditional]
+CONDITIONALS = (conditionals.mean_conditional, conditionals.width_conditional, conditionals.cov_conditional)
 GIBBS = Algorithm(
     "Gibbs sampling",
     [gibbs.gibbs_sweep, e_step.expectation, gibbs.draw_parameters, *CONDITIONALS],
@@ -126,7 +126,8 @@ GIBBS = Algorithm(
         r"P = \mathrm{diag}(1 / s_j^2) \qquad V = (P + n_k \Sigma_k^{-1})^{-1} \qquad"
         r" \mu_k \sim \mathrm{Normal}(\bar{\mathbf{x}}_k + V P (m - \bar{\mathbf{x}}_k),\ V)",
         r"b_{kj} = (A_j^{-2} + \nu (\Sigma_k^{-1})_{jj}) / 2 \qquad"
-        r" w_{kj}^2 \sim \mathrm{Gamma}((\nu + d) / 2,\ \mathrm{rate} = b_{kj}) \qquad w_{kj} > \mathrm{floor}_j",
+        r" w_{kj}^2 \sim \mathrm{Gamma}\left(\frac{\nu + d}{2},\ \mathrm{rate} = b_{kj}\right) \qquad"
+        r" w_{kj} > \mathrm{floor}_j",
         r"S_k = \sum_{z_i = k} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top \qquad"
         r" \Psi_k = \nu\, \mathrm{diag}(w_k^2) + S_k \qquad"
         r" \Sigma_k \sim \mathrm{InverseWishart}(\nu_0 + n_k,\ \Psi_k)",
@@ -136,7 +137,7 @@ EM = Algorithm("EM and k-means", [em.em_steps, e_step.expectation, em.maximisati
 Q_ASSIGNMENTS = [
     r"\mathrm{E}[\log \pi_k] = \psi(\alpha_k) - \psi\left(\sum_l \alpha_l\right) \qquad \psi = \text{digamma}",
     r"g_k = \sum_{j=0}^{d-1} \psi\left(\frac{\nu_k - j}{2}\right) - d \log \frac{\nu_k}{2}",
-    r"u_k = \mathrm{E}[\log \pi_k] + g_k / 2 - \mathrm{tr}(\Lambda_k V_k) / 2",
+    r"u_k = \mathrm{E}[\log \pi_k] + \frac{g_k - \mathrm{tr}(\Lambda_k V_k)}{2}",
     r"\rho_{ik} = e^{u_k}\, \mathrm{Normal}(\mathbf{x}_i;\ c_k,\ \Lambda_k^{-1}) \qquad"
     r" q(z_i = k) = r_{ik} \propto \rho_{ik}",
     r"L = \sum_i \log \sum_k \rho_{ik} - \mathrm{KL}(q \parallel \text{prior})",

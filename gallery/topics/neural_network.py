@@ -49,8 +49,8 @@ TRAINING = Algorithm(
     [neural_network.best_fit],
     [
         r"G = -\sum_i \log P(t_i \mid y_i) \qquad"
-        r" E = \frac{1}{2} \sum_{jk} w_{jk}^2 + \frac{1}{8} \left(b^2 + \sum_j v_j^2\right)",
-        r"\text{minimise } G + \alpha E \text{ by L-BFGS} \qquad \frac{\partial G}{\partial a_i} = y_i - t_i",
+        r" E_W = \frac{1}{2} \sum_{jk} w_{jk}^2 + \frac{1}{8} \left(b^2 + \sum_j v_j^2\right)",
+        r"\text{minimise } G + \alpha E_W \text{ by L-BFGS} \qquad \frac{\partial G}{\partial a_i} = y_i - t_i",
     ],
 )
 topic = Topic(

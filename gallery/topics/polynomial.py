@@ -144,7 +144,8 @@ LEAST_SQUARES = Algorithm(
     "Closed forms and exact draws",
     [polynomial.least_squares, *RIDGE.steps],
     [
-        r"\Phi = U \mathrm{diag}(s) V^\top \qquad B = V \mathrm{diag}(1 / s) U^\top \qquad \mathbf{w} = B \mathbf{y}",
+        r"\Phi = U\, \mathrm{diag}(s) V^\top \qquad B = V\, \mathrm{diag}(1 / s) U^\top \qquad"
+        r" \mathbf{w} = B \mathbf{y}",
         NOISE,
     ],
 )

@@ -75,7 +75,7 @@ FIXED_ORDER = Algorithm(
 DIRICHLET = Algorithm(
     "Closed forms and exact draws",
     [tallies.dirichlet],
-    [r"\theta_c \mid n \sim \mathrm{Dirichlet}(\alpha + n_{c1},\ \alpha + n_{c2},\ \ldots)"],
+    [r"\theta_c \mid n \sim \mathrm{Dirichlet}((\alpha + n_{cs})_{s=1}^{A})"],
 )
 
 topic = Topic(

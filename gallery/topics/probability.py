@@ -12,6 +12,7 @@ from typing import Any
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.problems.probability import Barrels, four_points, read_barrels, six_heights, tally
 from bayes_gallery.inference import probability
+from bayes_gallery.inference.monte_carlo import draw_uniforms, invert
 from bayes_gallery.topic import Example, Length, Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import probability as judges
 from bayes_gallery.topics.pages import probability as page
@@ -45,8 +46,8 @@ SUMS = Algorithm(
 )
 INVERSION = Algorithm(
     "Closed forms and exact draws",
-    [probability.draw_outcomes],
-    [r"u \sim \mathrm{Uniform}(0,\ 1) \qquad \text{the first } y \text{ with } \sum_{y' \le y} P(y') \ge u"],
+    [probability.draw_outcomes, draw_uniforms, invert],
+    [r"u \sim \mathrm{Uniform}(0,\ 1) \qquad \text{the first } y \text{ with } \sum_{y' \le y} P(y') > u"],
 )
 PRODUCT = Algorithm(
     "Closed forms and exact draws",

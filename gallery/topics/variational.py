@@ -69,9 +69,9 @@ SVI = Algorithm(
     "Variational inference",
     [stochastic.ascend, stochastic.bound_gradient, variational.minibatch_gradients, stochastic.polyak_average],
     [
-        r"g(\mathbf{w}) = \nabla \log p(\mathbf{w}) + \frac{N}{B} \sum_i \nabla \log p(y_i \mid \mathbf{w}) \qquad"
+        r"\ell = \log p(\mathbf{w}) + \frac{N}{B} \sum_i \log p(y_i \mid \mathbf{w}) \qquad"
         r" \text{over } B \text{ random rows of } N",
-        NOISE + r" \qquad g^{\pm} = g(\mathbf{m} \pm \mathbf{s} \odot \epsilon)",
+        NOISE + r" \qquad g^{\pm} = \nabla \ell(\mathbf{m} \pm \mathbf{s} \odot \epsilon)",
         r"\frac{\partial L}{\partial m_j} \approx \frac{g_j^{+} + g_j^{-}}{2} \qquad"
         r" \frac{\partial L}{\partial \log s_j} \approx \frac{g_j^{+} - g_j^{-}}{2} s_j \epsilon_j + 1",
         r"m_j \leftarrow m_j + \mathrm{rate} \cdot \mathrm{variance}_j \frac{\partial L}{\partial m_j} \qquad"

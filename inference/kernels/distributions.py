@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.kernels.matrices import cholesky
+from bayes_gallery.inference.kernels.vectors import add_scaled, assign
 from bayes_gallery.inference.numerics import accept
 
 
@@ -46,9 +47,6 @@ def draw_gamma_above(shape: float, rate: float, least: float, rng: Generator) ->
 @kernel
 def draw_normal(centre: np.ndarray, root: np.ndarray, rng: Generator, out: np.ndarray) -> None:
     """Fill `out` with a draw from Normal(centre, rootᵀ root)."""
-    for a in range(out.size):
-        out[a] = centre[a]
-    for b in range(out.size):
-        normal = rng.standard_normal()
-        for a in range(out.size):
-            out[a] += root[b, a] * normal
+    assign(out, centre)
+    for row in root:
+        add_scaled(out, rng.standard_normal(), row)

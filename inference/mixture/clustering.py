@@ -195,10 +195,5 @@ def collapsing(problem: Clusters, sampling: Sampling) -> Estimate:
     with suppress(NotApplicableError):
         for step in steps(x, start, 2, 1e-13):
             path.append(step)
-    return estimate(
-        problem,
-        path[-1],
-        False,
-        objective=np.array([step.objective for step in path]),
-        narrowest=np.array([widths(step.mixture).min() for step in path]),
-    )
+    objective, narrowest = np.transpose([(step.objective, widths(step.mixture).min()) for step in path])
+    return estimate(problem, path[-1], False, objective=objective, narrowest=narrowest)

@@ -89,7 +89,7 @@ class HalfT(NamedTuple):
         return Mixture(weight, q.centre + (np.linalg.cholesky(q.mean_cov) @ normals)[..., 0], chol)
 
     def width_factors(self, precision: np.ndarray) -> tuple[float, np.ndarray]:
-        shape, rate = np.transpose([width_conditional(precision, a, self.prior) for a in range(len(precision))])
+        shape, rate = np.transpose([width_conditional(precision, j, self.prior) for j in range(len(precision))])
         return shape[0], rate
 
     def log_normaliser(self, shape: float, rate: np.ndarray) -> np.ndarray:

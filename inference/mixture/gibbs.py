@@ -14,6 +14,7 @@ from bayes_gallery.inference.kernels.columns import draw_one_hot
 from bayes_gallery.inference.kernels.distributions import draw_gamma_above, draw_inverse_wishart, draw_normal
 from bayes_gallery.inference.kernels.gaussians import Moments, moments
 from bayes_gallery.inference.kernels.matrices import precision_of
+from bayes_gallery.inference.kernels.vectors import assign
 from bayes_gallery.inference.mixture.conditionals import (
     Prior,
     cov_conditional,
@@ -65,16 +66,13 @@ def gibbs_sweep(x: np.ndarray, prior: Prior, mixture: Mixture, responsibility: n
 
 @kernel
 def gibbs_sweeps(x: np.ndarray, prior: Prior, mixture: Mixture, thin: int, rng: Generator, kept: Mixture) -> None:
-    (components, features), responsibility = mixture.mean.shape, np.empty((mixture.weight.size, x.shape[1]))
+    responsibility = np.empty((mixture.weight.size, x.shape[1]))
     for draw in range(len(kept.weight)):
         for _ in range(thin):
             gibbs_sweep(x, prior, mixture, responsibility, rng)
-        for k in range(components):
-            kept.weight[draw, k] = mixture.weight[k]
-            for a in range(features):
-                kept.mean[draw, k, a] = mixture.mean[k, a]
-                for b in range(features):
-                    kept.chol[draw, k, a, b] = mixture.chol[k, a, b]
+        assign(kept.weight[draw], mixture.weight)
+        assign(kept.mean[draw].ravel(), mixture.mean.ravel())
+        assign(kept.chol[draw].ravel(), mixture.chol.ravel())
 
 
 def gibbs(problem: Points, sampling: Sampling) -> Estimate:

@@ -74,9 +74,7 @@ def cavi(problem: Points, sampling: Sampling, scattered: bool = False) -> Estima
         return steps
 
     bounds, path, (*_, q) = zip(*max(map(climb, starts), key=lambda steps: steps[-1][0]), strict=True)
-    history = {
-        f"path_{name}": np.array(part) for name, part in zip(Moments._fields, zip(*path, strict=True), strict=True)
-    }
+    history = {f"path_{name}": np.array([getattr(data, name) for data in path]) for name in Moments._fields}
     draws = sampling.each_chain(lambda rng: as_values(family_of(problem).draw(q, sampling.draws, rng)))
     return Estimate(draws, details={"objective": np.array(bounds), **q._asdict(), **history})
 
