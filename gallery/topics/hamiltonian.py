@@ -85,9 +85,9 @@ topic = Topic(
     story=__doc__,
     mathematics=[
         r"\mathbf{x} \sim \mathrm{Normal}(\mathbf{0},\ \mathrm{cov} = A^{-1}) \qquad"
-        r" H = \frac{1}{2} \mathbf{x}^\top A \mathbf{x} + \frac{1}{2} \mathbf{p}^\top \mathbf{p}",
-        r"\frac{d\mathbf{x}}{dt} = \mathbf{p} \qquad \frac{d\mathbf{p}}{dt} = -A \mathbf{x}",
-        r"\mathbf{x} = \text{position} \qquad \mathbf{p} = \text{momentum} \qquad A = \text{precision}",
+        r" H = \frac{1}{2} \mathbf{x}^\top A \mathbf{x} + \frac{1}{2} \mathbf{v}^\top \mathbf{v}",
+        r"\frac{d\mathbf{x}}{dt} = \mathbf{v} \qquad \frac{d\mathbf{v}}{dt} = -A \mathbf{x}",
+        r"\mathbf{x} = \text{position} \qquad \mathbf{v} = \text{momentum} \qquad A = \text{precision}",
     ],
     load=load,
     model=from_models("hamiltonian"),

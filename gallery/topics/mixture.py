@@ -131,6 +131,8 @@ GIBBS = Algorithm(
         r"S_k = \sum_{z_i = k} (\mathbf{x}_i - \mu_k)(\mathbf{x}_i - \mu_k)^\top \qquad"
         r" \Psi_k = \nu\, \mathrm{diag}(w_k^2) + S_k \qquad"
         r" \Sigma_k \sim \mathrm{InverseWishart}(\nu_0 + n_k,\ \Psi_k)",
+        rf"\text{{if }} n_k \le {gibbs.FEW_POINTS} \text{{, draw }} \mu_k, w_k, \Sigma_k \qquad"
+        rf" \text{{{gibbs.REPEATS} times over}}",
     ],
 )
 EM = Algorithm("EM and k-means", [em.em_steps, e_step.expectation, em.maximisation], [RESPONSIBILITY, *M_STEP])

@@ -70,7 +70,7 @@ def cov_conditional(
 ) -> tuple[float, np.ndarray]:
     """cov ~ InverseWishart(ν + d − 1 + n, ν diag(width²) + S), where S is the points' scatter about `mean`.
 
-    That is their scatter about their own mean x̄, plus n (x̄ − mean)(x̄ − mean)ᵀ.
+    That is their scatter about their own mean x̄, plus n (x̄ − mean)(x̄ − mean)ᵀ. JITTER only keeps it invertible.
     """
     n, scatter = data.size[k], np.empty((mean.size, mean.size))
     for a in range(mean.size):
