@@ -16,8 +16,7 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems import clusters
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.engine.trial import Trial
-from bayes_gallery.inference.mixture import clustering
-from bayes_gallery.inference.mixture import gibbs as mixture_gibbs
+from bayes_gallery.inference.mixture import clustering, gibbs
 from bayes_gallery.inference.mixture.clustering import HARD, last, start_at, steps
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.topics.clustering import load, topic
@@ -94,7 +93,7 @@ def test_learned_widths_can_collapse_onto_one_point(version):
 
 
 def test_spectral_clustering_matches_scikit_learn_and_extends_to_rows_that_it_did_not_embed(monkeypatch):
-    monkeypatch.setattr(clustering, "MOST_AFFINE", 270)
+    monkeypatch.setattr(clustering, "MOST_EMBEDDED", 270)
     ours = clustering.spectral(load(clusters.rings()), Sampling.seeded(0))
     theirs = SpectralClustering(2, gamma=20, random_state=0).fit_predict(clusters.rings())
     assert len(ours.details["embedded"]) == 270
@@ -112,7 +111,7 @@ def handed(function, **changes):
 
 
 def gibbs_with_other_degrees(problem, sampling):
-    return mixture_gibbs.gibbs(replace(problem, constants=replace(problem.constants, sd_degrees=2)), sampling)
+    return gibbs.gibbs(replace(problem, constants=replace(problem.constants, sd_degrees=2)), sampling)
 
 
 @pytest.mark.parametrize(
