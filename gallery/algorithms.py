@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from bayes_gallery.inference.approximations.laplace import laplace
+from bayes_gallery.inference.approximations.laplace import Laplace, laplace
 from bayes_gallery.inference.samplers import hmc, independence, langevin, metropolis, nuts, warm_up
 from bayes_gallery.inference.samplers.slice import shrink, slice_step, step_out
 
@@ -63,7 +63,7 @@ NUTS = Algorithm(
         METRIC,
         ENERGY,
         LEAPFROG.replace(r"\epsilon L \mathbf", r"\frac{\epsilon}{1 + \epsilon^2/4} L \mathbf"),
-        r"\text{it turns if}\ \mathbf{v}_{\text{end}}^\top \sum_i \mathbf{v}_i \le 0\ \text{at either end} \qquad"
+        r"\text{it turns if, at either end,} \qquad \mathbf{v}_{\text{end}}^\top \sum_i \mathbf{v}_i \le 0 \qquad"
         rf" \text{{it diverges if}}\ H - H_{{\text{{start}}}} \ge {hmc.DIVERGENCE:g} \qquad"
         rf" \text{{at most {nuts.MOST_DOUBLINGS} doublings}}",
         r"\text{weight of point}\ i \propto \exp(-H_i) \qquad"
@@ -87,7 +87,7 @@ SLICE = Algorithm(
 NEWTON = Algorithm("Optimisation", [laplace], [NEWTON_STEP])
 LAPLACE = Algorithm(
     "Laplace's approximation",
-    [laplace],
+    [laplace, Laplace.draw],
     [NEWTON_STEP, r"p(\mathbf{w} \mid \mathbf{y}) \approx \mathrm{Normal}(\hat{\mathbf{w}},\ A^{-1})"],
 )
 INDEPENDENCE = Algorithm(

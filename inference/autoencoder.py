@@ -108,4 +108,4 @@ def train(problem: Images, sampling: Sampling) -> Estimate:
     scores = np.array([bounds(encoder, decoder, problem.held_out, noise).mean() for noise in noises])
     mean, log_sd = np.hsplit(encoder.forward(problem.held_out)[1], 2)
     values = {"bound": scores.mean(), "code_mean": mean, "code_sd": np.exp(log_sd)}
-    return Estimate.point(values, scores=scores, **decoder._asdict())
+    return Estimate.point(values, scores=scores, decoder=decoder)

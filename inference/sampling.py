@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.random import Generator
 
 from bayes_gallery.data.problem import Values
+from bayes_gallery.inference.details import Details
 
 
 @dataclass(frozen=True)
@@ -17,14 +18,13 @@ class Estimate:
     """The model's variables, shaped (chain, draw, ...). An optimum is one chain of one draw."""
     stats: Values = field(default_factory=dict)
     """The sampler's own record of each draw, such as `diverging` or `log_weight`, shaped (chain, draw)."""
-    details: Values = field(default_factory=dict)
-    """Anything that is not a draw: an approximation's parameters, or the objective at each iteration."""
+    details: Details = field(default_factory=Details)
     remark: str = ""
     locked: tuple[str, ...] = ()
     """The entries that the method found it cannot move. With any, the draws are not to be trusted."""
 
     @classmethod
-    def point(cls, values: dict[str, Any], **details: np.ndarray) -> "Estimate":
+    def point(cls, values: dict[str, Any], **details: Unpack[Details]) -> "Estimate":
         return cls({name: np.asarray(value)[None, None] for name, value in values.items()}, details=details)
 
 

@@ -51,4 +51,6 @@ def waits(problem: PeakAndTail, sampling: Sampling) -> Estimate:
     unthinned = replace(sampling, draws=max(UPDATES_PER_DRAW * sampling.draws, 1_000), thin=1)
     x = on_peak_and_tail(problem, unthinned).values["x"]
     found = dict(zip(("peak_to_tail", "tail_to_peak"), stays(x < 1), strict=True))
-    return Estimate.point({name: lengths.mean() for name, lengths in found.items()}, path=x[0, :300].copy(), **found)
+    return Estimate.point(
+        {name: lengths.mean() for name, lengths in found.items()}, path=x[0, :300].copy(), waits=found
+    )

@@ -96,17 +96,19 @@ def test_visits_are_timed_without_their_cut_ends():
 def test_both_waits_of_exercise_29_10_have_mean_11(width):
     assert list(toy_answers.crossing_chances(peak_and_tail()).values()) == pytest.approx([1 / 11, 1 / 11])
     found = slicing.waits(replace(peak_and_tail(), width=width), Sampling.seeded(1))
-    assert_mean(found.details["peak_to_tail"][None], 11)
-    assert_mean(found.details["tail_to_peak"][None], 11)
+    assert_mean(found.details["waits"]["peak_to_tail"][None], 11)
+    assert_mean(found.details["waits"]["tail_to_peak"][None], 11)
 
 
 def twice_for_each_count(problem, sampling):
     x = slicing.on_peak_and_tail(problem, replace(sampling, draws=20_000, thin=2)).values["x"]
-    return Estimate({}, details=dict(zip(("peak_to_tail", "tail_to_peak"), slicing.stays(x < 1), strict=True)))
+    return Estimate(
+        {}, details={"waits": dict(zip(("peak_to_tail", "tail_to_peak"), slicing.stays(x < 1), strict=True))}
+    )
 
 
 def always_11(problem, sampling):
-    return Estimate({}, details=dict.fromkeys(("peak_to_tail", "tail_to_peak"), np.full(5_000, 11)))
+    return Estimate({}, details={"waits": dict.fromkeys(("peak_to_tail", "tail_to_peak"), np.full(5_000, 11))})
 
 
 @pytest.mark.parametrize("fault", [twice_for_each_count, always_11])

@@ -217,7 +217,7 @@ def test_cavi_is_scikit_learns(rng):
 def test_spare_components_are_pruned_and_the_judge_can_fail():
     fit, status = fit_and_judge("pruning")
     details = fit.estimate.details
-    assert np.sum(details["path_size"][-1] > 0.5) == 2
+    assert np.sum(details["moments"][-1].size > 0.5) == 2
     heaviest = details["concentration"].argmax()
     assert_mean(
         fit.values["weight"][..., heaviest], details["concentration"][heaviest] / details["concentration"].sum()

@@ -71,7 +71,7 @@ class Curve(Problem):
 
     def with_model(self, degree: int, penalty: float) -> Self:
         prior = (
-            f"About the mean of {self.recipe['y']}, each Legendre coefficient is Normal(0, sigma² / {penalty:.3g});"
+            f"About the mean of {self.recipe['y']}, each Legendre coefficient is Normal(0, sd sigma / √{penalty:.3g});"
             f" 1/sigma² ~ Gamma({self.noise_shape:g}, rate {self.noise_rate * self.spread**2:.3g})."
         )
         terms = [f"P{k}" for k in range(degree + 1)]

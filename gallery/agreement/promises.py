@@ -160,10 +160,9 @@ def variational(bound: Callable[..., Any], *parameters: str) -> Promise:
         from bayes_gallery.engine.ppl.graphs import graph_in_logs
 
         details = fit.estimate.details
-        density = graph_in_logs(
-            lambda *parts: bound(case.problem, *parts), [details[name].shape for name in parameters]
-        )
-        ours = np.log(np.concatenate([details[name].ravel() for name in parameters]))
+        arrays = [np.asarray(details.get(name)) for name in parameters]
+        density = graph_in_logs(lambda *parts: bound(case.problem, *parts), [array.shape for array in arrays])
+        ours = np.log(np.concatenate(arrays, axis=None))
         scale, claims = np.diag(np.exp(-0.5 * ours).clip(max=1)), [details["objective"][-1], density(ours)[0]]
         return distance_from_posterior(at_a_peak("Its bound", density, ours, scale, claims, fit.seed), fit, case)
 

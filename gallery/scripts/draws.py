@@ -28,7 +28,7 @@ def draws_of(script: Script, function: str, problem: ScriptProblem, sampling: Sa
     names = [name for name in chains[0] if name in (*script.shapes, *STATISTICS)]
     returned = {name: np.stack([chain.pop(name)[::thin] for chain in chains]) for name in names}
     stats = _statistics(script, function, {name: returned.pop(name) for name in names if name not in script.shapes})
-    extras = {str(name): np.fromiter((chain[name] for chain in chains), object) for name in chains[0]}
+    extras = [str(name) for name in chains[0]]
 
     values, free = returned, [each.name for each in script.original.model.free_RVs]
     if returned and any(name not in returned for name in (*free, *script.wanted)):
@@ -40,7 +40,8 @@ def draws_of(script: Script, function: str, problem: ScriptProblem, sampling: Sa
     if absent := [name for name in script.chosen if name not in values]:
         raise script.error(f"variables has {listing(absent)}, which {function} neither returns nor determines")
     added = [name for name in values if name not in returned]
-    return Estimate(values, stats, extras, f"Computed {listing(added)} from what {function} returned." if added else "")
+    remark = f"Computed {listing(added)} from what {function} returned." if added else ""
+    return Estimate(values, stats, {"unmodelled": extras}, remark)
 
 
 def _chain(

@@ -149,7 +149,7 @@ class Script(Source):
                 of_likelihood=True,
                 bars_calibration=not chosen,
             ),
-            Omission(list(ours.details), "the model does not have {it}"),
+            Omission(ours.details.get("unmodelled", []), "the model does not have {it}"),
         ]
 
 

@@ -29,6 +29,7 @@ from bayes_gallery.data.problems.classes import Labelled, read_labelled
 from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.new_rows import read_new
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.engine.saved_fits import arranged, values_of
 from bayes_gallery.inference.mixture.e_step import expectation
 from bayes_gallery.inference.regression import classification, smoothing
@@ -65,9 +66,7 @@ def load(
     return read_labelled(data, formula, prior_sd, neighbours, Reading(decimal, sheet))
 
 
-def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
-) -> pd.DataFrame:
+def predict(posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, reading: Reading) -> pd.DataFrame:
     """A column for each class, named after it, with its probability."""
     table = read_new(data, design.formula_of(recipe).predictors.columns, reading)
     matrix, reason = design.rebuild(table, recipe)

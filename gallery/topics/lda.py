@@ -116,7 +116,7 @@ topic = Topic(
         "variational": Method(
             variational_em,
             "variational EM",
-            variational(from_models("lda", "bound"), "gamma", "lambda"),
+            variational(from_models("lda", "bound"), "gamma", "lambda_"),
             algorithm=VARIATIONAL,
         ),
     },

@@ -26,6 +26,7 @@ from bayes_gallery.data.problems.points import Points, read_points
 from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.features import new_features
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.data.wording import joined
 from bayes_gallery.engine.saved_fits import arranged
 from bayes_gallery.inference.mixture import conditionals, e_step, em, gibbs, starts, variational
@@ -70,9 +71,7 @@ def compared(problem: Points, values: Values) -> Values:
     }
 
 
-def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
-) -> pd.DataFrame:
+def predict(posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, reading: Reading) -> pd.DataFrame:
     """Each component's responsibility for each row, averaged over 200 draws."""
     table, frame = new_features(data, recipe["columns"], reading)
     posterior = arranged(posterior, component=None, feature=recipe["columns"], other_feature=recipe["columns"])

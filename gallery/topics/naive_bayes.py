@@ -22,6 +22,7 @@ from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.problems.corpus import read_new_counts
 from bayes_gallery.data.problems.messages import Messages, read_messages
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.inference import naive_bayes, tallies
 from bayes_gallery.topic import Method, Promise, Topic, from_models
 from bayes_gallery.topics.judges import naive_bayes as judges
@@ -45,14 +46,12 @@ def load(
     return read_messages(data, text, label, smoothing, sheet)
 
 
-def _classifier(recipe: dict[str, Any]) -> naive_bayes.Classifier:
+def _classifier(recipe: Recipe) -> naive_bayes.Classifier:
     """The class totals are the whole posterior, so a saved fit carries them, whatever its method."""
     return naive_bayes.from_totals(np.array(recipe["sizes"]), np.array(recipe["totals"]), recipe["smoothing"])
 
 
-def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
-) -> pd.DataFrame:
+def predict(posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, reading: Reading) -> pd.DataFrame:
     """A column for each class, named after it, with its probability. Words that the fit never saw are passed over."""
     counts, documents = read_new_counts(data, recipe["words"], recipe, [recipe["label"]], reading.sheet)
     blank = np.array([not text.strip() for text in documents.texts] or [False] * counts.shape[0], dtype=bool)

@@ -26,6 +26,7 @@ from bayes_gallery.data.problems.curve import MOST_DEGREE, Curve, read_curve
 from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.features import new_features
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.engine.saved_fits import arranged, values_of
 from bayes_gallery.inference.regression import polynomial, smoothing
 from bayes_gallery.inference.sampling import Estimate, Sampling
@@ -75,9 +76,7 @@ def load(
     )
 
 
-def predict(
-    posterior: xr.Dataset, recipe: dict[str, Any], data: Any, interval: float, reading: Reading
-) -> pd.DataFrame:
+def predict(posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, reading: Reading) -> pd.DataFrame:
     table, frame = new_features(data, [recipe["x"]], reading)
     if "coef" in posterior:
         posterior = arranged(posterior, term=[f"P{k}" for k in range(recipe["terms"])])

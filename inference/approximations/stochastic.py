@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.approximations.mean_field import MeanField
 from bayes_gallery.inference.compiled import as_argument, kernel
+from bayes_gallery.inference.details import Details
 from bayes_gallery.inference.numerics import draw_normals
 
 BATCHES = 16
@@ -67,7 +67,7 @@ def iterates(gradients: Any, data: Any, start: MeanField, rng: Generator, cuts: 
         yield path
 
 
-def polyak_average(path: MeanField) -> tuple[MeanField, Values]:
+def polyak_average(path: MeanField) -> tuple[MeanField, Details]:
     """Polyak's average of the path's last three quarters; and, as details, its Monte Carlo errors from batch means.
 
     Variances are averaged, and not sds, because the condition for a peak, sd² E[−∂² log p] = 1, is linear in them.

@@ -13,6 +13,7 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice
 from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.details import Details
 from bayes_gallery.inference.ising.moves import Rule, advance, heat_bath_rule, metropolis_rule, moves_for, neighbours_of
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
@@ -77,7 +78,7 @@ def sample(
         }
 
     values = sampling.each_chain(chain)
-    stats, details = {"updates": values.pop("updates")}, {"spins": values.pop("spins")}
+    stats, details = {"updates": values.pop("updates")}, Details(spins=values.pop("spins"))
     return Estimate(values, stats, details)
 
 

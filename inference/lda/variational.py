@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.special import digamma, gammaln
 
 from bayes_gallery.data.problems.corpus import Corpus
+from bayes_gallery.inference.details import Details
 from bayes_gallery.inference.lda.collapsed import cell_probabilities, draw_dirichlets
 from bayes_gallery.inference.sampling import Estimate, Sampling
 
@@ -82,5 +83,5 @@ def variational_em(problem: Corpus, sampling: Sampling) -> Estimate:
             draw_dirichlets(0.0, np.ascontiguousarray(concentration), rng, chain.reshape(-1, chain.shape[-1]))
         return draws
 
-    details = {"gamma": gamma, "lambda": lambda_, "objective": np.array(bounds)}
+    details = Details(gamma=gamma, lambda_=lambda_, objective=np.array(bounds))
     return Estimate({"topic_word": draw(lambda_), "doc_topic": draw(gamma)}, details=details)

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.random import Generator
@@ -21,6 +21,7 @@ from scipy.spatial.distance import cdist
 
 from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.clusters import Clusters
+from bayes_gallery.inference.details import Details
 from bayes_gallery.inference.kernels.gaussians import Moments, moments
 from bayes_gallery.inference.mixture.e_step import Mixture, expectation
 from bayes_gallery.inference.mixture.em import COLLAPSED, MOST_ITERATIONS
@@ -127,7 +128,7 @@ def rough_fits(problem: Clusters, version: int, rng: Generator) -> list[Step]:
     return sorted(ends, key=lambda end: -end.objective)
 
 
-def estimate(problem: Clusters, step: Step, hard: bool, **details: np.ndarray) -> Estimate:
+def estimate(problem: Clusters, step: Step, hard: bool, **details: Unpack[Details]) -> Estimate:
     """Clusters in order along the first column. A hard one has no weight or width, so its members' are given."""
     (weight, mean, _), sd = step.mixture, widths(step.mixture)
     if hard:
@@ -136,7 +137,8 @@ def estimate(problem: Clusters, step: Step, hard: bool, **details: np.ndarray) -
     order = np.argsort(mean[:, 0], kind="stable")
     responsibility = step.responsibility[order].T
     values = {"weight": weight[order], "mean": mean[order], "sd": sd[order], "cluster": responsibility.argmax(axis=1)}
-    return Estimate.point(values, responsibility=responsibility, **details)
+    details["responsibility"] = responsibility
+    return Estimate.point(values, **details)
 
 
 def k_means(problem: Clusters, sampling: Sampling, version: int = HARD) -> Estimate:

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from scipy.special import digamma, entr
 
 from bayes_gallery.data.problems.points import Points
+from bayes_gallery.inference.details import Details
 from bayes_gallery.inference.kernels.gaussians import Moments, moments
 from bayes_gallery.inference.mixture.e_step import Mixture, as_values, expectation, log_joint
 from bayes_gallery.inference.mixture.em import MOST_ITERATIONS, maximisation
@@ -74,9 +75,8 @@ def cavi(problem: Points, sampling: Sampling, scattered: bool = False) -> Estima
         return steps
 
     bounds, path, (*_, q) = zip(*max(map(climb, starts), key=lambda steps: steps[-1][0]), strict=True)
-    history = {f"path_{name}": np.array([getattr(data, name) for data in path]) for name in Moments._fields}
     draws = sampling.each_chain(lambda rng: as_values(family_of(problem).draw(q, sampling.draws, rng)))
-    return Estimate(draws, details={"objective": np.array(bounds), **q._asdict(), **history})
+    return Estimate(draws, details=Details(objective=np.array(bounds), moments=list(path), **q._asdict()))
 
 
 def monte_carlo_em_step(x: np.ndarray, mixture: Mixture, imputations: int, rng: Generator) -> tuple[float, Mixture]:

@@ -13,7 +13,7 @@ def judge_waits(fit: Fit, case: Case) -> Verdict:
     """Each wait is geometric. That fixes its mean, and the share of waits that outlast any given number of updates."""
     rows = []
     for name, chance in toy_answers.crossing_chances(case.problem).items():
-        lengths, updates = fit.estimate.details[name], np.ceil(np.array([0.25, 1, 2]) / chance)
+        lengths, updates = fit.estimate.details["waits"][name], np.ceil(np.array([0.25, 1, 2]) / chance)
         longer, journey = (1 - chance) ** updates, name.replace("_", " ")
         ours = np.append(lengths.mean(), (lengths[:, None] > updates).mean(axis=0))
         sd = np.sqrt(np.append((1 - chance) / chance**2, longer * (1 - longer)))

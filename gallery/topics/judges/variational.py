@@ -1,5 +1,7 @@
 """The judges of `variational`. Each solves the same approximation again, by other means and with other code."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import chdtri, expit, log_expit, logsumexp, ndtri, roots_hermitenorm
@@ -46,9 +48,9 @@ def judge_stochastic(fit: Fit, case: Case) -> Verdict:
         return NO_PEAK
     units, rows = (points.std(axis=0), best[1]), []
     for part, aspect, peak, error, unit in zip(
-        ("mean", "sd"), ("location", "spread"), best, details["errors"], units, strict=True
+        (details["mean"], details["sd"]), ("location", "spread"), best, details["errors"], units, strict=True
     ):
-        ours = Average(details[part], error + unit * SDS / 50, BATCHES - 1)  # with the quadrature's own error
+        ours = Average(part, error + unit * SDS / 50, BATCHES - 1)  # with the quadrature's own error
         rows.append(gaps(case.problem.terms, ours, peak, unit, aspect))
     verdict = within_error(
         rows,
@@ -124,12 +126,12 @@ def judge_race(fit: Fit, case: Case) -> Verdict:
     )
 
 
-def autoencoder_scores(problem: Images, values: Values, decoder: Values) -> dict[str, float]:
+def autoencoder_scores(problem: Images, values: Values, decoder: Sequence[np.ndarray]) -> dict[str, float]:
     """Nats for each held-out image. With a code of two numbers, quadrature gives both the bound and what it bounds."""
+    first, first_bias, second, second_bias = decoder
 
     def log_odds(z: np.ndarray) -> np.ndarray:
-        units = np.tanh(z @ decoder["first"] + decoder["first_bias"])
-        return np.asarray(units @ decoder["second"] + decoder["second_bias"])
+        return np.asarray(np.tanh(z @ first + first_bias) @ second + second_bias)
 
     images, mean, sd = problem.held_out, values["code_mean"][0, 0], values["code_sd"][0, 0]
     nodes, weights = gauss_hermite(7, problem.latent)
@@ -149,7 +151,7 @@ def autoencoder_scores(problem: Images, values: Values, decoder: Values) -> dict
 
 def judge_autoencoder(fit: Fit, case: Case) -> Verdict:
     """The tolerance is in nats an image."""
-    scores = autoencoder_scores(fit.problem, fit.values, fit.estimate.details)
+    scores = autoencoder_scores(fit.problem, fit.values, fit.estimate.details["decoder"])
     estimates = fit.estimate.details["scores"]
     ours = Average(fit.values["bound"], estimates.std(ddof=1) / np.sqrt(estimates.size), estimates.size - 1)
     row = gaps("its bound on held-out images", ours, scores["bound"], 1.0)
