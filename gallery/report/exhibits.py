@@ -2,8 +2,9 @@
 
 import base64
 import io
+import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,8 @@ STYLE: dict[Any, Any] = {
     "text.usetex": False,
 }
 MOST_MARKS = 300  # an artist with more is stored as pixels
+RADIUS = 2.448  # in sds, of the ellipse that holds 95%
+LEGEND_WIDTH = 100  # in characters
 
 
 @contextmanager
@@ -98,6 +101,29 @@ def panels(count: int, height: Callable[[int], float], most_columns: int = 3, **
     return figure, grid
 
 
+def wrapped(text: str, width: int, lines: int = 3) -> str:
+    """If it needs more lines, its middle is left out, because long names often differ only at one end."""
+    found = textwrap.wrap(text, width)
+    return "\n".join(found if len(found) <= lines else [*found[: lines - 1], "…" + text[1 - width :]])
+
+
+def legend_above(axes: Any, entries: Mapping[str, Any] | None = None, **style: Any) -> None:
+    """A legend over the whole figure, in as many columns as fit: of these axes' labels, or of `entries` by label."""
+    handles, labels = axes.get_legend_handles_labels() if entries is None else (entries.values(), entries)
+    labels = [wrapped(label, 45) for label in labels]
+    widths = [7 + max(map(len, label.split("\n"))) for label in labels]  # with the handle and the gap
+    columns = len(labels) if sum(widths) < LEGEND_WIDTH else LEGEND_WIDTH // max(widths)
+    axes.figure.legend(handles, labels, loc="outside upper center", ncols=max(columns, 1), **style)
+
+
+def _wrap_labels(axes: Any) -> None:
+    """Wrap a title or an axis label that is longer than its panel will be, once the layout has narrowed the margins."""
+    room = 1.2 * axes.get_position(original=True).size * axes.figure.bbox.size
+    for label, along in ((axes.title, 0), (axes.xaxis.label, 0), (axes.yaxis.label, 1)):
+        if (text := label.get_text()) and (length := label.get_window_extent().size[along]) > room[along]:
+            label.set_text(wrapped(text, max(int(len(text) * room[along] / length), 12)))
+
+
 def plain_log_axis(*axes: Any) -> None:
     """Label log-scaled x or y axes as 0.01 or 1e-05. Matplotlib's own labels are mathtext, which is off."""
     for axis in axes:
@@ -105,17 +131,18 @@ def plain_log_axis(*axes: Any) -> None:
         axis.set_minor_formatter("")
 
 
-def ellipse(axes: Any, mean: np.ndarray, covariance: np.ndarray, radius: float = 2.448, **style: Any) -> None:
-    """A contour of a two-dimensional Gaussian. The default radius holds 95% of it."""
+def ellipse(axes: Any, mean: np.ndarray, covariance: np.ndarray, **style: Any) -> None:
+    """The contour that holds 95% of a two-dimensional Gaussian."""
     angle = np.linspace(0, 2 * np.pi, 90)
     sd = np.sqrt(np.diag(covariance))
     lag = np.arccos(np.clip(covariance[0, 1] / sd.prod(), -1, 1))
-    axes.plot(mean[0] + radius * sd[0] * np.cos(angle), mean[1] + radius * sd[1] * np.cos(angle - lag), **style)
+    axes.plot(mean[0] + RADIUS * sd[0] * np.cos(angle), mean[1] + RADIUS * sd[1] * np.cos(angle - lag), **style)
 
 
 def image(figure: "Figure") -> str:
     """A figure as a data URL. As an image, and not inline, its SVG can run no script."""
     for axes in figure.axes:
+        _wrap_labels(axes)
         for scale, axis in ((axes.get_xscale(), axes.xaxis), (axes.get_yscale(), axes.yaxis)):
             if scale == "log" and type(axis.get_major_formatter()).__name__.startswith("LogFormatter"):
                 plain_log_axis(axis)
@@ -125,9 +152,7 @@ def image(figure: "Figure") -> str:
         for line in axes.lines:
             line.set_rasterized(len(np.asarray(line.get_xdata())) > 4 * MOST_MARKS)
     buffer = io.StringIO()
-    figure.savefig(
-        buffer, format="svg", dpi=130, metadata={"Date": None, "Creator": None, "Format": None, "Type": None}
-    )
+    figure.savefig(buffer, format="svg", dpi=130, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = "".join(character for character in buffer.getvalue() if character >= " " or character == "\n")
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 

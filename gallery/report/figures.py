@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,25 @@ import xarray as xr
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.uniformity import cumulative
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.report.exhibits import GREY, INK, MARKERS, PALE, PALETTE, Exhibit, canvas, exhibit, panels
+from bayes_gallery.report.exhibits import (
+    GREY,
+    INK,
+    MARKERS,
+    PALE,
+    PALETTE,
+    Exhibit,
+    canvas,
+    exhibit,
+    legend_above,
+    panels,
+)
 
 MOST_BINS = 100
+HOW_TO_READ = {
+    "Rank": "Each line is one chain's ranks among all the chains, less what mixing predicts. Lines that stay near zero"
+    " have mixed, and a p below α says that they have not.",
+    "Trace": "Each line is one chain, thinned. Healthy chains overlap in a level band, with no drift or flat stretch.",
+}
 
 
 def shown_quantities(run: Quantities, verdicts: Sequence[Verdict], most: int) -> list[str]:
@@ -22,10 +37,6 @@ def shown_quantities(run: Quantities, verdicts: Sequence[Verdict], most: int) ->
     usable = [name for name, draws in zip(run.names, run.draws, strict=True) if np.ptp(draws) > 0]
     spread = [usable[round(at)] for at in np.linspace(0, len(usable) - 1, min(most, len(usable)))]
     return list(dict.fromkeys([*filter(None, named), *spread]))[:most]
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 30 else f"{name[:17]}…{name[-12:]}"
 
 
 def gap_plot(verdicts: Mapping[str, Verdict], colours: Mapping[str, str]) -> Iterator[Exhibit]:
@@ -76,11 +87,11 @@ def overlay(runs: Sequence[Quantities], names: Sequence[str], colours: Mapping[s
             if edges[-1] > edges[0]:
                 share = np.histogram(values, edges)[0] / values.size
                 (handles[side],) = axes.plot((edges[1:] + edges[:-1]) / 2, share, color=colours[side], linewidth=1.2)
-        axes.set(xlabel=_short(name), yticks=[], ylim=(0, None))
-        axes.locator_params(axis="x", nbins=3)
+        axes.set(xlabel=name, yticks=[], ylim=(0, None))
+        axes.locator_params(axis="x", nbins=3, integer=bool(np.all(distinct == distinct.round())))
     for axes in grid[:, 0]:
         axes.set_ylabel("share of draws")
-    figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 5))
+    legend_above(grid[0, 0], handles)
     caption = "Histograms of each method's draws. Exact methods should differ only by noise; approximations need not."
     yield exhibit("The posteriors, overlaid", figure, caption)
 
@@ -97,12 +108,12 @@ def pair_plot(verdict: Verdict, runs: Sequence[Quantities], colours: Mapping[str
     for axes, run, (x, y) in zip(grid, runs, points, strict=True):
         every = max(1, x.size // 1_500)
         axes.scatter(x[::every], y[::every], 5, colours[run.side], alpha=0.4, linewidths=0, rasterized=True)
-        axes.set(title=run.side, xlabel=_short(pair[0]))
+        axes.set(title=run.side, xlabel=pair[0])
     low, high = np.quantile(np.hstack(points), [0.002, 0.998], axis=1)
     low, high = low - 0.05 * (high - low), high + 0.05 * (high - low)
     if (high > low).all():
         grid[0].set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    grid[0].set_ylabel(_short(pair[1]))
+    grid[0].set_ylabel(pair[1])
     yield exhibit("The pair that differs most", figure, "Each mark is a draw. The two clouds should have one shape.")
 
 
@@ -124,40 +135,21 @@ def arviz_plots(run: Quantities, names: Sequence[str]) -> Iterator[Exhibit]:
     shape = next(iter(kept.values())).shape
     coords = {"chain": np.arange(shape[0]), "draw": np.arange(shape[1])}
     drawn = xr.Dataset({f"q{i}": (("chain", "draw"), draws) for i, draws in enumerate(kept.values())}, coords)
-    trees = {"Trace": drawn, "Rank": drawn.map(_untied_ranks)}
-    plots: dict[str, tuple[Any, dict[str, Any], str]] = {
-        "Rank": (
-            azp.plot_rank,
-            {},
-            (
-                "Each line is one chain's ranks among all the chains, less what mixing predicts. Lines that stay near"
-                " zero have mixed, and a p below α says that they have not."
-            ),
-        ),
-        "Trace": (
-            azp.plot_trace,
-            {"visuals": {"trace": {"width": 0.5}}},
-            (
-                "Each line is one chain, thinned. Healthy chains overlap in a level band, with no drift and no flat"
-                " stretches."
-            ),
-        ),
-    }
-    for kind, (function, options, caption) in plots.items():
-        if kind == "Rank" and shape[0] < 2:
-            continue
+    plots = [("Rank", azp.plot_rank, drawn.map(_untied_ranks), {})] if shape[0] > 1 else []
+    plots += [("Trace", azp.plot_trace, drawn, {"visuals": {"trace": {"width": 0.5}}})]
+    for kind, function, posterior, options in plots:
         with warnings.catch_warnings(action="ignore"), pyplot.ioff():
             layout = {"figsize": (7.0, 2.5), "figsize_units": "inches", "layout": "constrained"}
-            tree = xr.DataTree.from_dict({"posterior": trees[kind]})
+            tree = xr.DataTree.from_dict({"posterior": posterior})
             collection = function(tree, backend="matplotlib", col_wrap=3, figure_kwargs=layout, **options)
         figure = collection.viz["figure"].item()
         for axes, name in zip(figure.axes, kept, strict=False):
-            axes.set_title(_short(name), fontsize="small", color=INK)
+            axes.set_title(name, fontsize="small", color=INK)
             axes.tick_params(labelsize="small", color=GREY)
             if kind == "Rank":
                 axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
             axes.set_xlabel("fractional rank" if kind == "Rank" else "thinned draw", fontsize="small")
-        yield exhibit(f"{kind} plots of {run.side}", figure, caption)
+        yield exhibit(f"{kind} plots of {run.side}", figure, HOW_TO_READ[kind])
         pyplot.close(figure)
 
 
@@ -167,7 +159,7 @@ def rank_ecdfs(ranks: pd.DataFrame, lower: np.ndarray, upper: np.ndarray) -> Exh
     for axes, (name, column) in zip(grid.flat, ranks.items(), strict=False):
         axes.fill_between(share, lower / count - share, upper / count - share, color=PALE, linewidth=0)
         axes.plot(share, cumulative(column.to_numpy(), lower.size + 1) / count - share, color=PALETTE[0])
-        axes.set_title(_short(str(name)))
+        axes.set_title(str(name))
     figure.supxlabel("fractional rank of the truth", size="medium")
     figure.supylabel("ECDF less uniform", size="medium")
     caption = (

@@ -9,18 +9,17 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
-from latex2mathml.converter import convert
 from markupsafe import Markup
 
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.wording import rough
 from bayes_gallery.engine.storage import PAGE_MARK
 from bayes_gallery.report import figures
 from bayes_gallery.report.estimates import as_text, scalar_summary
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, colour, house_style
 from bayes_gallery.report.listings import beneath, listings, paragraphs
+from bayes_gallery.report.mathematics import typeset
 from bayes_gallery.study import Study
 from bayes_gallery.topic import Topic
 
@@ -55,27 +54,13 @@ def _environment() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"laid_out": _laid_out, "rough": lambda value: "" if value is None else rough(value)}
+    environment.filters |= {"typeset": typeset, "listings": listings, "beneath": beneath}
     environment.globals["mark"] = Markup(PAGE_MARK)
     return environment
 
 
 def render(template: str, **content: Any) -> bytes:
     return _environment().get_template(template).render(**content).encode(errors="replace")
-
-
-def _typeset(line: str) -> list[Markup]:
-    """LaTeX as MathML, which browsers set without any script or font of ours. It may wrap at each wide space."""
-    pieces = (convert(piece, display="block") for piece in line.split(r"\qquad"))
-    pieces = (re.sub("<mi>log</mi>(?=<m[is])", r'\g<0><mspace width="0.17em"/>', piece) for piece in pieces)
-    return [Markup(piece.replace("<mi>&#x0007E;</mi>", "<mo>&#x0223C;</mo>")) for piece in pieces]
-
-
-def _shown(algorithm: Algorithm) -> dict[str, Any]:
-    return {
-        "mathematics": [_typeset(line) for line in algorithm.mathematics],
-        "steps": listings(algorithm.steps),
-        "primitives": listings(beneath(algorithm.steps)),
-    }
 
 
 def _comparison(study: Study) -> tuple[list[Exhibit], list[Exhibit]]:
@@ -96,6 +81,14 @@ def _comparison(study: Study) -> tuple[list[Exhibit], list[Exhibit]]:
     return shown, [plot for run in sides for plot in figures.arviz_plots(run, [n for n in names if n in run.names][:3])]
 
 
+def _estimates(study: Study) -> dict[str, pd.DataFrame]:
+    """The default method's, and the reference's too if that method did not agree with it."""
+    names = [study.default.name, None if study.verdicts.get(study.default.name) else study.reference]
+    fits = [study.fits[name] for name in names if name in study.fits and study.fits[name].estimate.values]
+    tables = {fit.name: as_text(scalar_summary(fit.tree, MOST_SUMMARY_ROWS)) for fit in fits}
+    return {name: table.rename_axis("quantity").reset_index() for name, table in tables.items()}
+
+
 def topic_page(topic: Topic, study: Study, record: dict[str, Any]) -> bytes:
     with house_style():
         own = list(topic.figures(study)) if topic.figures else []
@@ -103,9 +96,6 @@ def topic_page(topic: Topic, study: Study, record: dict[str, Any]) -> bytes:
         checks = list(topic.checks(study)) if topic.checks and exact else []
         comparison, diagnostics = _comparison(study)
     model = [topic.model_source or topic.model] if topic.model else []
-    summary = None
-    if study.default.estimate.values and not topic.summary:
-        summary = as_text(scalar_summary(study.default.tree, MOST_SUMMARY_ROWS)).rename_axis("quantity").reset_index()
     return render(
         "topic.html",
         topic=topic,
@@ -113,16 +103,14 @@ def topic_page(topic: Topic, study: Study, record: dict[str, Any]) -> bytes:
         record=record,
         answer=topic.answer(study) if topic.answer else "",
         story=paragraphs(topic.story),
-        mathematics=[_typeset(line) for line in topic.mathematics],
-        model=listings([*model, *beneath(model, "models")]),
-        shared={"steps": listings(topic.steps), "primitives": listings(beneath(topic.steps))},
-        algorithms={name: _shown(fit.algorithm) for name, fit, _ in study.each() if fit.algorithm},
+        model=[*model, *beneath(model, "models")],
+        algorithms={name: fit.algorithm for name, fit, _ in study.each() if fit.algorithm},
         exhibits=own,
         main=next(filter(None, (each.frames[each.start].image for each in (*own, *reversed(comparison)))), None),
         comparison=comparison,
         diagnostics=diagnostics,
         checks=checks,
-        summary=summary,
+        estimates={} if topic.summary else _estimates(study),
         most_rows=MOST_SUMMARY_ROWS,
         verdicts={name: verdict for name, _, verdict in study.each() if verdict is not None},
         colours={name: colour(fit) for name, fit, _ in study.each()},

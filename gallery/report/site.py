@@ -1,11 +1,10 @@
 """A folder of reports: one subfolder for each analysis, and an index made from whichever are there."""
 
-import itertools
 import json
 import os
+import re
 import time
 from collections.abc import Iterable
-from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any, get_args
 
@@ -93,38 +92,18 @@ def _records(folder: Path, pattern: str, *needed: str) -> list[dict[str, Any]]:
 def _refresh_index(folder: Path) -> None:
     records = sorted(_records(folder, "*", "order", "title", "question", "methods"), key=lambda record: record["order"])
     for record in records:
-        record["thumbnail"] = _first_picture(folder / record["folder"] / "index.html")
+        record["thumbnail"] = _main_picture(folder / record["folder"] / "index.html")
     calibrations = _records(folder, "calibration/*", "topic", "method")
     with house_style():
-        chart, kinds = _speed_chart(records), _by_method(records)
-        page = pages.render("index.html", records=records, calibrations=calibrations, chart=chart, kinds=kinds)
+        content = {"chart": _speed_chart(records), "kinds": get_args(Kind.__value__)}
+        page = pages.render("index.html", records=records, calibrations=calibrations, **content)
     storage.write(folder, {"index.html": page})
 
 
-def _by_method(records: list[dict[str, Any]]) -> dict[str, list[tuple[dict[str, Any], list[str]]]]:
-    """For each kind of algorithm, the bundled topics that use it, and their methods that do."""
-    kinds: dict[str, list[tuple[dict[str, Any], list[str]]]] = {}
-    for kind, record in itertools.product(get_args(Kind.__value__), records):
-        names = [name for name, method in record["methods"].items() if method.get("kind") == kind]
-        if names and not record["own"]:
-            kinds.setdefault(kind, []).append((record, names))
-    return kinds
-
-
-class _Pictures(HTMLParser):
-    first: str | None = None
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        source = dict(attrs).get("src") or ""
-        if self.first is None and "data-main" in dict(attrs) and source.startswith("data:image/"):
-            self.first = source
-
-
-def _first_picture(page: Path) -> str | None:
-    parser = _Pictures()
-    if storage.analysis_at(page):
-        parser.feed(page.read_text(encoding="utf-8"))
-    return parser.first
+def _main_picture(page: Path) -> str | None:
+    text = page.read_text(encoding="utf-8") if storage.analysis_at(page) else ""
+    found = re.search(r'<img data-main [^>]*src="(data:image/[^"]+)"', text)
+    return found[1] if found else None
 
 
 def _speed_chart(records: list[dict[str, Any]]) -> Exhibit | None:
@@ -155,8 +134,5 @@ def _speed_chart(records: list[dict[str, Any]]) -> Exhibit | None:
     axes.set_xlim(right=axes.get_xlim()[1] * 5)
     axes.set_yticks(range(len(rows)), [record["folder"] for record, _, _ in rows])
     figure.legend(handles.values(), handles, loc="outside upper center", ncols=3, frameon=True, title="verdict")
-    caption = (
-        "Each mark is one exact hand-written sampler, shaped by its verdict and timed in that run. The fastest is"
-        " named."
-    )
+    caption = "Each mark is one exact hand-written sampler, timed in its own run. The fastest of each topic is named."
     return exhibit("Agreement and speed", figure, caption)

@@ -11,14 +11,14 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.classes import Labelled, folds, read_labelled
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report import model_checks
-from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, panels
+from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, legend_above, panels
 from bayes_gallery.study import Fit, Study
 from bayes_gallery.topic import Method
 from bayes_gallery.topics.shared import scoring
 from bayes_gallery.topics.shared.clusters import shades
 from bayes_gallery.topics.shared.scoring import probabilities
 
-FOLDS = 5
+FOLDS, SURE = 5, 0.99
 
 
 def held_out(
@@ -43,11 +43,8 @@ def _regions(axes: Any, problem: Labelled, fit: Fit) -> None:
     """Over the first two features, with any others at their means; or probability against the only one."""
     from matplotlib.colors import to_rgba_array
 
-    names, colours, rows = (
-        problem.coords["term"][1:],
-        shades(len(problem.classes)),
-        model_checks.some_rows(problem.label.size, 600),
-    )
+    names, colours = problem.coords["term"][1:], shades(len(problem.classes))
+    rows = model_checks.some_rows(problem.label.size, 600)
     shown, label = problem.features[rows, :2], problem.label[rows]
     ticks = [np.linspace(x.min() - 0.08 * np.ptp(x), x.max() + 0.08 * np.ptp(x), 80) for x in problem.features.T[:2]]
     grid = np.tile(problem.centre, (80 ** len(ticks), 1))
@@ -55,14 +52,9 @@ def _regions(axes: Any, problem: Labelled, fit: Fit) -> None:
     probability = probabilities(fit.values, grid, 200)
     if len(ticks) == 2:
         blend = (0.66 + 0.34 * probability @ to_rgba_array(colours)[:, :3]).clip(0, 1).reshape(80, 80, 3)
-        axes.imshow(
-            blend,
-            extent=np.ravel([tick[[0, -1]] for tick in ticks]),
-            origin="lower",
-            aspect="auto",
-            interpolation="none",
-        )
-    for k, (name, shade) in enumerate(zip(problem.classes, colours, strict=True)):
+        extent = np.ravel([tick[[0, -1]] for tick in ticks])
+        axes.imshow(blend, extent=extent, origin="lower", aspect="auto", interpolation="none")
+    for k, shade in enumerate(colours):
         lead = probability[:, k] - np.delete(probability, k, axis=1).max(axis=1)
         if len(ticks) == 1:
             axes.plot(ticks[0], probability[:, k], color=shade)
@@ -70,7 +62,7 @@ def _regions(axes: Any, problem: Labelled, fit: Fit) -> None:
             axes.contour(*ticks, lead.reshape(80, 80), [0], colors="#555555", linewidths=0.7)
         x = shown[label == k]
         height = x[:, 1] if len(ticks) == 2 else np.full(len(x), -0.05)
-        axes.scatter(x[:, 0], height, 9, shade, marker=MARKERS[k % len(MARKERS)], linewidths=0, label=name, zorder=3)
+        axes.scatter(x[:, 0], height, 9, shade, marker=MARKERS[k % len(MARKERS)], linewidths=0, zorder=3)
     axes.set(xlabel=names[0], ylabel=names[1] if len(ticks) == 2 else "probability")
     count = f" (k = {fit.values['neighbours'].item():g})" if "neighbours" in fit.values else ""
     axes.set_title(fit.about + count, fontsize="small")
@@ -78,72 +70,71 @@ def _regions(axes: Any, problem: Labelled, fit: Fit) -> None:
 
 def decision_regions(study: Study) -> Exhibit:
     problem = study.problem
-    fits = [
-        study.default,
-        *(fit for fit in study.fits.values() if "coef" not in fit.values and fit is not study.default),
-    ]
+    fits = [study.default, *(f for f in study.fits.values() if "coef" not in f.values and f is not study.default)]
     figure, grid = panels(len(fits), lambda rows: 2.2 + 1.7 * rows, 2, sharex=True, sharey=True)
     for axes, fit in zip(grid.flat, fits, strict=False):
         _regions(axes, problem, fit)
         axes.label_outer()
-    figure.legend(_marks(grid[0, 0]), problem.classes[:12], loc="outside upper center", ncols=6, markerscale=2)
-    caption = (
-        "Each class's probability, shown by its colour. Where the colours blend or cross, the classifier is unsure."
-    )
+    marks = [each for each in grid[0, 0].collections if each.get_zorder() == 3]
+    legend_above(grid[0, 0], dict(zip(problem.classes[:12], marks, strict=False)), markerscale=2)
+    caption = "Each class's probability, shown by its colour. Where colours blend or cross, the classifier is unsure."
     if problem.features.shape[1] > 2:
         caption += " The other features are held at their means, so a point may lie outside its own class's region."
     return exhibit("Decision regions", figure, caption)
 
 
-def _marks(axes: Any) -> list[Any]:
-    """The first dozen classes' points, for a legend. Matplotlib's own search would drop a name that starts with '_'."""
-    return [marks for marks in axes.collections if marks.get_zorder() == 3][:12]
+def score_table(found: Mapping[str, np.ndarray], truth: np.ndarray) -> pd.DataFrame:
+    rows = {}
+    for name, probability in found.items():
+        sure_and_wrong = (probability.max(axis=1) > SURE) & (probability.argmax(axis=1) != truth)
+        rows[name] = scoring.scores(probability, truth) | {f"wrong when over {SURE:.0%} sure": sure_and_wrong.sum()}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
 
 def answer(methods: Mapping[str, Method], study: Study) -> str:
     found, truth = held_out(methods, study.problem)
     if not found:
         return "No class has a second row, so nothing can be held out to test on."
-    table = pd.DataFrame({name: scoring.scores(probability, truth) for name, probability in found.items()}).T
-    best = str(table["log loss"].idxmin())
+    table = score_table(found, truth)
     right = " to ".join(dict.fromkeys(f"{share:.1%}" for share in table["accuracy"].agg(["min", "max"])))
     return (
-        f"On {truth.size:,} held-out rows every classifier gets {right} right, and the least log loss,"
-        f" {table['log loss'].min():.3f} nats, comes from {methods[best].about}."
+        f"On {truth.size:,} of the {study.problem.label.size:,} rows, each held out in turn, the classifiers tested get"
+        f" {right} right. The least log loss, {table['log loss'].min():.3f} nats, comes from"
+        f" {methods[str(table['log loss'].idxmin())].about}."
     )
 
 
 def figures(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
     yield decision_regions(study)
     tests = {study.problem.source: held_out(methods, study.problem)}
+    if not tests[study.problem.source][0]:
+        return
     notes = [
-        f"The rows are dealt into {FOLDS} folds, and each is predicted by a fit to the others. Lower is better for log"
-        " loss (nats a row) and for calibration error. Logistic regression is tested through laplace and newton."
+        f"The rows are dealt into {FOLDS} folds, and each is predicted by a fit to the others. The first row of each"
+        " class is never held out, so that every fit sees every class. Exact samplers are too slow to refit."
+        " Lower is better for log loss (nats a row) and for calibration error."
     ]
     if study.problem.featured:
         digits = read_labelled("digits", "digit ~ .", None, None)
         tests["digits"] = held_out(methods, digits, tested=1)
         notes.append(
-            f"One fold of the 8 × 8 images is held out. Logistic regression has {digits.weights} weights here, too many"
-            " for PyMC to check quickly, so the verdict below is on the penguins. The classes are nearly separable,"
-            " which makes the posterior lopsided and Laplace's Gaussian far too unsure. The discriminants err the"
-            " other way: ink in a pixel that is nearly always blank makes them certain, and often wrong (a row's loss"
-            f" is capped near 300 nats). {digits.credit}"
+            f"One fold of the images is held out. Logistic regression has {digits.weights} weights here, too many for"
+            f" PyMC to check quickly, so the verdict below is on the penguins. {digits.credit} Accuracy counts every"
+            " mistake alike, but log loss charges more for one that was made with confidence."
         )
-    if not tests[study.problem.source][0]:
-        return
     figure, grid = canvas(1, len(tests), sharey=True, squeeze=False)
     for axes, (source, (found, truth)), note in zip(grid.flat, tests.items(), notes, strict=True):
-        rows = [{"method": name, **scoring.scores(probability, truth)} for name, probability in found.items()]
-        yield exhibit(f"Held-out scores on {truth.size:,} rows of {source}", pd.DataFrame(rows).round(3), note)
+        table = score_table(found, truth)
+        note += f" The least log loss is from {table['log loss'].idxmin()}."
+        yield exhibit(f"Held-out scores on {truth.size:,} rows of {source}", table.reset_index().round(3), note)
         for (name, probability), marker in zip(found.items(), MARKERS, strict=False):
             shade = colour_of(study, name)
             scoring.reliability(axes, probability, truth, color=shade, marker=marker, label=name)
         axes.set_title(source)
         axes.label_outer()
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(grid[0, 0])
     caption = (
         "Every held-out probability, grouped by size. On the dashed line a classifier means what it says; a flatter"
-        " curve is too sure, and a steeper one too timid. The middle groups hold few rows, and so are noisy."
+        " curve is too sure, and a steeper one too timid. A group with few rows is noisy."
     )
     yield exhibit("Calibration", figure, caption)

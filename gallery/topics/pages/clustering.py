@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.problems.clusters import Clusters
-from bayes_gallery.data.wording import plural
+from bayes_gallery.data.wording import joined, plural
 from bayes_gallery.inference.mixture import clustering, e_step
 from bayes_gallery.inference.mixture import em as mixture_em
 from bayes_gallery.inference.mixture.clustering import HARD, Step, last, start_at, steps
@@ -15,7 +15,6 @@ from bayes_gallery.inference.mixture.e_step import Mixture
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour, exhibit, panels, slider
 from bayes_gallery.study import Fit, Study
-from bayes_gallery.topics.judges import clustering as judges
 from bayes_gallery.topics.judges.clustering import accuracy
 from bayes_gallery.topics.shared.clusters import clusters_panel
 
@@ -73,11 +72,10 @@ def shapes(study: Study) -> Exhibit:
         for axes, fit in zip(row, study.examples[key].fits.values(), strict=True):
             fit_panel(axes, fit, f"{fit.name}: {accuracy(fit):.0%} right")
     caption = (
-        "Above, methods that assume round clusters cut two long ones across the middle, and version 3 learns their"
-        " shape. Below, no pair of Gaussians is right, but each ring is a chain of near neighbours, which the spectral"
-        " method follows. A cross is a mean."
+        "Two long clusters above, and two rings below. k-means and version 2 assume round clusters, and version 3"
+        " learns a width along each axis. The spectral method follows chains of near neighbours. A cross is a mean."
     )
-    return exhibit("Each method finds the shapes that it assumes", figure, caption)
+    return exhibit("Long clusters and rings", figure, caption)
 
 
 def table(study: Study) -> Exhibit:
@@ -95,13 +93,14 @@ def table(study: Study) -> Exhibit:
 def starts(problem: Clusters, x: np.ndarray, means: int, rng: np.random.Generator) -> Exhibit:
     runs = (steps(x, start_at(rng.choice(x.T, means, replace=False), 1.0), HARD, 0.0) for _ in range(RESTARTS))
     found = sorted({round(end.objective, 6): end for end in map(last, runs)}.values(), key=lambda end: -end.objective)
-    shown = [found[at] for at in sorted({0, len(found) // 2, len(found) - 1})]
+    shown = sorted({0, len(found) // 2, len(found) - 1})
     figure, grid = canvas(1, len(shown), height=2.6, squeeze=False)
-    for axes, end in zip(grid.flat, shown, strict=True):
+    for axes, end in zip(grid.flat, (found[at] for at in shown), strict=True):
         step_panel(axes, problem, end, f"sum of squares {-2 * end.objective / problem.stiffness_unit:.4g}", hard=True)
     caption = (
         f"Hard k-means with {means} means, from {RESTARTS} random starts, stopped in {plural(len(found), 'place')}."
-        " They are shown from best to worst. At each, no point is nearer to another cluster's mean."
+        f" Shown here, from best to worst: {joined(f'number {at + 1}' for at in shown)}. At each, no point is nearer to"
+        " another cluster's mean."
     )
     return exhibit("Dependence on the start", figure, caption)
 
@@ -151,15 +150,9 @@ def collapse(stray: Study) -> Exhibit:
     order = np.argsort(-draws["weight"], axis=1)
     draws = {name: part[np.arange(len(order))[:, None], order] for name, part in draws.items()}
     responsibility = e_step.responsibilities(problem.points, draws)
-    clusters_panel(
-        grid[0, 1], problem.observed, responsibility, problem.in_user_units(draws), problem.coords["feature"]
-    )
-    grid[0, 1].set(
-        title=f"the Bayesian mixture, {len(order)} draws",
-        aspect="equal",
-        xlim=grid[0, 0].get_xlim(),
-        ylim=grid[0, 0].get_ylim(),
-    )
+    drawn, limits = problem.in_user_units(draws), {"xlim": grid[0, 0].get_xlim(), "ylim": grid[0, 0].get_ylim()}
+    clusters_panel(grid[0, 1], problem.observed, responsibility, drawn, problem.coords["feature"])
+    grid[0, 1].set(title=f"the Bayesian mixture, {len(order)} draws", aspect="equal", **limits)
     narrowest = problem.spread[0] * soft.estimate.details["narrowest"]
     grid[1, 0].semilogy(narrowest, "o-", color=colour(soft), markersize=4)
     grid[1, 0].set(xlabel="iteration", ylabel="narrowest width (sd)")
@@ -170,9 +163,9 @@ def collapse(stray: Study) -> Exhibit:
     grid[1, 1].set_xlabel("draw")
     grid[1, 1].yaxis.get_major_locator().set_params(subs=(1, 3))
     caption = (
-        "On the left, a cluster takes the stray point for itself and shrinks; its next width is zero, and the"
-        " likelihood infinite. On the right the stray can still have a cluster to itself, but one point says little"
-        " about a width, so that follows the prior: it is narrow in an occasional draw, and does not stay so."
+        "A cluster that takes one point for itself can shrink to no width, where the likelihood is infinite. On the"
+        f" left the narrowest width goes from {narrowest[0]:.2g} to {narrowest[-1]:.2g}. One point says little about a"
+        f" width, so on the right that follows the prior: its median over the draws is {np.median(width):.2g}."
     )
     return exhibit("A collapse, and its cure", figure, caption)
 
@@ -181,10 +174,9 @@ def answer(study: Study) -> str:
     if study.examples:
         cigars, rings = (study.examples[key].fits for key in ("cigars", "rings"))
         return (
-            f"It finds compact groups, but places only {judges.accuracy(cigars['k-means']):.0%} of points rightly"
-            f" in two long ones, where version 3 places {judges.accuracy(cigars['soft-3']):.0%}, and"
-            f" {judges.accuracy(rings['k-means']):.0%} in two rings, where spectral clustering places"
-            f" {judges.accuracy(rings['spectral']):.0%}."
+            f"In two long clusters k-means places {accuracy(cigars['k-means']):.0%} of the points rightly, and soft"
+            f" k-means version 3 places {accuracy(cigars['soft-3']):.0%}. In two rings k-means places"
+            f" {accuracy(rings['k-means']):.0%}, and spectral clustering {accuracy(rings['spectral']):.0%}."
         )
     fit, problem = study.default, study.problem
     pairs = zip(fit.pooled("weight")[0, :8], fit.pooled("mean")[0, :8, 0], strict=True)

@@ -11,7 +11,7 @@ from bayes_gallery.data.wording import joined, plural, rough
 from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, START, STEP, Sampler, path, trajectory
 from bayes_gallery.inference.numerics import draw_normals
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, ellipse, exhibit, slider
+from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, ellipse, exhibit, legend_above, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.samplers import fresh
 from bayes_gallery.topics.shared.toy_answers import leapfrog_orbits
@@ -68,8 +68,7 @@ def race(study: Study) -> Exhibit:
 
     caption = (
         "The ridge is turned on its side and stretched across; the outline holds 95% of it. Each sampler starts at the"
-        " cross and may evaluate the density or its gradient equally often. That buys HMC and NUTS few updates, but"
-        " each goes far."
+        " cross and may evaluate the density or its gradient equally often. HMC and NUTS spend many on one update."
     )
     return slider("Six samplers on one budget", "evaluations", ((f"{b:,}", frame(b)) for b in BUDGETS), caption, 2)
 
@@ -84,10 +83,8 @@ def against_a_walk(study: Study) -> Exhibit:
         curves.append(trajectory(problem, ends[-1], momentum, sampler.step_size)[0])
         ends.append(path(problem, sampler, 1, rng, ends[-1])["position"][-1])
     walk = path(problem, hamiltonian.samplers(problem)["metropolis"], 2 * LEAPFROG_STEPS, rng)["position"]
-    for axes, name, lines, marks in (
-        (left, "hmc", curves, np.array(ends)),
-        (right, "metropolis", [walk], walk[[0, -1]]),
-    ):
+    sides = (left, "hmc", curves, np.array(ends)), (right, "metropolis", [walk], walk[[0, -1]])
+    for axes, name, lines, marks in sides:
         _ridge(axes, problem, NAMES[name], *curves, walk)
         for line in lines:
             axes.plot(*line.T, ".-", color=colour_of(study, name), linewidth=1, markersize=4)
@@ -95,8 +92,8 @@ def against_a_walk(study: Study) -> Exhibit:
         axes.plot(*START, "+", color=INK, markersize=9)
     caption = (
         f"After MacKay's figure 30.2. Left: two trajectories of {LEAPFROG_STEPS} leapfrog steps of"
-        f" {sampler.step_size:.3f}, each with a fresh momentum, from the cross to the rings. They bounce between the"
-        f" walls and keep going. Right: {2 * LEAPFROG_STEPS} proposals of Metropolis, for the same cost."
+        f" {sampler.step_size:.3f}, each with a fresh momentum, from the cross to the rings. Right:"
+        f" {2 * LEAPFROG_STEPS} proposals of Metropolis, for the same cost."
     )
     return exhibit("Momentum against a random walk", figure, caption)
 
@@ -134,15 +131,14 @@ def resonance(study: Study) -> Exhibit:
         ("hmc-resonant", f"always {LEAPFROG_STEPS} steps", Sampler(hamiltonian.fixed_length_step, step_size)),
     ):
         across = problem.across(path(problem, sampler, 200, fresh(study, f"across {name}").rng)["position"])
-        axes.plot(
-            across / problem.width, color=colour_of(study, name), linewidth=0.9 if name == "hmc" else 2, label=label
-        )
+        width = 0.9 if name == "hmc" else 2
+        axes.plot(across / problem.width, color=colour_of(study, name), linewidth=width, label=label)
     axes.set(xlabel="update", ylabel="distance across (widths)")
-    figure.legend(loc="outside upper center", ncols=2)
+    legend_above(axes)
     caption = (
         f"It happens that {LEAPFROG_STEPS} steps of {step_size:.3f} make {leapfrog_orbits(STEP, LEAPFROG_STEPS):.3f}"
-        " oscillations across the ridge, so each trajectory ends almost as far from the crest as it began. Nearly all"
-        " are accepted, and traces of x₁ and x₂ look healthy. Drawing the length at random cures it."
+        " oscillations across the ridge. Near a multiple of a half, each trajectory ends as far from the crest as it"
+        " began, which neither the acceptance rate nor a trace of x₁ reveals. A random length prevents that."
     )
     return exhibit("A fixed length can resonate", figure, caption)
 
@@ -163,10 +159,11 @@ def overrelaxing(study: Study) -> Exhibit:
         above.plot(*START, "+", color=INK, markersize=9)
         below.plot(run(second, longer)[:, 0], color=colour_of(study, name), linewidth=0.7)
         below.set(xlabel="sweep", ylabel="x₁", title=f"α = {second:g}".replace("-", "−"))
+    spans = [np.ptp(problem.along(short)) for short in shorts]
     sd = hamiltonian.conditional(problem.precision, np.zeros(2), 0)[1]
     caption = (
         f"After MacKay's figure 30.3. Above: {sweeps} sweeps, one coordinate at a time, where each conditional has an"
-        f" sd of {sd:.4f}. Gibbs sampling shuffles back and forth; overrelaxation climbs the ridge like a staircase."
+        f" sd of {sd:.4f}. Gibbs sampling spans {spans[0]:.2f} along the ridge, and overrelaxation {spans[1]:.2f}."
         f" Below: {longer:,} sweeps."
     )
     return exhibit("Gibbs sampling and overrelaxation", figure, caption)
@@ -188,7 +185,7 @@ def efficiency(study: Study) -> Iterator[Exhibit]:
             axes.plot([], [], "o", color=GREY, mfc=fill, markersize=8, markeredgewidth=2, label=label)
     axes.set_yticks(range(len(names)), [NAMES[name] for name in names])
     axes.set(xlabel="effective draws for each 1,000 evaluations", ylim=(-0.6, len(names) - 0.4), xmargin=0.1)
-    figure.legend(loc="outside upper center", ncols=2)
+    legend_above(axes)
     caption = (
         "From the runs that the verdict judges. An evaluation is one gradient; for Metropolis it is one density, and"
         " for Gibbs and overrelaxation one sweep, which here are the same arithmetic. The random walks take steps near"
@@ -202,8 +199,7 @@ def answer(study: Study) -> str:
     ridge = f"On a ridge {problem.length / problem.width:.0f} times as long as it is wide"
     if not found:
         return f"{ridge}, leapfrog is stable only for steps below {STABLE_STEP * problem.width:.4f}."
-    shown: list[str] = [name for name in ("overrelaxation", "hmc", "gibbs", "metropolis") if name in found]
-    parts = [f"{rough(found[name])} by {NAMES[name]}" for name in shown or found]
+    parts = [f"{rough(found[name])} by {NAMES[name]}" for name in sorted(found, key=found.__getitem__)]
     return f"{ridge}, the evaluations for one effective draw are about {joined(parts)}."
 
 

@@ -8,18 +8,18 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice
+from bayes_gallery.data.wording import joined
 from bayes_gallery.inference.ising import methods as ising
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.exhibits import (
-    FIXED_COLOURS,
     GREY,
     INK,
     PALETTE,
     Exhibit,
     canvas,
-    colour,
     colour_of,
     exhibit,
+    legend_above,
     slider,
 )
 from bayes_gallery.study import Study
@@ -110,7 +110,7 @@ def curves_exhibit(problem: Lattice, measured: dict[int, np.ndarray]) -> Exhibit
         axes.set_ylabel(name)
     for axes in grid[1]:
         axes.set_xlabel("temperature")
-    figure.legend(*grid[0, 1].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    legend_above(grid[0, 1])
     caption = (
         "Marks are from the cluster sampler. Lines are exact, where an exact answer is known: enumeration for the"
         " smallest lattice, and Kaufman's formula for the others. Any transition sharpens as the lattice grows."
@@ -135,7 +135,7 @@ def slowing_down(study: Study) -> Exhibit:
     axes.legend()
     caption = (
         "The work for one effective draw of the energy, at the critical temperature in no field. Each spin that a"
-        " cluster takes in counts as an update. Single flips fall further behind with every doubling."
+        " cluster takes in counts as an update. The legend gives the slope fitted to each line."
     )
     return exhibit("Critical slowing down", figure, caption)
 
@@ -152,25 +152,26 @@ def mean_field_exhibit(study: Study) -> Exhibit:
         axes.set(xlabel="temperature", ylabel=f"{name} per spin")
     pair[1].legend()
     caption = (
-        "The infinite lattice, with a coupling of 1 and no field. Mean field is good when it is cold. It puts the"
-        " transition too high, and above that it finds no energy at all, though neighbours still tend to match."
+        "The infinite lattice, with a coupling of 1 and no field. Mean field ignores the correlation between"
+        " neighbours, which is all that gives the lattice any energy above its transition."
     )
     return exhibit("Where mean field goes wrong", figure, caption)
 
 
 def two_modes(cold: Study) -> Exhibit:
     figure, pair = canvas(1, 2, height=2.6, sharey=True)
+    ups = []
     for axes, name in zip(pair, ("single-flips", "wolff"), strict=True):
         fit = cold.fits[name]
-        shade = FIXED_COLOURS["gibbs"] if name == "single-flips" else colour(fit)
+        shade = colour_of(cold, "gibbs" if name == "single-flips" else name)
         axes.plot(fit.values["magnetisation"][0, :200], ".", color=shade, markersize=4)
         axes.set(xlabel="draw", title=f"{name}: mean {fit.values['magnetisation'].mean():z.2f}")
+        ups.append(f"{np.mean(fit.values['magnetisation'] > 0):.0%} for {name}")
     pair[0].set_ylabel("magnetisation per spin")
     caption = (
-        f"On {cold.problem.source}, up and down are equally likely. Single flips stay where they started, and every"
-        " chain agrees."
+        f"On {cold.problem.source}, up and down are equally likely. The share of draws that are up is {joined(ups)}."
     )
-    return exhibit("Stuck in one mode", figure, caption)
+    return exhibit("Moving between two modes", figure, caption)
 
 
 def answer(study: Study) -> str:
@@ -183,7 +184,7 @@ def answer(study: Study) -> str:
     if problem.field or problem.coupling <= 0:  # there is no sharp transition
         return found
     return (
-        f"A large one loses it at {CRITICAL_TEMPERATURE * problem.coupling:.3f}, where mean field predicts"
+        f"A large magnet loses its order at {CRITICAL_TEMPERATURE * problem.coupling:.3f}, where mean field predicts"
         f" {4 * problem.coupling:g}. {found}"
     )
 

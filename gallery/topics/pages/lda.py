@@ -22,8 +22,8 @@ def answer(study: Study) -> str:
         words = names(full.fits["gibbs"], 4)
         early, late = (words[shares[era].mean(axis=0).argmax()] for era in (years < 1850, years >= 2000))
         return (
-            f"Of {len(words)} topics found without labels, the largest before 1850 is “{early}”, and the largest since"
-            f" 2000 is “{late}”."
+            f"Of {len(words)} topics found without labels in the full corpus of {len(shares):,} passages, the largest"
+            f" before 1850 is “{early}”, and the largest since 2000 is “{late}”."
         )
     table = topic_models.summary(study.default.tree).sort_values("share")
     return (
@@ -42,11 +42,11 @@ def over_time(full: Study) -> Iterator[Exhibit]:
     axes.set_yticks(range(len(order)), np.array(names(fit))[order], size="small")
     axes.set(xlabel="decade", ylim=(len(order) - 0.5, -0.5))
     figure.colorbar(cells, label="share of the decade's passages (%)", shrink=0.6)
-    yield exhibit(
-        "Topics over time",
-        figure,
-        "Each row is a topic, named by the three words that most set it apart. The model was never told the dates.",
+    caption = (
+        "Each row is a topic, named by the three words that most set it apart. The model was never told the dates."
+        f" {' '.join(full.problem.notes)} The prior for this full corpus: {full.problem.prior}"
     )
+    yield exhibit("Topics over time, in the full corpus", figure, caption)
 
     def frame(k: int) -> Any:
         probability = fit.pooled("topic_word")[:, k].mean(axis=0)
@@ -66,20 +66,20 @@ def over_time(full: Study) -> Iterator[Exhibit]:
     yield slider("One topic at a time", "Topic", frames, caption)
 
 
-def nearest(study: Study) -> Exhibit:
+def documents(study: Study) -> Iterator[Exhibit]:
     """Whole messages if the full corpus was fitted, and otherwise the study's own documents."""
     full = study.examples.get("full")
     fit = full.fits["gibbs"] if full else study.default
-    tokens = pd.DataFrame(
-        fit.pooled("doc_topic").mean(axis=0) * (study if full is None else full).problem.counts.sum(axis=1)[:, None]
-    )
-    titles = (
-        passages()["president"] + ", " + passages()["year"].astype(str)
-        if full
-        else fit.problem.coords["document"].astype(str)
-    )
-    tokens = tokens.groupby(np.asarray(titles), sort=False).sum()
+    tokens = pd.DataFrame(fit.pooled("doc_topic").mean(axis=0) * fit.problem.counts.sum(axis=1)[:, None])
+    titles = passages()["president"] + ", " + passages()["year"].astype(str) if full else fit.problem.coords["document"]
+    tokens = tokens.groupby(np.asarray(titles, dtype=str), sort=False).sum()
     tokens = tokens[tokens.sum(axis=1) > 0]
+    shares = tokens.div(tokens.sum(axis=1), axis=0)
+    leaders = ["; ".join(f"{title} ({x:.0%})" for title, x in shares[k].nlargest(2).items()) for k in shares]
+    caption = "The two documents that give the largest share of their tokens to each topic."
+    listed = pd.DataFrame({"topic": shares.columns, "words": names(fit), "documents": leaders})
+    yield exhibit(f"Which documents have which topic, in {fit.problem.source}", listed, caption)
+
     query = "Franklin D. Roosevelt, 1943" if full else tokens.index[0]
     directions, others = tokens.div(np.linalg.norm(tokens, axis=1), axis=0), tokens.index != query
     cosine = (1 - directions[others] @ directions.loc[query]).nsmallest(5)
@@ -94,7 +94,7 @@ def nearest(study: Study) -> Exhibit:
         "Each document is its number of tokens in each topic. Cosine distance sees only the blend; Euclidean distance"
         " also wants a similar length."
     )
-    return exhibit(f"The documents nearest to {query}", pd.DataFrame(table), caption)
+    yield exhibit(f"The documents nearest to {query}", pd.DataFrame(table), caption)
 
 
 def triangles(study: Study) -> Exhibit:
@@ -111,21 +111,17 @@ def triangles(study: Study) -> Exhibit:
         axes.scatter(*(cloud @ corners).T, 7, PALETTE[title == "these documents"], alpha=0.6, linewidths=0)
         axes.set(title=title, aspect="equal")
         axes.set_axis_off()
-    caption = (
-        "Each point is a blend of three topics, and each corner one pure topic. A small concentration favours the"
-        " corners."
-    )
+    caption = "Each point is a blend of three topics, one at each corner. A small concentration favours the corners."
     return exhibit("The Dirichlet on its triangle", figure, caption)
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
     if full := study.examples.get("full"):
         yield from over_time(full)
+    yield from documents(study)
     caption = "Share is the topic's part of a typical document. These are the topics on which the verdict is given."
-    yield exhibit(
-        f"The topics of {study.problem.source}", topic_models.summary(study.default.tree).reset_index(), caption
-    )
-    yield nearest(study)
+    table = topic_models.summary(study.default.tree).reset_index()
+    yield exhibit(f"The topics of {study.problem.source}", table, caption)
     yield triangles(study)
 
 

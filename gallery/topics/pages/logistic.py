@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, ellipse, exhibit
+from bayes_gallery.report.exhibits import INK, PALETTE, RADIUS, Exhibit, canvas, colour, ellipse, exhibit
 from bayes_gallery.report.model_checks import some_draws
 from bayes_gallery.study import Study
 from bayes_gallery.topics.pages.effects import clearest_term, interval
@@ -45,7 +45,7 @@ def probability_curves(study: Study) -> Exhibit:
     return exhibit("Who switches", figure, caption)
 
 
-def laplace_over_draws(axes: Any, study: Study) -> None:
+def laplace_over_draws(axes: Any, study: Study) -> str:
     """The last two coefficients. An intercept is moved to the middle of the data, or the cloud would be a needle."""
     problem, details = study.problem, study.fits["laplace"].estimate.details
     to_shown, names = problem.to_coef[-2:].copy(), [f"coefficient of {term}" for term in problem.terms[-2:]]
@@ -57,37 +57,31 @@ def laplace_over_draws(axes: Any, study: Study) -> None:
     ellipse(axes, mode, covariance, color=colour(study.fits["laplace"]), label="Laplace, 95%")
     axes.set(xlabel=names[0], ylabel=names[1])
     axes.legend(markerscale=3)
+    inside = np.sum((draws - mode) @ np.linalg.pinv(covariance) * (draws - mode), axis=1) < RADIUS**2
+    return f"Laplace's 95% ellipse holds {inside.mean():.1%} of the exact draws."
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
     yield probability_curves(study) if study.problem.featured else fitted_figure(BINARY, study)
     if "laplace" in study.fits and len(study.problem.terms) > 1:
         figure, axes = canvas(height=3.4)
-        laplace_over_draws(axes, study)
-        caption = "Where Laplace's method is good, its ellipse holds 95% of the exact draws and is centred on them."
+        caption = f"{laplace_over_draws(axes, study)} Where the method is good, it is also centred on them."
         yield exhibit("Laplace's ellipse over the draws", figure, caption)
     if challenger := study.examples.get("challenger"):
         figure, (left, right) = canvas(1, 2, height=3.4)
-        laplace_over_draws(left, challenger)
+        coverage = laplace_over_draws(left, challenger)
         temperature, rows = np.linspace(LAUNCH_TEMPERATURE, 85, 80), challenger.problem.rows
-        curves = [
-            BINARY.curve(fit, pd.DataFrame({"temperature": temperature}))
-            for fit in (challenger.default, challenger.fits["laplace"])
-        ]
+        new = pd.DataFrame({"temperature": temperature})
+        curves = [BINARY.curve(fit, new) for fit in (challenger.default, challenger.fits["laplace"])]
         band(right, temperature, curves[0], colour(challenger.default), "exact")
-        right.plot(
-            temperature,
-            curves[1][["lower", "upper"]],
-            "--",
-            color=colour(challenger.fits["laplace"]),
-            label=["Laplace, 95%", None],
-        )
+        shade = colour(challenger.fits["laplace"])
+        right.plot(temperature, curves[1][["lower", "upper"]], "--", color=shade, label=["Laplace, 95%", None])
         right.scatter(rows["temperature"], rows["damage"], 14, INK, alpha=0.6)
         right.set(xlabel="temperature (°F)", ylabel="probability of O-ring damage")
         right.legend(loc="lower left")
         caption = (
-            f"With {len(rows)} shuttle flights the posterior has a long tail that no ellipse can follow. At the"
+            f"The posterior is from {len(rows)} shuttle flights. {coverage} At the"
             f" {LAUNCH_TEMPERATURE:.0f} °F of Challenger's launch, the 95% interval for damage starts at"
             f" {curves[0]['lower'][0]:.2f}; Laplace starts it at {curves[1]['lower'][0]:.2f}."
         )
-        yield exhibit("Challenger, where Laplace fits badly", figure, caption)
+        yield exhibit("Challenger: Laplace's method on few rows", figure, caption)

@@ -13,7 +13,7 @@ from bayes_gallery.inference.mixture import em as mixture_em
 from bayes_gallery.inference.mixture import starts as mixture_starts
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.estimates import digits
-from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, panels, slider
+from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, legend_above, panels, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.clusters import clusters_panel, most_telling, shades
 
@@ -56,7 +56,7 @@ def answer(study: Study) -> str:
     weight, mean = (study.default.pooled(name).mean(axis=0) for name in ("weight", "mean"))
     if study.problem.featured and mean.shape[1] == 2:
         return (
-            f"Two Gaussians tell them apart: {weight[0]:.0%} last about {mean[0, 0]:.1f} minutes and are followed by a"
+            f"Fitted with two Gaussians, {weight[0]:.0%} of eruptions last about {mean[0, 0]:.1f} minutes, before a"
             f" wait of {mean[0, 1]:.0f}, and {weight[1]:.0%} last {mean[1, 0]:.1f} minutes, with a wait of"
             f" {mean[1, 1]:.0f}."
         )
@@ -111,7 +111,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
         if problem.components <= len(PALETTE):
             for k, shade in enumerate(shades(problem.components)):
                 axes.plot([], [], color=shade, label=f"component {k}")
-            figure.legend(loc="outside upper center", ncols=4)
+            legend_above(axes)
         return figure
 
     caption = (
@@ -131,13 +131,11 @@ def figures(study: Study) -> Iterator[Exhibit]:
     frames = (
         (step, picture({name: part[None] for name, part in e_step.as_values(path[step][1]).items()})) for step in shown
     )
-    caption = (
-        "From a deliberately vague start, each iteration reassigns the points and then refits the components to them."
-    )
+    caption = "From a deliberately vague start, each iteration reassigns the points and then refits the components."
     fitted = e_step.pointwise_log_likelihood(x.T, model_checks.some_draws(fit.aligned, 20)).sum(axis=1)
     if path[-1][0] < fitted.min():
         caption += " This start ends on a lower peak than the fit above, which is why the fit searches for its start."
-    yield slider("EM, step by step", "Iteration", frames, caption)
+    yield slider("EM, step by step", "Iteration", frames, caption, -1)
 
     sampled = [each for each in (fit, study.fits.get("pymc")) if each and each.shape[1] > 1]
     if problem.components > 1 and sampled:
@@ -154,7 +152,5 @@ def figures(study: Study) -> Iterator[Exhibit]:
                 xlabel=f"chain ({', then '.join(each.name for each in sampled)})",
             )
         pair[0].set_ylabel(f"mean {names[telling]}")
-        caption = (
-            "Colour is the component's number. As drawn, each chain numbers the components as it happened to find them."
-        )
+        caption = "Colour is the component's number. As drawn, each chain numbers the components as it found them."
         yield exhibit("Label switching", figure, caption)

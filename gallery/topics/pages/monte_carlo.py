@@ -11,7 +11,7 @@ from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.inference.samplers.rejection import throw
 from bayes_gallery.report.estimates import digits, mean_digits
-from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, slider
+from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, legend_above, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated, fresh
@@ -42,7 +42,7 @@ def envelope(study: Study) -> Exhibit:
             size = 30 if count < 100 else 12
             axes.scatter(*points, size, shade, marker=marker, linewidths=0.8, label=f"{chosen.sum()} {label}")
         axes.set(xlabel="x", ylabel="unnormalised density", ylim=(0, 1.05 * top))
-        figure.legend(loc="outside upper center", ncols=4)
+        legend_above(axes)
         return figure
 
     caption = (
@@ -83,15 +83,10 @@ def convergence(study: Study) -> Exhibit:
     direct = monte_carlo.quantile(problem, sampling.rng.random(sampling.draws))
     figure, axes = canvas(height=3.3)
     slopes = []
+    weighted_sd = toy_answers.importance_errors(problem, monte_carlo.WIDTH).mean
     for name, marker, x, weights, sd in (
         ("inverse-cdf", "o", direct, np.ones(direct.size), np.sqrt(exact.variance)),
-        (
-            "importance",
-            "s",
-            weighted.positions,
-            weighted.weights,
-            toy_answers.importance_errors(problem, monte_carlo.WIDTH).mean,
-        ),
+        ("importance", "s", weighted.positions, weighted.weights, weighted_sd),
     ):
         totals, masses = (
             part.reshape(REPEATS, -1).cumsum(axis=1)[:, counts - 1] for part in (x.ravel() * weights, weights)
@@ -158,15 +153,16 @@ def weights_by_dimension(study: Study) -> Exhibit:
     left.legend()
     right.axhspan(MOST_PARETO_K, 10, color=PALE, linewidth=0, label="unreliable")
     right.plot(DIMENSIONS, found["pareto_k"], "o-", color=shade)
-    right.set(xlabel="dimensions", ylabel="Pareto k", ylim=(None, found["pareto_k"].max() + 0.4))
-    right.set_ylim(bottom=found["pareto_k"].min() - 0.3)
+    right.set(
+        xlabel="dimensions", ylabel="Pareto k", ylim=(found["pareto_k"].min() - 0.3, found["pareto_k"].max() + 0.4)
+    )
     right.legend(loc="lower right")
     caption = (
         f"The target is a standard Gaussian and the proposal is {balls[0].width:g} times as wide, which on a line is"
         " safe. Each dimension multiplies the share of useful draws by"
         f" {toy_answers.effective_share(balls[0]):.2f}. With {found['proposals'][0]:,} draws the measured share cannot"
-        " fall below one draw, so it hides how bad things are; Pareto k keeps rising. Rejection fares worse still: at"
-        f" best it would accept 1 in {balls[-1].width ** DIMENSIONS[-1]:.0e} in {DIMENSIONS[-1]} dimensions."
+        f" fall below one draw, so it can hide how bad things are. Pareto k reaches {found['pareto_k'].max():.1f}."
+        f" Rejection would at best accept 1 in {balls[-1].width ** DIMENSIONS[-1]:.0e} in {DIMENSIONS[-1]} dimensions."
     )
     return exhibit("The weights in many dimensions", figure, caption)
 

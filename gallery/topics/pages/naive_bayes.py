@@ -40,9 +40,8 @@ class Filter:
 
     def table(self) -> pd.DataFrame:
         size = len(self.classes)
-        confusion = np.bincount(size * self.truth + self.probability.argmax(axis=1), minlength=size**2).reshape(
-            size, size
-        )
+        cells = size * self.truth + self.probability.argmax(axis=1)
+        confusion = np.bincount(cells, minlength=size**2).reshape(size, size)
         right, actual, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
         with np.errstate(invalid="ignore"):
             rates = {"precision": right / called, "recall": right / actual}
@@ -88,16 +87,13 @@ def _word_by_word(made: Filter, message: np.ndarray, added: int = 0) -> Any:
     axes.axhline(0, color=INK, linewidth=1)
     axes.set_xticks(range(ends.size), [name[:20] for name in names], rotation=50, ha="right", rotation_mode="anchor")
     axes.set_ylabel(f"log odds of {made.name} over {made.classes[made.rival]} (nats)")
-    axes.set_title(
-        f"The log odds end at {ends[-1]:+.1f}, in favour of {made.classes[made.caught if ends[-1] > 0 else made.rival]}"
-    )
+    favoured = made.name if ends[-1] > 0 else made.classes[made.rival]
+    axes.set_title(f"The log odds end at {ends[-1]:+.1f}, in favour of {favoured}")
     return figure
 
 
 def precision_and_recall(made: Filter) -> Iterator[Exhibit]:
-    caption = (
-        "Precision is the share of those called so that really are. Recall is the share of the class that is found."
-    )
+    caption = "Precision is the share of those called so that really are. Recall is the share of the class found."
     yield exhibit("Held-out precision and recall", made.table().round(3), caption)
     stated, real = made.probability[:, made.caught], made.truth == made.caught
     order = np.argsort(-stated, kind="stable")
@@ -110,11 +106,8 @@ def precision_and_recall(made: Filter) -> Iterator[Exhibit]:
     row = made.table().iloc[made.caught]
     axes.scatter(row["recall"], row["precision"], 40, INK, zorder=3)
     axes.set(xlabel=f"recall of {made.name}", ylabel="precision", ylim=(0, 1.05))
-    yield exhibit(
-        "Moving the threshold",
-        figure,
-        "A lower threshold catches more, and flags more by mistake. The dot is taking the likeliest class.",
-    )
+    caption = "A lower threshold catches more, and flags more by mistake. The dot is taking the likeliest class."
+    yield exhibit("Moving the threshold", figure, caption)
 
 
 def poisoning(made: Filter, message: np.ndarray) -> Iterator[Exhibit]:
@@ -129,12 +122,14 @@ def poisoning(made: Filter, message: np.ndarray) -> Iterator[Exhibit]:
     rng, usual = np.random.default_rng(0), np.exp(made.classifier.log_word[made.rival])
     blind = np.mean([made.recall_after(rng.choice(usual.size, MOST_ADDED, p=usual)) for _ in range(50)], axis=0)
     figure, axes = canvas(height=3.1)
-    axes.plot(made.recall_after(made.innocent), color=PALETTE[1], label=f"the words that most favour {rival}")
+    chosen = made.recall_after(made.innocent)
+    axes.plot(chosen, color=PALETTE[1], label=f"the words that most favour {rival}")
     axes.plot(blind, "--", color=PALETTE[0], label=f"words drawn at random from {rival}")
     axes.set(xlabel="words added to each message", ylabel=f"share of {made.name} still caught", ylim=(-0.02, 1.02))
     axes.legend()
     caption = (
-        "An attacker who knows the filter's counts needs few words. One who only pastes in ordinary text needs more."
+        f"With {made.innocent.size} words added, the filter catches {chosen[-1]:.0%} if the attacker knows its"
+        f" counts, and {blind[made.innocent.size]:.0%} if the attacker only pastes in ordinary text."
     )
     yield exhibit("How many words it takes", figure, caption)
 
@@ -159,13 +154,10 @@ def figures(study: Study) -> Iterator[Exhibit]:
 def checks(study: Study) -> Iterator[Exhibit]:
     if (made := Filter(study.problem)).testable:
         wrong = made.probability.argmax(axis=1) != made.truth
-        stated = 1 - made.probability.max(axis=1)
-        table = scoring.scores(made.probability, made.truth) | {
-            "mistakes expected": stated.sum(),
-            "made": wrong.sum(),
-        }
+        mistakes = {"mistakes expected": np.sum(1 - made.probability.max(axis=1)), "made": wrong.sum()}
+        table = scoring.scores(made.probability, made.truth) | mistakes
         caption = (
             "On the held-out messages. If its probabilities were honest, the filter would make about as many mistakes"
-            " as it expects. Treating related words as independent makes it too sure."
+            " as it expects. Treating related words as independent can make it too sure."
         )
         yield exhibit("Is it as sure as it should be?", pd.DataFrame([table]).round(3), caption)

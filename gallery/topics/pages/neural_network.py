@@ -31,7 +31,7 @@ def answer(study: Study) -> str:
     at = int(np.argmax(np.abs(best - 0.5) - np.abs(mean - 0.5)))
     label, sure, fair = (1, best[at], mean[at]) if best[at] > 0.5 else (0, 1 - best[at], 1 - mean[at])
     return (
-        f"At the point marked {list(PROBES)[at]}, the best fit is {sure:.0%} sure of class {label}, but the average"
+        f"At the point marked {list(PROBES)[at]}, the best fit is {sure:.0%} sure of class {label}, and the average"
         f" over all the weights that suit the data is {fair:.0%} sure."
     )
 
@@ -78,7 +78,7 @@ def boundaries(problem: Network, fit: Fit) -> Exhibit:
     across, up = (f"weight, {problem.coords['connection'][j]}" for j in shown)
     right.scatter(*some_draws(fit.values, 3_000)["weight"][:, shown].T, 4, colour(fit), alpha=0.4, linewidths=0)
     right.set(title="two of the weights", xlabel=across, ylabel=up)
-    caption = "Twenty draws from the posterior. They agree near the data and fan out beyond it."
+    caption = "Twenty draws from the posterior. Where their boundaries spread apart, the data leaves room for doubt."
     if problem.hidden:
         caption += " The weights' cloud looks the same upside down, since a hidden unit can change its sign."
     return exhibit("Many networks fit the data", figure, caption)
@@ -89,7 +89,7 @@ def predictions_table(study: Study) -> Exhibit:
         name: list(map(mean_digits, np.moveaxis(fit.values["probability"], 2, 0))) for name, fit in study.fits.items()
     }
     table = pd.DataFrame({"place": list(PROBES), **means})
-    caption = "The probability of class 1 at each lettered place. The exact methods differ only by Monte Carlo error."
+    caption = "The probability of class 1 at each lettered place. Exact methods should differ only by noise."
     return exhibit(f"The {'network' if study.problem.hidden else 'neuron'}'s predictions", table, caption)
 
 
@@ -108,18 +108,15 @@ def decay_slider(study: Study) -> Exhibit:
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
-    caption = (
-        "The probability of class 1 across the plane. One set of weights stays as sure far from the data as near it."
-        " An average over the posterior grows doubtful there."
-    )
+    caption = "The probability of class 1 across the plane. An average is pale wherever the sets of weights disagree."
     yield exhibit("The best fit against the average", method_maps(study), caption)
     if study.default.shape[1] > 1:
         yield boundaries(study.problem, study.default)
     yield predictions_table(study)
     if neuron := study.examples.get("neuron"):
         caption = (
-            "The best fit's contours are parallel lines. Averaging bends them apart. Laplace's Gaussian is centred on"
-            " the peak of a posterior that leans towards larger weights, so it is less sure than it should be."
+            "One set of weights gives parallel contours, and averaging bends them apart. Laplace's Gaussian is centred"
+            " on the posterior's peak, so it misses any skew. The table below shows what difference that makes."
         )
         yield exhibit("A single neuron, three ways", method_maps(neuron), caption)
         yield predictions_table(neuron)

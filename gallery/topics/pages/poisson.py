@@ -11,7 +11,7 @@ from bayes_gallery.data.problems.regression import Regression, read_regression
 from bayes_gallery.inference.regression import poisson
 from bayes_gallery.inference.regression.glm import Posterior
 from bayes_gallery.inference.regression.poisson import POISSON
-from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit
+from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, legend_above
 from bayes_gallery.study import Study
 from bayes_gallery.topics.pages.effects import clearest_term, interval
 from bayes_gallery.topics.pages.regression import band, fitted_figure
@@ -19,6 +19,7 @@ from bayes_gallery.topics.shared import regression
 from bayes_gallery.topics.shared.outcomes import COUNT
 
 COUNTS = (2, 10, 50)
+AGE_CODES = "In the model and the tables, age counts decades: 1 is 40 years and 5 is 80."
 
 
 def one_count(count: int) -> Regression:
@@ -34,7 +35,7 @@ def answer(study: Study) -> str:
         return clearest_term(study, "the log rate of ")
     coef = dict(zip(study.problem.terms, study.default.pooled("coef").T, strict=True))
     young, old = (interval(np.exp(coef["smoke"] + group * coef["smoke:age"])) for group in (1, 5))
-    return f"It multiplied the rate by {young} at age 40, and by {old} at 80."
+    return f"It multiplied the rate by {young} at age 40, and by {old} at 80. {AGE_CODES}"
 
 
 def rate_panel(axes: Any, study: Study, label: str) -> None:
@@ -63,6 +64,14 @@ def evidence_ratios(count: int) -> dict[str, float]:
     return {name: float(np.exp(fit.log_evidence - gammaln(count))) for name, fit in fits.items()}
 
 
+def evidence_table() -> Exhibit:
+    errors = pd.DataFrame([evidence_ratios(count) for count in COUNTS], pd.Index(COUNTS, name="count")) - 1
+    closer = errors.abs().idxmin(axis=1)
+    table = (100 * errors).round(3).assign(closer=closer).reset_index()
+    caption = "Against the exact evidence, Γ(count). In the log rate, Laplace's method is Stirling's formula."
+    return exhibit("The error in Laplace's evidence (%)", table, caption)
+
+
 def death_rates(study: Study) -> Exhibit:
     figure, axes = canvas()
     group = np.linspace(0.8, 5.2, 50)
@@ -74,11 +83,10 @@ def death_rates(study: Study) -> Exhibit:
         axes.scatter(
             30 + 10 * rows["age"], 1_000 * rows["deaths"] / rows["person_years"], 26, shade, marker=marker, zorder=3
         )
-    axes.set(xlabel="age (years)", ylabel="deaths per 1,000 person-years", yscale="log")
+    axes.set(xlabel="age in years (and as coded)", ylabel="deaths per 1,000 person-years", yscale="log")
+    axes.set_xticks(range(40, 90, 10), [f"{30 + 10 * code} ({code})" for code in range(1, 6)])
     axes.legend()
-    return exhibit(
-        "Coronary deaths by age", figure, "Observed rates, and the fitted ones with 95% bands. The gap closes with age."
-    )
+    return exhibit("Coronary deaths by age", figure, f"Observed rates, and fitted ones with 95% bands. {AGE_CODES}")
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
@@ -97,15 +105,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
         kicks = study.examples["horse-kicks"]
         rate_panel(grid[1, 1], kicks, f"deaths per corps-year, after {kicks.problem.outcome.sum():.0f} horse kicks")
         figure.supylabel("posterior density", size="medium")
-        figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-        yield exhibit(
-            "Laplace's method as the count grows",
-            figure,
-            "At small counts the basis matters. At large ones, all the curves meet.",
-        )
-        table = pd.DataFrame([{"count": count, **evidence_ratios(count)} for count in COUNTS])
-        yield exhibit(
-            "Laplace's evidence, over the exact evidence",
-            table,
-            "Both tend to 1. The log basis is the closer at every count; it is Stirling's formula.",
-        )
+        legend_above(grid[0, 0])
+        caption = "A Gamma tends to a Gaussian as the count grows, so the basis matters most at small counts."
+        yield exhibit("Laplace's method as the count grows", figure, caption)
+        yield evidence_table()

@@ -24,6 +24,7 @@ from bayes_gallery.report.exhibits import (
     canvas,
     colour,
     exhibit,
+    legend_above,
     panels,
     slider,
 )
@@ -86,7 +87,7 @@ def sliders(problem: Curve) -> Iterator[Exhibit]:
             (f"{each:g}", _ridge_frame(train, test, degrees[-1], {each: PENALTIES[float(each > 0)]}))
             for each in (0, 0.01, 0.1, 1, 10, 100)
         ),
-        "A small penalty calms the swings at little cost in fit. A large one flattens the signal too.",
+        "The penalty shrinks the weights. Too little leaves the swings, and too much flattens the signal.",
         start=2,
     )
     figure, pair = canvas(1, 2, height=3.3, sharey=True)
@@ -101,7 +102,7 @@ def sliders(problem: Curve) -> Iterator[Exhibit]:
     pair[1].set(title="test", xlabel="degree")
     for axes in pair:
         axes.locator_params(axis="x", integer=True)
-    figure.legend(*pair[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    legend_above(pair[0])
     caption = "Least squares' training error can only fall as the degree rises. The test error shows when to stop."
     yield exhibit("Training and test error", figure, caption)
 
@@ -223,11 +224,11 @@ def small_examples() -> Iterator[Exhibit]:
 
 def answer(methods: Mapping[str, Method], study: Study) -> str:
     best, errors = scores(study.problem).idxmax(), _test_errors(methods, study)
-    kernel = f", against {errors['gaussian-kernel']:.3g} for a Gaussian kernel" if "gaussian-kernel" in errors else ""
+    winner, unit = min(errors, key=errors.__getitem__), " g" * study.problem.featured
     return (
-        f"The evidence chooses degree {best['evidence']} and leave-one-out degree {best['leave-one-out']}; on held-out"
-        f" rows the polynomial misses {study.problem.recipe['y']} by"
-        f" {errors['ridge']:.3g}{' g' * study.problem.featured} (root mean square){kernel}."
+        f"The evidence chooses degree {best['evidence']} and leave-one-out degree {best['leave-one-out']}. On held-out"
+        f" rows the polynomial misses {study.problem.recipe['y']} by {errors['ridge']:.3g}{unit} (root mean square)."
+        f" The least error of any method is {errors[winner]:.3g}{unit}, from {methods[winner].about}."
     )
 
 
@@ -238,9 +239,7 @@ def figures(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
     band(axes, grid, curve_of(fit.values, problem.span, grid), colour(fit), "mean")
     axes.legend()
     title = f"The polynomial of degree {problem.degree}" if "coef" in fit.values else f"The curve by {fit.about}"
-    yield exhibit(
-        title, figure, "The fit to all the rows, with 95% bands. The noise is taken to be the same everywhere."
-    )
+    yield exhibit(title, figure, "The fit to all the rows, with 95% bands. The noise is taken to be constant.")
     yield from sliders(problem)
     yield choosing_a_degree(problem)
     yield from against_smoothers(methods, study)

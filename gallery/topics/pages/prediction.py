@@ -13,8 +13,6 @@ from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, colour
 from bayes_gallery.study import Fit, Study
 
 LINE, LINES, TURNS = 44, 3, 24
-PPMD = 1.851
-"""Bits per character on the bundled text from pyppmd, at the best of orders 5, 6 and 8. It decides no verdict."""
 
 
 def _rate(fit: Fit) -> float:
@@ -25,11 +23,10 @@ def answer(study: Study) -> str:
     fits, problem = study.fits, study.problem
     if set(fits) != {"mixing", "context-tree", "fixed-order"}:
         return f"It takes {_rate(study.default):.3f} bits a character, by {study.default.about}."
-    rival = f", against PPMd's {PPMD}" * problem.featured
     return (
         f"Context mixing packs its {len(problem.text):,} characters into"
         f" {fits['mixing'].values['compressed_bytes'].item():,.0f} bytes, or {_rate(fits['mixing']):.3f} bits"
-        f" each{rival}; the Bayesian average over contexts needs {_rate(fits['context-tree']):.3f}, and the best single"
+        f" each; the Bayesian average over contexts needs {_rate(fits['context-tree']):.3f}, and the best single"
         f" order {_rate(fits['fixed-order']):.3f}."
     )
 
@@ -43,8 +40,6 @@ def against_order(study: Study) -> Exhibit:
     for name, style in (("context-tree", "--"), ("mixing", "-")):
         if fit := study.fits.get(name):
             axes.axhline(_rate(fit), linestyle=style, color=colour(fit), label=f"{fit.about} ({_rate(fit):.3f})")
-    if study.problem.featured:
-        axes.axhline(PPMD, linestyle=":", color=GREY, label=f"PPMd ({PPMD})")
     axes.set(xlabel="order (bytes of context)", ylabel="bits per character", xticks=range(study.problem.order + 1))
     axes.legend()
     caption = "Lower is better. The cost of learning is included, which is why a longer context does not always help."
@@ -82,7 +77,7 @@ def guessing_game(problem: Characters, guesses: np.ndarray) -> Iterator[Exhibit]
         }
         return "…" + "".join(map(shown, raw[max(0, at - 14) : at])), pd.DataFrame(table)
 
-    caption = "The five likeliest characters to come next. Doubt gathers at the starts of words."
+    caption = "The five likeliest characters to come next."
     yield slider(
         "Its guesses, one step at a time", "so far", map(turn, range(max(0, truth.size - TURNS), truth.size)), caption
     )
@@ -116,11 +111,9 @@ def file_sizes(problem: Characters, fit: Fit) -> Exhibit:
     table = pd.DataFrame({"": list(sizes), "bytes": np.array(list(sizes.values()), dtype=float)})
     table["bits per character"] = (8 * table["bytes"] / len(problem.text)).round(3)
     caption = (
-        "The last two rows differ only by the text's length and a byte to finish: the coder turns probabilities into a"
-        " file almost without loss. The verdict below decodes that file and compares every byte."
+        f"Our file is {np.subtract(*table['bytes'][-2:]):.0f} bytes longer than its predictions imply, because it also"
+        " holds the text's length and must end on a whole byte. The verdict below decodes it and compares every byte."
     )
-    if problem.featured:
-        caption += " PPMd's figure above is the one number not computed here; it was measured with pyppmd."
     return exhibit("Predicting well is compressing well", table, caption)
 
 

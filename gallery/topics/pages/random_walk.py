@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.inference import random_walk
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, exhibit, slider
+from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, exhibit, legend_above, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.judges.random_walk import exact_values
 from bayes_gallery.topics.shared.samplers import fresh
@@ -15,7 +15,7 @@ from bayes_gallery.topics.shared.samplers import fresh
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LENGTHS = (10, 100, 400, 1_200, 12_000)
+LENGTHS, SHOWN = (10, 100, 400, 1_200, 12_000), 1_200
 TIMES = (0, 1, 2, 3, 10, 100, 200, 400)
 WALKERS = 2_000
 
@@ -29,7 +29,7 @@ def answer(study: Study) -> str:
     return (
         f"On {study.problem.states} states it takes {found['to_an_end']:,.0f} steps on average to reach an end and"
         f" {found['end_to_end']:,.0f} to cross from one end to the other, and its distance from the target shrinks by a"
-        f" factor of only {found['second_eigenvalue']:.4f} a step."
+        f" factor of {found['second_eigenvalue']:.4f} a step."
     )
 
 
@@ -52,12 +52,14 @@ def occupancy(study: Study) -> Exhibit:
         left.set_ylim(-0.5, problem.states - 0.5)
         return figure
 
+    visits = [np.bincount(draws[1 : SHOWN + 1], minlength=problem.states) for draws in (path, independent)]
+    walked, drawn = random_walk.total_variation(np.array(visits) / SHOWN)
     caption = (
-        "After MacKay's figure 29.12. The dashed lines mark an equal share. Independent draws are soon close to it,"
-        " while the walker lingers in one region after another."
+        f"After MacKay's figure 29.12. The dashed lines mark an equal share. After {SHOWN:,} steps the walker's visits"
+        f" are {walked:.2f} from it in total variation, and those of independent draws are {drawn:.2f} from it."
     )
     frames = ((f"{length:,}", frame(length)) for length in LENGTHS)
-    return slider("One walk, beside independent draws", "steps", frames, caption, LENGTHS.index(1_200))
+    return slider("One walk, beside independent draws", "steps", frames, caption, LENGTHS.index(SHOWN))
 
 
 def spreading(study: Study) -> Exhibit:
@@ -77,7 +79,7 @@ def spreading(study: Study) -> Exhibit:
         axes.axhline(1 / problem.states, color=INK, linestyle="--", linewidth=1, label="target")
         axes.set(xlabel="state", ylabel="probability")
         axes.locator_params(axis="x", integer=True)
-        figure.legend(loc="outside upper center", ncols=3)
+        legend_above(axes)
         return figure
 
     caption = (

@@ -8,7 +8,18 @@ import numpy as np
 
 from bayes_gallery.data.problems.measurements import PRIORS, Measurements
 from bayes_gallery.inference import seven_scientists as scientists
-from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, slider
+from bayes_gallery.report.exhibits import (
+    DRAWS_GREY,
+    GREY,
+    INK,
+    PALETTE,
+    Exhibit,
+    canvas,
+    colour,
+    exhibit,
+    legend_above,
+    slider,
+)
 from bayes_gallery.study import Fit, Study
 from bayes_gallery.topics.judges.seven_scientists import LEAST_FOR_NUTS
 
@@ -52,7 +63,7 @@ def overview(study: Study) -> Exhibit:
     above.plot(problem.observed.mean(), 0, "X", color=PALETTE[1], markersize=8, label="their average")
     above.set(yticks=[], xlabel=problem.name)
     above.spines["left"].set_visible(False)
-    figure.legend(*above.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(above)
     ends = window(problem, 0.004 if problem.readings.size >= LEAST_FOR_NUTS else 0.05)
     drawn = study.fits.get("pymc", fit)
     edges = problem.centre + problem.unit * np.linspace(*ends, 60)
@@ -98,7 +109,7 @@ def both_priors(problem: Measurements) -> Exhibit:
         below = np.histogram(cells.position, np.append(-np.inf, at), weights=cells.probability)[0].cumsum()
         pair[1].plot(problem.centre + problem.unit * at, below, color=SHADES[prior])
     pair[1].set(xlabel=problem.name, ylabel="probability of a lower value")
-    figure.legend(*pair[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    legend_above(pair[0])
     caption = (
         "Two readings are equal, so the prior on the sd gives no proper posterior, and only the other is shown."
         if tied

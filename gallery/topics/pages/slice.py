@@ -43,21 +43,21 @@ def uncompiled(function: Any) -> Any:
 
 
 def watch_update(problem: TwoHumps, start: float, rng: Generator) -> tuple[float, list[Moment]]:
-    """One update's height and stages, from the sampler's own functions, uncompiled, on a density that keeps notes."""
+    """One update's height and stages, from the sampler's own functions, uncompiled, with every call logged."""
     target, stride = monte_carlo.target(problem), np.full(1, WIDTH)
     asked: list[float] = []
 
-    def noting(position: np.ndarray, data: Any) -> tuple[float, np.ndarray]:
+    def logged(position: np.ndarray, data: Any) -> tuple[float, np.ndarray]:
         asked.append(float(position[0]))
         return target(position)
 
     state = State(np.full(1, start), *target(np.full(1, start)))
     level = state.logp - rng.standard_exponential()
-    ends = uncompiled(step_out)(noting, None, state, stride, level, rng)
+    ends = uncompiled(step_out)(logged, None, state, stride, level, rng)
     lefts = [x for x in asked if x <= start] or [start + WIDTH * ends[0]]  # an end allowed no steps is never asked
     rights = [x for x in asked if x > start] or [start + WIDTH * ends[1]]
     asked.clear()
-    uncompiled(shrink)(noting, None, state, stride, level, *ends, rng)
+    uncompiled(shrink)(logged, None, state, stride, level, *ends, rng)
 
     left, right = lefts[0], rights[0]
     moments = [Moment("pick a height", None, []), Moment("lay an interval at random", (left, right), [])]
@@ -89,16 +89,8 @@ def one_update(study: Study) -> Exhibit:
         axes.plot(x, curve, color=INK)
         axes.plot([START, START], [0, monte_carlo.density(problem, np.full(1, START))[0]], ":", color=INK, linewidth=1)
         axes.axhline(height, color=GREY, linewidth=0.6)
-        axes.plot(
-            moment.interval or [],
-            [height] * len(moment.interval or []),
-            "|-",
-            color=shade,
-            lw=2.5,
-            ms=16,
-            mew=2,
-            label="interval",
-        )
+        ends = moment.interval or ()
+        axes.plot(ends, [height] * len(ends), "|-", color=shade, lw=2.5, ms=16, mew=2, label="interval")
         misses = moment.tried[:-1] if landed else moment.tried
         axes.plot(START, height, "o", color=INK, markerfacecolor="white", markersize=7, label="old point")
         axes.plot(misses, [height] * len(misses), "x", color=INK, markersize=8, markeredgewidth=1.6, label="miss")
@@ -151,11 +143,11 @@ def waiting(study: Study) -> Iterator[Exhibit]:
     left.stairs([problem.height, 1], [0, 1, problem.end], orientation="horizontal", fill=True, color=GREY)
     left.set(xlabel="density p*(x)", ylabel="x")
     right.axhspan(0, 1, color=PALE, linewidth=0)
-    right.plot(fit.estimate.details["path"], ".-", color=shade, linewidth=0.5, markersize=3)
+    right.plot(path := fit.estimate.details["path"], ".-", color=shade, linewidth=0.5, markersize=3)
     right.set(xlabel="update")
     caption = (
         f"The density is {problem.height:g} on the shaded peak and 1 on the tail. Within either part each update is an"
-        " independent draw, but the chain changes sides only now and then."
+        f" independent draw. The chain changes sides {np.count_nonzero(np.diff(path < 1))} times here."
     )
     yield exhibit("Exercise 29.10: a peak and a tail", figure, caption)
 

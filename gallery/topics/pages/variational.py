@@ -22,6 +22,7 @@ from bayes_gallery.report.exhibits import (
     colour,
     ellipse,
     exhibit,
+    legend_above,
     slider,
 )
 from bayes_gallery.report.model_checks import some_draws
@@ -43,7 +44,7 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
             q = MeanField(*((unit * fit.estimate.details[part])[[0, j]] for part in MeanField._fields))
             ellipse(axes, q.mean, q.covariance, color=colour(fit), linestyle=style, label=f"{LABELS[name]}, 95%")
         axes.set(xlabel="intercept (log odds)", ylabel=f"{problem.terms[j]} (log odds per {per})")
-    figure.legend(*pair[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, markerscale=3)
+    legend_above(pair[0], markerscale=3)
     caption = "An upright ellipse cannot lean with the posterior, so it shrinks until it fits inside."
     yield exhibit("Mean field against MCMC", figure, caption)
 
@@ -52,9 +53,7 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
     for name, fit in fits.items():
         for part, errors in zip(MeanField._fields, fit.estimate.details["errors"], strict=True):
             table[f"{name} {part}"] = list(map(digits, unit * fit.estimate.details[part], unit * errors))
-    caption = (
-        "Any correct optimiser finds the same q. The missing spread is the family's fault, and not the optimiser's."
-    )
+    caption = "Any correct optimiser finds the same q, so missing spread is the fault of the family of q."
     yield exhibit("The estimates, side by side", table, caption)
 
     figure, pair = canvas(1, 2, height=3.0)
@@ -63,18 +62,12 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
         pair, enumerate(MeanField._fields), (arsenic.mean(), arsenic.std()), strict=True
     ):
         for name, fit in fits.items():
-            details = fit.estimate.details
-            axes.plot(
-                details["steps"],
-                unit[2] * details["path"][at, :, 2],
-                color=colour(fit),
-                linewidth=1,
-                label=LABELS[name],
-            )
+            steps, path = fit.estimate.details["steps"], fit.estimate.details["path"]
+            axes.plot(steps, unit[2] * path[at, :, 2], color=colour(fit), linewidth=1, label=LABELS[name])
         axes.axhline(truth, color=INK, linestyle="--", linewidth=1, label="PyMC's NUTS")
         axes.set(xscale="log", xlabel="step", ylabel=f"{part} of arsenic's coefficient")
         axes.locator_params(axis="x", numticks=4)
-    figure.legend(*pair[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(pair[0])
     caption = (
         f"Each of our steps reads {problem.batch:,} rows, and each of ADVI's reads all {problem.outcome.size:,}. A path"
         " never comes to rest, so the answer is the average of its last three quarters."
@@ -138,7 +131,7 @@ def race(study: Study) -> Exhibit:
         for name, cost, style in zip(RACERS, costs, ("o-", "s--", "^:"), strict=True):
             axes.plot(problem.sizes, cost, style, label=name if name == "Newton" else f"VI on {name}")
         axes.set(xscale="log", yscale="log", xlabel="rows in the data", ylabel=label)
-    figure.legend(*pair[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(pair[0])
     caption = (
         f"The cost of predicting to within {problem.accuracy:g} nats a row of the best fit. At {problem.sizes[-1]:,}"
         f" rows, minibatches take {1e3 * seconds[0, -1]:,.0f} ms, the same method on every row"
@@ -174,12 +167,13 @@ def autoencoder(study: Study) -> Exhibit:
 
 
 def answer(study: Study) -> str:
-    fit, exact = next(iter(study.fits.values())), study.fits["pymc"].estimate.values["weight"]
-    q, sd = fit.estimate.details, exact.std(axis=(0, 1))
-    shift, ratio = abs(q["mean"] - exact.mean(axis=(0, 1))) / sd, q["sd"] / sd
+    fit = next(iter(study.fits.values()))
+    ours, exact = (each.quantities().draws for each in (fit, study.fits["pymc"]))  # the draws that the verdict measures
+    sd = exact.std(axis=(1, 2))
+    shift, ratio = abs(ours.mean(axis=(1, 2)) - exact.mean(axis=(1, 2))) / sd, ours.std(axis=(1, 2)) / sd
     return (
-        f"On the wells, mean field finds every coefficient to within {shift.max():.2f} posterior sd, but its intervals"
-        f" are only {ratio.min():.0%} to {ratio.max():.0%} as wide as they should be."
+        f"On the wells, mean field by {fit.name} finds every coefficient to within {shift.max():.2f} posterior sd, and"
+        f" its intervals are {ratio.min():.0%} to {ratio.max():.0%} as wide as they should be."
     )
 
 

@@ -64,18 +64,13 @@ def monte_carlo_em(study: Study) -> Exhibit:
     peak = list(mixture_em.em_steps(x, end, 1e-14, mixture_em.MOST_ITERATIONS))[-1][0]
     figure, axes = canvas(height=3.0)
     axes.plot(peak - details["objective"], ".-", color=colour(fit), label="shortfall from the maximum (nats)")
-    axes.step(
-        1 + np.arange(details["imputations"].size),
-        1 / details["imputations"],
-        where="mid",
-        color=GREY,
-        label="1 / draws of each assignment",
-    )
+    shares = 1 / details["imputations"]
+    axes.step(1 + np.arange(shares.size), shares, where="mid", color=GREY, label="1 / draws of each assignment")
     axes.set(xlabel="iteration", ylabel="shortfall in log likelihood (nats)", yscale="log")
     axes.legend()
     caption = (
         "Where the E step has no formula, draws can stand in for it. The climb is then noisy, and went downhill"
-        f" {np.sum(np.diff(details['objective']) < 0)} times here, but the shortfall shrinks as the draws grow."
+        f" {np.sum(np.diff(details['objective']) < 0)} times here. More draws make it less so."
     )
     return exhibit("Monte Carlo EM", figure, caption)
 
@@ -86,10 +81,7 @@ def pruning(study: Study) -> Exhibit:
 
     def frame(step: int) -> Any:
         data = gaussians.Moments(*(details[f"path_{name}"][step] for name in gaussians.Moments._fields))
-        q, responsibility = (
-            NormalWishart(problem).update(data),
-            np.empty((data.size.size, x.shape[1])),
-        )
+        q, responsibility = NormalWishart(problem).update(data), np.empty((data.size.size, x.shape[1]))
         mixture_variational.update_responsibilities(x, q, responsibility)
         shown = problem.in_user_units({name: part[None] for name, part in e_step.as_values(q.typical).items()})
         shown["mean"][:, data.size < 0.5] = np.nan  # a pruned component has only its prior to show
@@ -109,4 +101,4 @@ def pruning(study: Study) -> Exhibit:
         " is for standardised data."
     )
     steps = np.unique(np.geomspace(1, len(sizes), 4).round().astype(int))
-    return slider("Unused components are pruned", "Iteration", ((step, frame(step - 1)) for step in steps), caption)
+    return slider("Unused components are pruned", "Iteration", ((at, frame(at - 1)) for at in steps), caption, -1)
