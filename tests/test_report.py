@@ -18,7 +18,7 @@ from bayes_gallery.algorithms import Listing
 from bayes_gallery.engine.runner import draw
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.report import figures, pages
-from bayes_gallery.report.exhibits import PALETTE, canvas, colour, house_style, image, legend_above
+from bayes_gallery.report.exhibits import PALETTE, canvas, colour, house_style, image, legend
 from bayes_gallery.report.listings import listings
 from bayes_gallery.report.mathematics import typeset
 from bayes_gallery.result import Result
@@ -140,7 +140,7 @@ def test_a_long_outcome_and_long_classes_are_not_clipped(drawn):
     axes.set_ylabel("probability of readmission to hospital within thirty days of discharge")
     for k in range(6):
         axes.plot([0, k], label=f"discharged to a nursing home of kind {k}")
-    legend_above(axes)
+    legend(axes)
     image(figure)
     assert_apart_and_whole(figure, [axes.yaxis.label, *figure.legends[0].texts])
 

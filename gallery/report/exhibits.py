@@ -107,7 +107,7 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     return "\n".join(found if len(found) <= lines else [*found[: lines - 1], "…" + text[1 - width :]])
 
 
-def legend_above(axes: Any, entries: Mapping[str, Any] | None = None, **style: Any) -> None:
+def legend(axes: Any, entries: Mapping[str, Any] | None = None, **style: Any) -> None:
     """A legend over the whole figure, in as many columns as fit: of these axes' labels, or of `entries` by label."""
     handles, labels = axes.get_legend_handles_labels() if entries is None else (entries.values(), entries)
     labels = [wrapped(label, 45) for label in labels]

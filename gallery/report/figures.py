@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,7 @@ import xarray as xr
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.uniformity import cumulative
 from bayes_gallery.agreement.verdict import Verdict
-from bayes_gallery.report.exhibits import (
-    GREY,
-    INK,
-    MARKERS,
-    PALE,
-    PALETTE,
-    Exhibit,
-    canvas,
-    exhibit,
-    legend_above,
-    panels,
-)
+from bayes_gallery.report.exhibits import GREY, INK, MARKERS, PALE, PALETTE, Exhibit, canvas, exhibit, legend, panels
 
 MOST_BINS = 100
 HOW_TO_READ = {
@@ -40,9 +30,7 @@ def shown_quantities(run: Quantities, verdicts: Sequence[Verdict], most: int) ->
 
 
 def gap_plot(verdicts: Mapping[str, Verdict], colours: Mapping[str, str]) -> Iterator[Exhibit]:
-    tables = {
-        name: verdict.table[np.isfinite(verdict.table["gap"].astype(float))] for name, verdict in verdicts.items()
-    }
+    tables = {name: each.table[np.isfinite(each.table["gap"].astype(float))] for name, each in verdicts.items()}
     judged = {name: table for name, table in tables.items() if len(table)}
     if not judged:
         return
@@ -60,6 +48,7 @@ def gap_plot(verdicts: Mapping[str, Verdict], colours: Mapping[str, str]) -> Ite
             table["error"], table["gap"], size, colours[name], marker=marker, alpha=0.7, linewidths=0, label=name
         )
     axes.set(xlabel="Monte Carlo error of the gap (posterior sds)", ylabel="gap (posterior sds)", xlim=(0, reach))
+    axes.locator_params(axis="x", nbins=5)
     figure.legend(loc="outside right center")
     yield exhibit(
         "Every gap against its error",
@@ -86,12 +75,13 @@ def overlay(runs: Sequence[Quantities], names: Sequence[str], colours: Mapping[s
         for side, values in draws.items():
             if edges[-1] > edges[0]:
                 share = np.histogram(values, edges)[0] / values.size
-                (handles[side],) = axes.plot((edges[1:] + edges[:-1]) / 2, share, color=colours[side], linewidth=1.2)
+                style = ".-" if share.size < 25 else "-"  # few bins are the values of a discrete quantity
+                (handles[side],) = axes.plot((edges[1:] + edges[:-1]) / 2, share, style, color=colours[side], lw=1.2)
         axes.set(xlabel=name, yticks=[], ylim=(0, None))
         axes.locator_params(axis="x", nbins=3, integer=bool(np.all(distinct == distinct.round())))
     for axes in grid[:, 0]:
         axes.set_ylabel("share of draws")
-    legend_above(grid[0, 0], handles)
+    legend(grid[0, 0], handles)
     caption = "Histograms of each method's draws. Exact methods should differ only by noise; approximations need not."
     yield exhibit("The posteriors, overlaid", figure, caption)
 
@@ -135,9 +125,11 @@ def arviz_plots(run: Quantities, names: Sequence[str]) -> Iterator[Exhibit]:
     shape = next(iter(kept.values())).shape
     coords = {"chain": np.arange(shape[0]), "draw": np.arange(shape[1])}
     drawn = xr.Dataset({f"q{i}": (("chain", "draw"), draws) for i, draws in enumerate(kept.values())}, coords)
-    plots = [("Rank", azp.plot_rank, drawn.map(_untied_ranks), {})] if shape[0] > 1 else []
-    plots += [("Trace", azp.plot_trace, drawn, {"visuals": {"trace": {"width": 0.5}}})]
-    for kind, function, posterior, options in plots:
+    plots: list[tuple[str, Any, xr.Dataset, dict[str, Any]]] = [
+        ("Rank", azp.plot_rank, drawn.map(_untied_ranks), {}),
+        ("Trace", azp.plot_trace, drawn, {"visuals": {"trace": {"width": 0.5}}}),
+    ]
+    for kind, function, posterior, options in plots if shape[0] > 1 else plots[1:]:
         with warnings.catch_warnings(action="ignore"), pyplot.ioff():
             layout = {"figsize": (7.0, 2.5), "figsize_units": "inches", "layout": "constrained"}
             tree = xr.DataTree.from_dict({"posterior": posterior})

@@ -24,15 +24,18 @@ def _bold(character: str, variant: str) -> str:
 
 
 def _corrected(latex: str) -> list[Element]:
-    math = convert_to_element(latex, display="block")
+    """The converter's nodes, with TeX's choice of upright letters, operators and spaces where the two differ."""
+    math = convert_to_element(re.sub(r"\\mathrm{(\w)}", r"{\\text{\1}}", latex), display="block")
     for node in math.iter():
         node.text = html.unescape(node.text or "")
         if "bold" in (variant := node.get("mathvariant", "")):
             node.text = "".join(_bold(character, variant) for character in node.text)
         elif re.fullmatch("[Α-Ω]", node.text):
             node.set("mathvariant", "normal")
-        elif node.text == "~":
-            node.tag, node.text = "mo", "∼"
+        elif node.text in {*"~±:"}:
+            node.tag, node.text = "mo", node.text.replace("~", "∼")
+        elif node.tag == "msup" and html.unescape(node[1].text or "") == "′":  # which fonts have already raised
+            node.tag = "mrow"
     for node, following in (pair for row in math.iter("mrow") for pair in itertools.pairwise(row)):
         if node.text == "log" and following.tag != "mo":
             node.set("style", "margin-right: 0.17em")

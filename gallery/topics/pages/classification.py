@@ -11,7 +11,7 @@ from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problems.classes import Labelled, folds, read_labelled
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report import model_checks
-from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, legend_above, panels
+from bayes_gallery.report.exhibits import MARKERS, Exhibit, canvas, colour_of, exhibit, legend, panels
 from bayes_gallery.study import Fit, Study
 from bayes_gallery.topic import Method
 from bayes_gallery.topics.shared import scoring
@@ -76,7 +76,7 @@ def decision_regions(study: Study) -> Exhibit:
         _regions(axes, problem, fit)
         axes.label_outer()
     marks = [each for each in grid[0, 0].collections if each.get_zorder() == 3]
-    legend_above(grid[0, 0], dict(zip(problem.classes[:12], marks, strict=False)), markerscale=2)
+    legend(grid[0, 0], dict(zip(problem.classes[:12], marks, strict=False)), markerscale=2)
     caption = "Each class's probability, shown by its colour. Where colours blend or cross, the classifier is unsure."
     if problem.features.shape[1] > 2:
         caption += " The other features are held at their means, so a point may lie outside its own class's region."
@@ -119,8 +119,8 @@ def figures(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
         tests["digits"] = held_out(methods, digits, tested=1)
         notes.append(
             f"One fold of the images is held out. Logistic regression has {digits.weights} weights here, too many for"
-            f" PyMC to check quickly, so the verdict below is on the penguins. {digits.credit} Accuracy counts every"
-            " mistake alike, but log loss charges more for one that was made with confidence."
+            f" PyMC to check quickly, so the verdict below is on the penguins. Accuracy counts every mistake alike, but"
+            f" log loss charges more for one that was made with confidence. {digits.credit}"
         )
     figure, grid = canvas(1, len(tests), sharey=True, squeeze=False)
     for axes, (source, (found, truth)), note in zip(grid.flat, tests.items(), notes, strict=True):
@@ -132,7 +132,7 @@ def figures(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
             scoring.reliability(axes, probability, truth, color=shade, marker=marker, label=name)
         axes.set_title(source)
         axes.label_outer()
-    legend_above(grid[0, 0])
+    legend(grid[0, 0])
     caption = (
         "Every held-out probability, grouped by size. On the dashed line a classifier means what it says; a flatter"
         " curve is too sure, and a steeper one too timid. A group with few rows is noisy."

@@ -11,7 +11,7 @@ from bayes_gallery.data.wording import joined, plural, rough
 from bayes_gallery.inference import hamiltonian
 from bayes_gallery.inference.hamiltonian import LEAPFROG_STEPS, STABLE_STEP, START, STEP, Sampler, path, trajectory
 from bayes_gallery.inference.numerics import draw_normals
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, ellipse, exhibit, legend_above, slider
+from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, ellipse, exhibit, legend, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.samplers import fresh
 from bayes_gallery.topics.shared.toy_answers import leapfrog_orbits
@@ -134,7 +134,7 @@ def resonance(study: Study) -> Exhibit:
         width = 0.9 if name == "hmc" else 2
         axes.plot(across / problem.width, color=colour_of(study, name), linewidth=width, label=label)
     axes.set(xlabel="update", ylabel="distance across (widths)")
-    legend_above(axes)
+    legend(axes)
     caption = (
         f"It happens that {LEAPFROG_STEPS} steps of {step_size:.3f} make {leapfrog_orbits(STEP, LEAPFROG_STEPS):.3f}"
         " oscillations across the ridge. Near a multiple of a half, each trajectory ends as far from the crest as it"
@@ -185,7 +185,7 @@ def efficiency(study: Study) -> Iterator[Exhibit]:
             axes.plot([], [], "o", color=GREY, mfc=fill, markersize=8, markeredgewidth=2, label=label)
     axes.set_yticks(range(len(names)), [NAMES[name] for name in names])
     axes.set(xlabel="effective draws for each 1,000 evaluations", ylim=(-0.6, len(names) - 0.4), xmargin=0.1)
-    legend_above(axes)
+    legend(axes)
     caption = (
         "From the runs that the verdict judges. An evaluation is one gradient; for Metropolis it is one density, and"
         " for Gibbs and overrelaxation one sweep, which here are the same arithmetic. The random walks take steps near"

@@ -11,17 +11,7 @@ from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference.ising import methods as ising
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.report.exhibits import (
-    GREY,
-    INK,
-    PALETTE,
-    Exhibit,
-    canvas,
-    colour_of,
-    exhibit,
-    legend_above,
-    slider,
-)
+from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour_of, exhibit, legend, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.judges import ising as judges
 
@@ -29,7 +19,7 @@ PICTURED = (1.5, 2.0, 2.2, CRITICAL_TEMPERATURE, 2.35, 2.6, 3.2, 5.0)
 TEMPERATURES = np.array([1.2, 1.6, 1.9, 2.1, 2.2, CRITICAL_TEMPERATURE, 2.35, 2.45, 2.6, 2.9, 3.3, 3.8, 4.4, 5.0])
 SIZES = {4: ("o", PALETTE[4], 6_000), 16: ("s", PALETTE[2], 2_000), 64: ("D", PALETTE[6], 600)}
 """The marker, colour and draws of each lattice in the curves."""
-CURVES = ("energy per spin", "mean square magnetisation", "energy fluctuations, var(E) / N", "heat capacity per spin")
+CURVES = ("energy per spin", "mean square magnetisation", "energy variance per spin", "heat capacity per spin")
 
 
 def unit_of(problem: Lattice) -> float:
@@ -110,7 +100,7 @@ def curves_exhibit(problem: Lattice, measured: dict[int, np.ndarray]) -> Exhibit
         axes.set_ylabel(name)
     for axes in grid[1]:
         axes.set_xlabel("temperature")
-    legend_above(grid[0, 1])
+    legend(grid[0, 1])
     caption = (
         "Marks are from the cluster sampler. Lines are exact, where an exact answer is known: enumeration for the"
         " smallest lattice, and Kaufman's formula for the others. Any transition sharpens as the lattice grows."
@@ -191,14 +181,10 @@ def answer(study: Study) -> str:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     problem, seed = study.problem, study.default.seed
-    measured = {
-        size: curves(
-            replace(problem, size=size),
-            unit_of(problem) * TEMPERATURES,
-            Sampling.seeded([seed, size], 1, draws=draws, tune=96),
-        )
-        for size, (*_, draws) in SIZES.items()
-    }
+    measured, temperatures = {}, unit_of(problem) * TEMPERATURES
+    for size, (*_, draws) in SIZES.items():
+        sampling = Sampling.seeded([seed, size], 1, draws=draws, tune=96)
+        measured[size] = curves(replace(problem, size=size), temperatures, sampling)
     yield lattice_slider(problem, seed, measured[64])
     yield curves_exhibit(problem, measured)
     yield slowing_down(study)

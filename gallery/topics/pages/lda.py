@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import xlogy
 
 from bayes_gallery.data.passages import passages
-from bayes_gallery.inference.numerics import draw_dirichlet
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, PALETTE, Exhibit, canvas, exhibit, slider
@@ -99,10 +98,7 @@ def documents(study: Study) -> Iterator[Exhibit]:
 
 def triangles(study: Study) -> Exhibit:
     corners, rng = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]]), Sampling.seeded(study.default.seed).rng
-    clouds = {f"Dirichlet({value:g})": np.empty((280, 3)) for value in (0.1, 1.0, 10.0)}
-    for value, cloud in zip((0.1, 1.0, 10.0), clouds.values(), strict=True):
-        for point in cloud:
-            draw_dirichlet(np.full(3, value), rng, point)
+    clouds = {f"Dirichlet({value:g})": rng.dirichlet(np.full(3, value), 280) for value in (0.1, 1.0, 10.0)}
     if study.problem.topics == 3:
         clouds["these documents"] = study.default.pooled("doc_topic").mean(axis=0)
     figure, row = canvas(1, len(clouds), height=2.0)

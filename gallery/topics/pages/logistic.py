@@ -57,7 +57,7 @@ def laplace_over_draws(axes: Any, study: Study) -> str:
     ellipse(axes, mode, covariance, color=colour(study.fits["laplace"]), label="Laplace, 95%")
     axes.set(xlabel=names[0], ylabel=names[1])
     axes.legend(markerscale=3)
-    inside = np.sum((draws - mode) @ np.linalg.pinv(covariance) * (draws - mode), axis=1) < RADIUS**2
+    inside = np.sum((draws - mode) @ np.linalg.inv(covariance) * (draws - mode), axis=1) < RADIUS**2
     return f"Laplace's 95% ellipse holds {inside.mean():.1%} of the exact draws."
 
 

@@ -13,7 +13,7 @@ from bayes_gallery.inference.mixture import em as mixture_em
 from bayes_gallery.inference.mixture import starts as mixture_starts
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.estimates import digits
-from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, legend_above, panels, slider
+from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, legend, panels, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.clusters import clusters_panel, most_telling, shades
 
@@ -111,7 +111,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
         if problem.components <= len(PALETTE):
             for k, shade in enumerate(shades(problem.components)):
                 axes.plot([], [], color=shade, label=f"component {k}")
-            legend_above(axes)
+            legend(axes)
         return figure
 
     caption = (

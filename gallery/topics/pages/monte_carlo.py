@@ -11,7 +11,7 @@ from bayes_gallery.inference import monte_carlo
 from bayes_gallery.inference.samplers.importance import MOST_PARETO_K
 from bayes_gallery.inference.samplers.rejection import throw
 from bayes_gallery.report.estimates import digits, mean_digits
-from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, legend_above, slider
+from bayes_gallery.report.exhibits import GREY, INK, PALE, Exhibit, canvas, colour_of, exhibit, legend, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.shared import toy_answers
 from bayes_gallery.topics.shared.samplers import estimated, fresh
@@ -42,7 +42,7 @@ def envelope(study: Study) -> Exhibit:
             size = 30 if count < 100 else 12
             axes.scatter(*points, size, shade, marker=marker, linewidths=0.8, label=f"{chosen.sum()} {label}")
         axes.set(xlabel="x", ylabel="unnormalised density", ylim=(0, 1.05 * top))
-        legend_above(axes)
+        legend(axes)
         return figure
 
     caption = (
@@ -184,7 +184,7 @@ def against_quadrature(study: Study) -> Exhibit:
     names = {"normaliser": "Z", "mean": "mean", "variance": "variance", "pareto_k": "Pareto k"}
     table = pd.DataFrame.from_dict(rows, orient="index").reindex(index=list(rows), columns=list(names))
     caption = "Rejection estimates Z as c times the share that it keeps, and importance sampling as its mean weight."
-    return exhibit("The estimates", table.rename(columns=names).rename_axis("method").reset_index(), caption)
+    return exhibit("Against quadrature", table.rename(columns=names).rename_axis("method").reset_index(), caption)
 
 
 def answer(study: Study) -> str:

@@ -100,9 +100,8 @@ def precision_and_recall(made: Filter) -> Iterator[Exhibit]:
     last_of_ties = np.flatnonzero(np.append(np.diff(stated[order]) < 0, True))
     found = real[order].cumsum()[last_of_ties]
     figure, axes = canvas(height=3.1)
-    axes.step(
-        np.append(0, found / real.sum()), (found / (last_of_ties + 1))[np.append(0, np.arange(found.size))], where="pre"
-    )
+    precision = found / (last_of_ties + 1)
+    axes.step(np.append(0, found / real.sum()), np.append(precision[0], precision), where="pre")
     row = made.table().iloc[made.caught]
     axes.scatter(row["recall"], row["precision"], 40, INK, zorder=3)
     axes.set(xlabel=f"recall of {made.name}", ylabel="precision", ylim=(0, 1.05))

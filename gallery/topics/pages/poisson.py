@@ -11,7 +11,7 @@ from bayes_gallery.data.problems.regression import Regression, read_regression
 from bayes_gallery.inference.regression import poisson
 from bayes_gallery.inference.regression.glm import Posterior
 from bayes_gallery.inference.regression.poisson import POISSON
-from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, legend_above
+from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, legend
 from bayes_gallery.study import Study
 from bayes_gallery.topics.pages.effects import clearest_term, interval
 from bayes_gallery.topics.pages.regression import band, fitted_figure
@@ -105,7 +105,7 @@ def figures(study: Study) -> Iterator[Exhibit]:
         kicks = study.examples["horse-kicks"]
         rate_panel(grid[1, 1], kicks, f"deaths per corps-year, after {kicks.problem.outcome.sum():.0f} horse kicks")
         figure.supylabel("posterior density", size="medium")
-        legend_above(grid[0, 0])
+        legend(grid[0, 0])
         caption = "A Gamma tends to a Gaussian as the count grows, so the basis matters most at small counts."
         yield exhibit("Laplace's method as the count grows", figure, caption)
         yield evidence_table()

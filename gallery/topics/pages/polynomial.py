@@ -24,7 +24,7 @@ from bayes_gallery.report.exhibits import (
     canvas,
     colour,
     exhibit,
-    legend_above,
+    legend,
     panels,
     slider,
 )
@@ -68,16 +68,13 @@ def _ridge_frame(train: Curve, test: np.ndarray, degree: int, penalties: dict[fl
 def sliders(problem: Curve) -> Iterator[Exhibit]:
     sparse = problem.featured and problem.test is None
     (train, test), degrees = problem.for_testing(sparse), degrees_to_try(problem)
-    held = (
-        f"Only {train.x.size} rows are fitted here, so that overfitting shows. " * sparse
-        + "The open points are held out."
-    )
+    few = f"Only {train.x.size} rows are fitted here, so that overfitting shows. " * sparse
     both = {penalty: PENALTIES[penalty] for penalty in (0.0, 1.0)}
     yield slider(
         "Turn up the degree",
         "degree",
         ((degree, _ridge_frame(train, test, degree, both)) for degree in degrees),
-        f"{held} Least squares (λ = 0) is free to swing where the data is thin. Errors are root mean squares.",
+        f"{few}Open points are held out. Errors are root mean squares, and λ = 0 is least squares.",
         start=len(degrees) - 1,
     )
     yield slider(
@@ -102,7 +99,7 @@ def sliders(problem: Curve) -> Iterator[Exhibit]:
     pair[1].set(title="test", xlabel="degree")
     for axes in pair:
         axes.locator_params(axis="x", integer=True)
-    legend_above(pair[0])
+    legend(pair[0])
     caption = "Least squares' training error can only fall as the degree rises. The test error shows when to stop."
     yield exhibit("Training and test error", figure, caption)
 
@@ -145,19 +142,15 @@ def _test_errors(methods: Mapping[str, Method], study: Study) -> dict[str, float
 
 
 def against_smoothers(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
-    if fits := [
-        study.fits[name] for name in ("ridge", "neighbours", "gaussian-kernel", "uniform-kernel") if name in study.fits
-    ]:
+    shown = ("ridge", "neighbours", "gaussian-kernel", "uniform-kernel")
+    if fits := [study.fits[name] for name in shown if name in study.fits]:
         errors, problem = _test_errors(methods, study), study.problem
         figure, grid = panels(len(fits), lambda rows: 1 + 2 * rows, 2, sharex=True, sharey=True)
         for axes, fit in zip(grid.flat, fits, strict=False):
             x = _panel(axes, problem)
             axes.plot(x, mean_of(fit.values, problem.span, x), color=colour(fit), linewidth=2, zorder=4)
-            sizes = [
-                f"{name.split('_')[-1]} {fit.values[name].item():.3g}"
-                for name in polynomial.SMOOTHERS
-                if name in fit.values
-            ]
+            chosen = [name for name in polynomial.SMOOTHERS if name in fit.values]
+            sizes = [f"{name.split('_')[-1]} {fit.values[name].item():.3g}" for name in chosen]
             size = next(iter(sizes), f"degree {problem.degree}").replace("neighbours", "k =")
             axes.set_title(f"{fit.name}, {size}: test error {errors[fit.name]:.3g}", fontsize="small")
             axes.label_outer()

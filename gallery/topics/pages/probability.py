@@ -10,7 +10,7 @@ from bayes_gallery.data.problems.probability import FRUITS, tally
 from bayes_gallery.inference import probability
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.estimates import digits
-from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, exhibit, legend_above, slider
+from bayes_gallery.report.exhibits import DRAWS_GREY, GREY, INK, PALETTE, Exhibit, canvas, exhibit, legend, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.judges import probability as judges
 
@@ -89,7 +89,7 @@ def four_point(study: Study) -> Exhibit:
         right.axhline(float(exact[name]), color=shade, linestyle="--", linewidth=1)
         right.plot(sizes, sampled[name], color=shade, label=name)
     right.set(xscale="log", xlabel="draws", ylabel="estimate (entropy in nats)")
-    legend_above(right)
+    legend(right)
     pairs = ", ".join(f"{name} {exact[name]:.3f} and {sampled[name][-1]:.3f}" for name in exact)
     caption = f"A sample's averages settle on the expectations (dashed). Exact, and from {y.size:,} draws: {pairs}."
     return exhibit("Expectations and their estimates", figure, caption)
@@ -114,7 +114,7 @@ def heights(study: Study) -> Iterator[Exhibit]:
         axes.axvline(found[name], color=PALETTE[1], label="our six heights'")
         axes.set(xlabel=f"{name} of six heights ({unit})", yticks=[])
     pair[0].set_ylabel("density")
-    legend_above(pair[0])
+    legend(pair[0])
     caption = (
         f"Our six heights have mean {found['mean']:.2f} m, variance {found['variance']:.5f} m² and sd {found['sd']:.4f}"
         f" m, from a population with mean {problem.prior_mean:g} m and sd {problem.sd:g} m. Other sets of six scatter"

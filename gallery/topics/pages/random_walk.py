@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_gallery.inference import random_walk
-from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, exhibit, legend_above, slider
+from bayes_gallery.report.exhibits import GREY, INK, Exhibit, canvas, colour_of, exhibit, legend, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.judges.random_walk import exact_values
 from bayes_gallery.topics.shared.samplers import fresh
@@ -79,7 +79,7 @@ def spreading(study: Study) -> Exhibit:
         axes.axhline(1 / problem.states, color=INK, linestyle="--", linewidth=1, label="target")
         axes.set(xlabel="state", ylabel="probability")
         axes.locator_params(axis="x", integer=True)
-        legend_above(axes)
+        legend(axes)
         return figure
 
     caption = (

@@ -17,7 +17,7 @@ from bayes_gallery.report.exhibits import (
     canvas,
     colour,
     exhibit,
-    legend_above,
+    legend,
     slider,
 )
 from bayes_gallery.study import Fit, Study
@@ -63,7 +63,7 @@ def overview(study: Study) -> Exhibit:
     above.plot(problem.observed.mean(), 0, "X", color=PALETTE[1], markersize=8, label="their average")
     above.set(yticks=[], xlabel=problem.name)
     above.spines["left"].set_visible(False)
-    legend_above(above)
+    legend(above)
     ends = window(problem, 0.004 if problem.readings.size >= LEAST_FOR_NUTS else 0.05)
     drawn = study.fits.get("pymc", fit)
     edges = problem.centre + problem.unit * np.linspace(*ends, 60)
@@ -109,7 +109,7 @@ def both_priors(problem: Measurements) -> Exhibit:
         below = np.histogram(cells.position, np.append(-np.inf, at), weights=cells.probability)[0].cumsum()
         pair[1].plot(problem.centre + problem.unit * at, below, color=SHADES[prior])
     pair[1].set(xlabel=problem.name, ylabel="probability of a lower value")
-    legend_above(pair[0])
+    legend(pair[0])
     caption = (
         "Two readings are equal, so the prior on the sd gives no proper posterior, and only the other is shown."
         if tied

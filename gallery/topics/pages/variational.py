@@ -22,7 +22,7 @@ from bayes_gallery.report.exhibits import (
     colour,
     ellipse,
     exhibit,
-    legend_above,
+    legend,
     slider,
 )
 from bayes_gallery.report.model_checks import some_draws
@@ -44,7 +44,7 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
             q = MeanField(*((unit * fit.estimate.details[part])[[0, j]] for part in MeanField._fields))
             ellipse(axes, q.mean, q.covariance, color=colour(fit), linestyle=style, label=f"{LABELS[name]}, 95%")
         axes.set(xlabel="intercept (log odds)", ylabel=f"{problem.terms[j]} (log odds per {per})")
-    legend_above(pair[0], markerscale=3)
+    legend(pair[0], markerscale=3)
     caption = "An upright ellipse cannot lean with the posterior, so it shrinks until it fits inside."
     yield exhibit("Mean field against MCMC", figure, caption)
 
@@ -67,7 +67,7 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
         axes.axhline(truth, color=INK, linestyle="--", linewidth=1, label="PyMC's NUTS")
         axes.set(xscale="log", xlabel="step", ylabel=f"{part} of arsenic's coefficient")
         axes.locator_params(axis="x", numticks=4)
-    legend_above(pair[0])
+    legend(pair[0])
     caption = (
         f"Each of our steps reads {problem.batch:,} rows, and each of ADVI's reads all {problem.outcome.size:,}. A path"
         " never comes to rest, so the answer is the average of its last three quarters."
@@ -131,7 +131,7 @@ def race(study: Study) -> Exhibit:
         for name, cost, style in zip(RACERS, costs, ("o-", "s--", "^:"), strict=True):
             axes.plot(problem.sizes, cost, style, label=name if name == "Newton" else f"VI on {name}")
         axes.set(xscale="log", yscale="log", xlabel="rows in the data", ylabel=label)
-    legend_above(pair[0])
+    legend(pair[0])
     caption = (
         f"The cost of predicting to within {problem.accuracy:g} nats a row of the best fit. At {problem.sizes[-1]:,}"
         f" rows, minibatches take {1e3 * seconds[0, -1]:,.0f} ms, the same method on every row"
