@@ -8,20 +8,10 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayes_gallery.data.problems.lattice import CRITICAL_TEMPERATURE, Lattice
+from bayes_gallery.data.wording import joined
 from bayes_gallery.inference.ising import methods as ising
 from bayes_gallery.inference.sampling import Sampling
-from bayes_gallery.report.exhibits import (
-    FIXED_COLOURS,
-    GREY,
-    INK,
-    PALETTE,
-    Exhibit,
-    canvas,
-    colour,
-    colour_of,
-    exhibit,
-    slider,
-)
+from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour_of, exhibit, legend, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.judges import ising as judges
 
@@ -29,7 +19,7 @@ PICTURED = (1.5, 2.0, 2.2, CRITICAL_TEMPERATURE, 2.35, 2.6, 3.2, 5.0)
 TEMPERATURES = np.array([1.2, 1.6, 1.9, 2.1, 2.2, CRITICAL_TEMPERATURE, 2.35, 2.45, 2.6, 2.9, 3.3, 3.8, 4.4, 5.0])
 SIZES = {4: ("o", PALETTE[4], 6_000), 16: ("s", PALETTE[2], 2_000), 64: ("D", PALETTE[6], 600)}
 """The marker, colour and draws of each lattice in the curves."""
-CURVES = ("energy per spin", "mean square magnetisation", "energy fluctuations, var(E) / N", "heat capacity per spin")
+CURVES = ("energy per spin", "mean square magnetisation", "energy variance per spin", "heat capacity per spin")
 
 
 def unit_of(problem: Lattice) -> float:
@@ -110,7 +100,7 @@ def curves_exhibit(problem: Lattice, measured: dict[int, np.ndarray]) -> Exhibit
         axes.set_ylabel(name)
     for axes in grid[1]:
         axes.set_xlabel("temperature")
-    figure.legend(*grid[0, 1].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    legend(grid[0, 1])
     caption = (
         "Marks are from the cluster sampler. Lines are exact, where an exact answer is known: enumeration for the"
         " smallest lattice, and Kaufman's formula for the others. Any transition sharpens as the lattice grows."
@@ -135,7 +125,7 @@ def slowing_down(study: Study) -> Exhibit:
     axes.legend()
     caption = (
         "The work for one effective draw of the energy, at the critical temperature in no field. Each spin that a"
-        " cluster takes in counts as an update. Single flips fall further behind with every doubling."
+        " cluster takes in counts as an update. The legend gives the slope fitted to each line."
     )
     return exhibit("Critical slowing down", figure, caption)
 
@@ -152,25 +142,26 @@ def mean_field_exhibit(study: Study) -> Exhibit:
         axes.set(xlabel="temperature", ylabel=f"{name} per spin")
     pair[1].legend()
     caption = (
-        "The infinite lattice, with a coupling of 1 and no field. Mean field is good when it is cold. It puts the"
-        " transition too high, and above that it finds no energy at all, though neighbours still tend to match."
+        "The infinite lattice, with a coupling of 1 and no field. Mean field ignores the correlation between"
+        " neighbours, which is all that gives the lattice any energy above its transition."
     )
     return exhibit("Where mean field goes wrong", figure, caption)
 
 
 def two_modes(cold: Study) -> Exhibit:
     figure, pair = canvas(1, 2, height=2.6, sharey=True)
+    ups = []
     for axes, name in zip(pair, ("single-flips", "wolff"), strict=True):
         fit = cold.fits[name]
-        shade = FIXED_COLOURS["gibbs"] if name == "single-flips" else colour(fit)
+        shade = colour_of(cold, "gibbs" if name == "single-flips" else name)
         axes.plot(fit.values["magnetisation"][0, :200], ".", color=shade, markersize=4)
         axes.set(xlabel="draw", title=f"{name}: mean {fit.values['magnetisation'].mean():z.2f}")
+        ups.append(f"{np.mean(fit.values['magnetisation'] > 0):.0%} for {name}")
     pair[0].set_ylabel("magnetisation per spin")
     caption = (
-        f"On {cold.problem.source}, up and down are equally likely. Single flips stay where they started, and every"
-        " chain agrees."
+        f"On {cold.problem.source}, up and down are equally likely. The share of draws that are up is {joined(ups)}."
     )
-    return exhibit("Stuck in one mode", figure, caption)
+    return exhibit("Moving between two modes", figure, caption)
 
 
 def answer(study: Study) -> str:
@@ -183,21 +174,17 @@ def answer(study: Study) -> str:
     if problem.field or problem.coupling <= 0:  # there is no sharp transition
         return found
     return (
-        f"A large one loses it at {CRITICAL_TEMPERATURE * problem.coupling:.3f}, where mean field predicts"
+        f"A large magnet loses its order at {CRITICAL_TEMPERATURE * problem.coupling:.3f}, where mean field predicts"
         f" {4 * problem.coupling:g}. {found}"
     )
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
     problem, seed = study.problem, study.default.seed
-    measured = {
-        size: curves(
-            replace(problem, size=size),
-            unit_of(problem) * TEMPERATURES,
-            Sampling.seeded([seed, size], 1, draws=draws, tune=96),
-        )
-        for size, (*_, draws) in SIZES.items()
-    }
+    measured, temperatures = {}, unit_of(problem) * TEMPERATURES
+    for size, (*_, draws) in SIZES.items():
+        sampling = Sampling.seeded([seed, size], 1, draws=draws, tune=96)
+        measured[size] = curves(replace(problem, size=size), temperatures, sampling)
     yield lattice_slider(problem, seed, measured[64])
     yield curves_exhibit(problem, measured)
     yield slowing_down(study)

@@ -24,6 +24,7 @@ from bayes_gallery.report.exhibits import (
     canvas,
     colour,
     exhibit,
+    legend,
     panels,
     slider,
 )
@@ -67,16 +68,13 @@ def _ridge_frame(train: Curve, test: np.ndarray, degree: int, penalties: dict[fl
 def sliders(problem: Curve) -> Iterator[Exhibit]:
     sparse = problem.featured and problem.test is None
     (train, test), degrees = problem.for_testing(sparse), degrees_to_try(problem)
-    held = (
-        f"Only {train.x.size} rows are fitted here, so that overfitting shows. " * sparse
-        + "The open points are held out."
-    )
+    few = f"Only {train.x.size} rows are fitted here, so that overfitting shows. " * sparse
     both = {penalty: PENALTIES[penalty] for penalty in (0.0, 1.0)}
     yield slider(
         "Turn up the degree",
         "degree",
         ((degree, _ridge_frame(train, test, degree, both)) for degree in degrees),
-        f"{held} Least squares (λ = 0) is free to swing where the data is thin. Errors are root mean squares.",
+        f"{few}Open points are held out. Errors are root mean squares, and λ = 0 is least squares.",
         start=len(degrees) - 1,
     )
     yield slider(
@@ -86,7 +84,7 @@ def sliders(problem: Curve) -> Iterator[Exhibit]:
             (f"{each:g}", _ridge_frame(train, test, degrees[-1], {each: PENALTIES[float(each > 0)]}))
             for each in (0, 0.01, 0.1, 1, 10, 100)
         ),
-        "A small penalty calms the swings at little cost in fit. A large one flattens the signal too.",
+        "The penalty shrinks the weights. Too little leaves the swings, and too much flattens the signal.",
         start=2,
     )
     figure, pair = canvas(1, 2, height=3.3, sharey=True)
@@ -101,7 +99,7 @@ def sliders(problem: Curve) -> Iterator[Exhibit]:
     pair[1].set(title="test", xlabel="degree")
     for axes in pair:
         axes.locator_params(axis="x", integer=True)
-    figure.legend(*pair[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    legend(pair[0])
     caption = "Least squares' training error can only fall as the degree rises. The test error shows when to stop."
     yield exhibit("Training and test error", figure, caption)
 
@@ -144,19 +142,15 @@ def _test_errors(methods: Mapping[str, Method], study: Study) -> dict[str, float
 
 
 def against_smoothers(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
-    if fits := [
-        study.fits[name] for name in ("ridge", "neighbours", "gaussian-kernel", "uniform-kernel") if name in study.fits
-    ]:
+    shown = ("ridge", "neighbours", "gaussian-kernel", "uniform-kernel")
+    if fits := [study.fits[name] for name in shown if name in study.fits]:
         errors, problem = _test_errors(methods, study), study.problem
         figure, grid = panels(len(fits), lambda rows: 1 + 2 * rows, 2, sharex=True, sharey=True)
         for axes, fit in zip(grid.flat, fits, strict=False):
             x = _panel(axes, problem)
             axes.plot(x, mean_of(fit.values, problem.span, x), color=colour(fit), linewidth=2, zorder=4)
-            sizes = [
-                f"{name.split('_')[-1]} {fit.values[name].item():.3g}"
-                for name in polynomial.SMOOTHERS
-                if name in fit.values
-            ]
+            chosen = [name for name in polynomial.SMOOTHERS if name in fit.values]
+            sizes = [f"{name.split('_')[-1]} {fit.values[name].item():.3g}" for name in chosen]
             size = next(iter(sizes), f"degree {problem.degree}").replace("neighbours", "k =")
             axes.set_title(f"{fit.name}, {size}: test error {errors[fit.name]:.3g}", fontsize="small")
             axes.label_outer()
@@ -223,11 +217,11 @@ def small_examples() -> Iterator[Exhibit]:
 
 def answer(methods: Mapping[str, Method], study: Study) -> str:
     best, errors = scores(study.problem).idxmax(), _test_errors(methods, study)
-    kernel = f", against {errors['gaussian-kernel']:.3g} for a Gaussian kernel" if "gaussian-kernel" in errors else ""
+    winner, unit = min(errors, key=errors.__getitem__), " g" * study.problem.featured
     return (
-        f"The evidence chooses degree {best['evidence']} and leave-one-out degree {best['leave-one-out']}; on held-out"
-        f" rows the polynomial misses {study.problem.recipe['y']} by"
-        f" {errors['ridge']:.3g}{' g' * study.problem.featured} (root mean square){kernel}."
+        f"The evidence chooses degree {best['evidence']} and leave-one-out degree {best['leave-one-out']}. On held-out"
+        f" rows the polynomial misses {study.problem.recipe['y']} by {errors['ridge']:.3g}{unit} (root mean square)."
+        f" The least error of any method is {errors[winner]:.3g}{unit}, from {methods[winner].about}."
     )
 
 
@@ -238,9 +232,7 @@ def figures(methods: Mapping[str, Method], study: Study) -> Iterator[Exhibit]:
     band(axes, grid, curve_of(fit.values, problem.span, grid), colour(fit), "mean")
     axes.legend()
     title = f"The polynomial of degree {problem.degree}" if "coef" in fit.values else f"The curve by {fit.about}"
-    yield exhibit(
-        title, figure, "The fit to all the rows, with 95% bands. The noise is taken to be the same everywhere."
-    )
+    yield exhibit(title, figure, "The fit to all the rows, with 95% bands. The noise is taken to be constant.")
     yield from sliders(problem)
     yield choosing_a_degree(problem)
     yield from against_smoothers(methods, study)
