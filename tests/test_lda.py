@@ -184,3 +184,9 @@ def test_a_large_corpus_is_reported_as_local_and_refused_by_run(rng):
         bg.run("lda", counts)
     with pytest.raises(bg.InputError, match="past the budget"):
         bg.fit("lda", counts, draws=10**6)
+
+
+def test_a_refusal_names_the_largest_vocabulary_that_would_do(rng):
+    counts = rng.integers(1, 3, (8, 400))
+    assert "--vocabulary 142," in topic.too_large(load(counts))
+    assert [bool(topic.too_large(load(counts[:, :words]))) for words in (142, 143)] == [False, True]

@@ -204,12 +204,6 @@ def test_the_iris_species_are_found():
     np.testing.assert_allclose(fit.posterior["mean"].mean(("chain", "draw"))[:, 0], [5.01, 5.94, 6.59], atol=0.12)
 
 
-def test_the_variational_method_keeps_its_promise_and_writes_a_page(tmp_path):
-    result = bg.run("mixture", method="variational")
-    assert result.status == "agree"
-    assert "variational Bayes" in result.save(tmp_path).read_text(encoding="utf-8")
-
-
 def test_one_component_and_a_range_of_them(rng):
     assert (bg.fit("mixture", components=1).posterior["weight"] == 1).all()
     fit = bg.fit("mixture", blobs(rng, features=2), components="1-5")

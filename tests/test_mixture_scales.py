@@ -164,7 +164,7 @@ class TestPrior:
             problem.spread * [given.mean_sd, given.sd_scale, given.floor], [[9, 2], [5, 5], [0.5, 0.5]]
         )
         assert given.concentration == 4
-        assert "mean[waiting] ~ Normal(60, 2); sd[waiting] ~ half-t(5, floor=0.5)" in problem.prior
+        assert "mean[waiting] ~ Normal(60, sd 2); sd[waiting] ~ half-t(5, floor=0.5)" in problem.prior
         assert load(prior={"mean[waiting]": (60, 2)}).prior == load(prior="mean[waiting] = Normal(60, 2)").prior
 
     @pytest.mark.parametrize("method", ["gibbs", "variational"])

@@ -8,9 +8,10 @@ import shutil
 import pytest
 import xarray as xr
 
+import bayes_gallery as bg
 from bayes_gallery import catalogue, cli
 
-pytestmark = pytest.mark.gallery
+pytestmark = pytest.mark.slow
 
 CORE = ["linear", "logistic", "mixture", "lda", "poisson"]
 PAGES = ["index.html", *(f"{name}/index.html" for name in catalogue.names())]
@@ -289,16 +290,7 @@ def test_a_caption_about_the_end_of_a_run_is_printed_under_the_last_frame(name, 
         assert figure.locator("[data-label]:visible").get_attribute("data-label") == expected
 
 
-UNMARKED = pytest.mark.xfail(reason="the prior's text, which data/problems/ writes, does not say 'sd'", strict=True)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[UNMARKED] * (name in ("mixture", "neural-network", "variational")))
-        for name in catalogue.names()
-    ],
-)
+@pytest.mark.parametrize("name", catalogue.names())
 def test_a_normal_prior_says_when_its_number_is_an_sd(name, reports):
     assert not re.search(r"Normal\([^,()]+, [\d.e+-]+\)", record_of(reports, name)["prior"])
 
@@ -352,8 +344,14 @@ def test_poisson_explains_its_ages_and_shows_which_basis_is_closer(visit):
         assert closer == ("in the rate" if abs(float(rate)) < abs(float(log_rate)) else "in the log rate")
 
 
-@pytest.mark.xfail(reason="topics/probability.py compares the barrel's index, which starts at 0", strict=True)
 def test_the_overlay_numbers_the_barrels_as_the_answer_does(visit):
     plot = figure_titled(visit("probability"), "overlaid").locator("img").get_attribute("src")
     words = re.findall(r">([^<]+)</text>", base64.b64decode(plot.partition(",")[2]).decode())
     assert [word for word in words if word.isdigit()] == ["1", "2"]
+
+
+def test_the_mixtures_variational_method_alone_keeps_its_promise_and_writes_a_page(tmp_path):
+    """It is here, in the gallery's process, because PyMC's mixture is slow to compile."""
+    result = bg.run("mixture", method="variational")
+    assert result.status == "agree"
+    assert "variational Bayes" in result.save(tmp_path).read_text(encoding="utf-8")

@@ -91,7 +91,6 @@ def test_a_sum_is_an_operator_over_its_index_and_a_covariance_is_an_upright_lett
     assert '<mi mathvariant="normal">Σ</mi>' in equation
 
 
-@pytest.mark.xfail(reason="topics/clustering.py writes a norm between single bars", strict=True)
 def test_no_norm_is_written_with_single_bars():
     for topic in catalogue.all_topics():
         own = [line for method in topic.methods.values() if method.algorithm for line in method.algorithm.mathematics]
@@ -164,3 +163,11 @@ def test_a_failing_page_opens_with_what_to_try_and_both_sides_estimates(monkeypa
     page = pages.topic_page(topic, study, Result(topic, study, 0, "", "").to_dict()).decode()
     opening = page.partition('id="model"')[0]
     assert all(part in opening for part in ("What to try", "Check &lt;this&gt;.", "From gibbs", "From pymc"))
+
+
+def test_an_influential_row_is_named():
+    topic, x = catalogue.find("linear"), np.append(np.arange(12.0), 60)
+    problem = topic.load({"x": x, "y": np.append(np.sin(x[:12]), 40)}, "y ~ x")
+    study = Study(problem, {"gibbs": draw(topic, problem, "gibbs", topic.methods["gibbs"], Settings())})
+    with house_style():
+        assert "most of all: y = 40, x = 60" in list(topic.checks(study))[-1].caption

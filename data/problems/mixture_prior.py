@@ -153,7 +153,7 @@ def describe(prior: MixturePrior, names: Sequence[str], centre: np.ndarray, spre
     middle, mean_sd = centre + spread * prior.mean_centre, spread * prior.mean_sd
     figures = 3 + np.log10(np.maximum(np.abs(middle) / mean_sd, 1)).astype(int)  # a timestamp needs more than three
     columns = (
-        f"mean[{name}] ~ Normal({middle[a]:.{figures[a]}g}, {mean_sd[a]:.3g}); sd[{name}] ~"
+        f"mean[{name}] ~ Normal({middle[a]:.{figures[a]}g}, sd {mean_sd[a]:.3g}); sd[{name}] ~"
         f" half-t({spread[a] * prior.sd_scale[a]:.3g}, floor={spread[a] * prior.floor[a]:.2g})"
         for a, name in enumerate(names)
     )

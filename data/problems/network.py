@@ -83,7 +83,7 @@ def invent_network(hidden: Any, decay: Any) -> Network:
         raise InputError(f"decay must be from {DECAYS[0]:g} to {DECAYS[1]:g}, not {decay:g}")
     classes = crescent_and_cloud() if hidden else TEN_POINTS
     inputs = np.concatenate(classes)
-    inner = f"Each weight of a hidden unit is Normal(0, {decay**-0.5:.3g}). " * bool(hidden)
+    inner = f"Each weight of a hidden unit is Normal(0, sd {decay**-0.5:.3g}). " * bool(hidden)
     return Network(
         design=with_bias(inputs),
         outcome=np.repeat([0.0, 1.0], [len(each) for each in classes]),
@@ -92,7 +92,7 @@ def invent_network(hidden: Any, decay: Any) -> Network:
         decay=decay,
         source="invented points",
         notes=(f"{len(inputs)} invented points of two classes.",),
-        prior=f"{inner}Each weight of the output neuron is Normal(0, {2 * decay**-0.5:.3g}).",
+        prior=f"{inner}Each weight of the output neuron is Normal(0, sd {2 * decay**-0.5:.3g}).",
         dims={"probability": ("probe",), "weight": ("connection",)},
         coords={"probe": list(PROBES), "connection": _connections(hidden)},
     )

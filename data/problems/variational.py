@@ -88,7 +88,7 @@ def wells(batch: Any, steps: Any) -> Batched:
         "pools": (),
         "prior_mean": np.zeros(size.size),
         "prior_precision": np.full(size.size, sd**-2),
-        "prior": "; ".join(f"{term} ~ Normal(0, {sd / s:.3g})" for term, s in zip(problem.terms, size, strict=True))
+        "prior": "; ".join(f"{term} ~ Normal(0, sd {sd / s:.3g})" for term, s in zip(problem.terms, size, strict=True))
         + ".",
     }
     return Batched(

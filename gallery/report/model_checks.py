@@ -1,7 +1,7 @@
 """Does the model suit the data? Leave-one-out prediction and posterior predictive checks, shared among topics."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -48,7 +48,15 @@ def leave_one_out(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return elpd, pareto_k
 
 
-def loo_exhibit(log_likelihood: np.ndarray, rows: int, unit: str = "row") -> Exhibit:
+def in_words(row: Mapping[Any, Any]) -> str:
+    cells = [f"{name} = {f'{cell:g}' if isinstance(cell, float) else cell}" for name, cell in row.items()]
+    return ", ".join(cells[:4]) + ", …" * (len(cells) > 4)
+
+
+def loo_exhibit(
+    log_likelihood: np.ndarray, rows: int, unit: str = "row", describe: Callable[[int], str] = str
+) -> Exhibit:
+    """`describe` tells a reader which observation a column of the log likelihoods belongs to."""
     elpd, pareto_k = leave_one_out(log_likelihood)
     in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
     varies = np.ptp(log_likelihood, axis=0) > 0  # equal weights need no tail, unless nothing moved at all
@@ -63,7 +71,8 @@ def loo_exhibit(log_likelihood: np.ndarray, rows: int, unit: str = "row") -> Exh
     }
     caption = f"elpd_loo is the log probability of each {unit} given all the others, summed; higher is better."
     if influential:
-        caption += f" Some {unit}s move the fit so much that this estimate is unreliable."
+        worst = "; ".join(map(describe, np.argsort(-np.nan_to_num(pareto_k))[: min(influential, 3)]))
+        caption += f" Some {unit}s move the fit so much that this estimate is unreliable, most of all: {worst}."
     if unknown:
         caption += (
             f" There are too few distinct draws to find the Pareto k of {plural(unknown, unit)}, so this estimate may"

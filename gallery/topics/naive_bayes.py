@@ -42,7 +42,7 @@ def load(
     if data is None:
         problem = read_messages("sms", text or "text", label, smoothing)
         masks = "Phone numbers and addresses are masked by words such as 'phonenumber', which count like any other."
-        return replace(problem.as_featured(), notes=(*problem.notes, masks))
+        return replace(problem.as_featured(), notes=(*problem.notes, masks, *problem.notices), notices=())
     return read_messages(data, text, label, smoothing, sheet)
 
 

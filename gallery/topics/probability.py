@@ -95,7 +95,7 @@ topic = Topic(
             algorithm=RULES,
         ),
     },
-    compared=lambda problem, values: values,
+    compared=lambda problem, values: {"barrel": values["barrel"] + 1} if "barrel" in values else values,
     length=lambda problem: Length(4_000, tune=300),
     examples={
         "four-points": Example(

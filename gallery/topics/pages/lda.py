@@ -130,7 +130,10 @@ def checks(study: Study) -> Iterator[Exhibit]:
     yield model_checks.predictive_exhibit(observed, lambda _: replicates.reshape(len(replicates), -1))
     tokens = model_checks.some_rows(words.size)
     terms = np.einsum("stk,skt->st", draws["doc_topic"][:, documents[tokens]], draws["topic_word"][..., words[tokens]])
-    yield model_checks.loo_exhibit(np.log(terms), words.size, "token")
+    word, document = study.problem.coords["word"], study.problem.coords["document"]
+    yield model_checks.loo_exhibit(
+        np.log(terms), words.size, "token", lambda i: f"{word[words[tokens[i]]]} in {document[documents[tokens[i]]]}"
+    )
 
 
 def names(fit: Fit, count: int = 3) -> list[str]:

@@ -49,7 +49,11 @@ def checks(study: Study) -> Iterator[Exhibit]:
         return np.asarray(rng.normal(mean, np.sqrt(variance)))
 
     yield model_checks.predictive_exhibit(observed, replicate)
-    yield model_checks.loo_exhibit(pointwise(problem, study.default.aligned), len(problem.points))
+    yield model_checks.loo_exhibit(
+        pointwise(problem, study.default.aligned),
+        len(problem.points),
+        describe=lambda i: model_checks.in_words(dict(zip(problem.coords["feature"], rows[i], strict=True))),
+    )
 
 
 def answer(study: Study) -> str:

@@ -37,7 +37,11 @@ def checks(predictions: Predictions, study: Study) -> Iterator[Exhibit]:
         yield model_checks.predictive_exhibit({problem.outcome_name: observed}, lambda _: replicates)
     else:
         yield model_checks.calibration_exhibit(problem.outcome_name, observed, replicates)
-    yield model_checks.loo_exhibit(predictions.family.log_probability(observed, predictor, sigma), problem.outcome.size)
+    yield model_checks.loo_exhibit(
+        predictions.family.log_probability(observed, predictor, sigma),
+        problem.outcome.size,
+        describe=lambda i: model_checks.in_words(problem.rows.iloc[rows[i]].to_dict()),
+    )
 
 
 def fitted_figure(predictions: Predictions, study: Study) -> Exhibit:
@@ -77,5 +81,5 @@ def fitted_figure(predictions: Predictions, study: Study) -> Exhibit:
     return exhibit(
         f"{name}, observed against expected",
         figure,
-        "Each point is a row. A good fit scatters evenly about the line.",
+        "Each point is a row. If the fit is good, the rows with any one expected value average to the line.",
     )

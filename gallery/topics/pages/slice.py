@@ -154,7 +154,7 @@ def waiting(study: Study) -> Iterator[Exhibit]:
     figure, grid = canvas(1, 2, height=2.9, sharey=True)
     chances, means, updates = toy_answers.crossing_chances(problem), estimated(fit), np.arange(1, 51)
     for axes, (name, chance) in zip(grid, chances.items(), strict=True):
-        lengths = fit.estimate.details[name]
+        lengths = fit.estimate.details["waits"][name]
         shares = (lengths[:, None] == updates).mean(axis=0)
         axes.stairs(shares, np.append(0, updates) + 0.5, fill=True, color=shade, label=f"{lengths.size:,} waits")
         axes.plot(updates, chance * (1 - chance) ** (updates - 1), color=INK, label=f"geometric, mean {1 / chance:.3g}")

@@ -37,11 +37,12 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
     problem, exact = study.problem, study.fits["pymc"]
     fits = {name: study.fits[name] for name in LABELS if name in study.fits}
     unit, draws = np.diag(problem.to_coef), some_draws(exact.values, 2_000)["coef"]
+    found = {name: unit * [fit.estimate.details["mean"], fit.estimate.details["sd"]] for name, fit in fits.items()}
     figure, pair = canvas(1, 2, height=3.4, sharex=True)
     for axes, j, per in zip(pair, (1, 2), ("metre", "100 µg/L"), strict=True):
         axes.scatter(*draws[:, [0, j]].T, 4, GREY, alpha=0.5, linewidths=0, label="PyMC's NUTS")
         for (name, fit), style in zip(fits.items(), ("-", "--"), strict=False):
-            q = MeanField(*((unit * fit.estimate.details[part])[[0, j]] for part in MeanField._fields))
+            q = MeanField(*found[name][:, [0, j]])
             ellipse(axes, q.mean, q.covariance, color=colour(fit), linestyle=style, label=f"{LABELS[name]}, 95%")
         axes.set(xlabel="intercept (log odds)", ylabel=f"{problem.terms[j]} (log odds per {per})")
     legend(pair[0], markerscale=3)
@@ -51,8 +52,8 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
     sampled = as_text(scalar_summary(exact.tree))
     table = pd.DataFrame({"term": problem.terms, "NUTS mean": sampled["mean"], "NUTS sd": sampled["sd"]})
     for name, fit in fits.items():
-        for part, errors in zip(MeanField._fields, fit.estimate.details["errors"], strict=True):
-            table[f"{name} {part}"] = list(map(digits, unit * fit.estimate.details[part], unit * errors))
+        for part, values, errors in zip(MeanField._fields, found[name], fit.estimate.details["errors"], strict=True):
+            table[f"{name} {part}"] = list(map(digits, values, unit * errors))
     caption = "Any correct optimiser finds the same q, so missing spread is the fault of the family of q."
     yield exhibit("The estimates, side by side", table, caption)
 
@@ -145,7 +146,7 @@ def autoencoder(study: Study) -> Exhibit:
     from scipy.special import ndtri
 
     problem, fit = study.problem, study.default
-    decoder, codes = Layers(*(fit.estimate.details[name] for name in Layers._fields)), fit.values["code_mean"][0, 0]
+    decoder, codes = Layers(*fit.estimate.details["decoder"]), fit.values["code_mean"][0, 0]
     figure, (left, right) = canvas(1, 2, height=3.6)
     for digit, shade in enumerate((*PALETTE, INK, GREY)):
         own, badge = codes[problem.labels == digit], {"boxstyle": "circle,pad=0.15", "fc": "white", "ec": shade}
@@ -157,7 +158,7 @@ def autoencoder(study: Study) -> Exhibit:
     sheet = np.pad(tiles, [(0, 0), (0, 0), (1, 1), (1, 1)]).swapaxes(1, 2).reshape(100, 100)
     right.imshow(sheet, cmap="Greys", extent=(0, 1, 0, 1), interpolation="nearest")
     right.set(xlabel="z₁ (quantile of its prior)", ylabel="z₂ (quantile of its prior)", title="codes, decoded")
-    scores = autoencoder_scores(problem, fit.values, fit.estimate.details)
+    scores = autoencoder_scores(problem, fit.values, decoder)
     caption = (
         "The encoder gives each image its q, and was never told the labels. On held-out images the bound is"
         f" {scores['bound']:.1f} nats each, the exact log probability {scores['evidence']:.1f}, and that of independent"

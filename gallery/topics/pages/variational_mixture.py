@@ -77,10 +77,10 @@ def monte_carlo_em(study: Study) -> Exhibit:
 
 def pruning(study: Study) -> Exhibit:
     problem, details = study.problem, study.default.estimate.details
-    x, sizes = np.ascontiguousarray(problem.points.T), details["path_size"]
+    x, sizes = np.ascontiguousarray(problem.points.T), [size for size, *_ in details["moments"]]
 
     def frame(step: int) -> Any:
-        data = gaussians.Moments(*(details[f"path_{name}"][step] for name in gaussians.Moments._fields))
+        data = gaussians.Moments(*details["moments"][step])
         q, responsibility = NormalWishart(problem).update(data), np.empty((data.size.size, x.shape[1]))
         mixture_variational.update_responsibilities(x, q, responsibility)
         shown = problem.in_user_units({name: part[None] for name, part in e_step.as_values(q.typical).items()})

@@ -40,9 +40,11 @@ def length(problem: Corpus) -> Length:
 def too_large(problem: Corpus) -> str:
     if (parameters := sum(problem.counts.shape) * problem.topics) <= MOST_FOR_PYMC:
         return ""
+    words = MOST_FOR_PYMC // problem.topics - problem.counts.shape[0]
+    smaller = f"--vocabulary {words}, or fewer topics," if words >= problem.topics else "fewer documents or topics"
     return (
         f"this model has {parameters:,} parameters, too large for PyMC to check (the limit is {MOST_FOR_PYMC:,}); use"
-        " `fit` for the topics, and `run` with fewer documents, topics or words (--vocabulary) for a verdict"
+        f" `fit` for the topics, and `run` with {smaller} for a verdict"
     )
 
 
