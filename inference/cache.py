@@ -22,6 +22,7 @@ FOLDER = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("bayes-galle
 MOST_BYTES = 2**28  # several times what the whole gallery needs, so that versions and branches can share the folder
 _IMPORT = re.compile(r"(bayes_gallery\.[\w.]+)(?: import (\([^)]*|.*))?")  # quicker than parsing
 _unwritable: set[Path] = set()
+_times_read: dict[str, int] = {}
 
 
 def source_digest(folder: Path) -> str:
@@ -44,6 +45,7 @@ def _read(module: str) -> tuple[bytes, set[str]]:
     """The checksum of one of our modules, and those of ours that it imports. A name that is no module has neither."""
     try:
         source = _path_of(module).read_text(encoding="utf-8")
+        _times_read[module] = _path_of(module).stat().st_mtime_ns
     except OSError:
         return b"", set()
     imported = set()
@@ -61,6 +63,14 @@ def module_digest(module: str) -> str:
         found |= new
         new = {imported for name in new for imported in _read(name)[1]} - found
     return hashlib.sha256(b"".join(_read(name)[0] for name in sorted(found))).hexdigest()
+
+
+def is_edited() -> bool:
+    """Whether a source has changed since it was read. A module may have been reloaded, and no digest then fits."""
+    try:
+        return any(_path_of(module).stat().st_mtime_ns != time for module, time in list(_times_read.items()))
+    except OSError:
+        return True
 
 
 def _field_names(kind: Any) -> list[Any]:
@@ -154,9 +164,13 @@ class KernelCache(caching.FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return super()._index_key(sig, codegen), [_field_names(kind) for kind in sig]
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return None if is_edited() else super().load_overload(sig, target_context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
-        super().save_overload(sig, data)
-        evict(FOLDER)
+        if not is_edited():
+            super().save_overload(sig, data)
+            evict(FOLDER)
 
 
 @contextmanager

@@ -99,7 +99,7 @@ values = helper.f(), caller.f(), other.f(record.Pair(3, 4))
 print(*values, *(each.__name__.split(".")[-1] for each in (helper, caller, other) if each.f.stats.cache_misses))
 """
 
-    def run_after(name, old, new):
+    def run_after(name, old, new, code=code):
         files[name] = files[name].replace(old, new)
         for file, source in files.items():
             (folder / f"{file}.py").write_text(source)
@@ -112,6 +112,16 @@ print(*values, *(each.__name__.split(".")[-1] for each in (helper, caller, other
     assert run_after("caller", "10", "20") == "1 20 3 caller"
     assert run_after("constant", "1", "2") == "2 40 3 helper caller"
     assert run_after("record", "a b", "b a") == "2 40 4 other"
+
+    reloading = f"""
+import importlib, pathlib
+from {ours} import helper, constant
+pathlib.Path(constant.__file__).write_text("VALUE = 700")
+print(importlib.reload(constant).VALUE, importlib.reload(helper).f())
+"""
+    assert run_after("constant", "", "", reloading) == "700 700"  # the entry for 2 is not used
+    assert run_after("constant", "2", "5", reloading) == "700 700"
+    assert run_after("constant", "", "") == "5 100 4 helper caller"  # nor was that saved as the entry for 5
 
 
 def test_no_import_of_ours_is_overlooked():

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import bayes_gallery as bg
 from bayes_gallery import catalogue
 from bayes_gallery.engine.ppl.graphs import Graphs
 from bayes_gallery.engine.pymc_sampler import pymc_method
 from bayes_gallery.engine.runner import draw
 from bayes_gallery.engine.settings import Settings
+from bayes_gallery.models import linear
 from bayes_gallery.topics import probability
 
 CASES = [(topic.name, {}) for topic in catalogue.all_topics() if topic.model] + [
@@ -36,6 +38,11 @@ def test_a_model_gives_the_reports_variables(name, options, rng):
         np.testing.assert_allclose(shown[variable], expected, rtol=1e-9, err_msg=variable)
         if variable in problem.dims and topic is not probability.topic:  # whose `barrel` is a variable already
             assert tuple(written.model.named_vars_to_dims.get(variable, ())) == problem.dims[variable]
+
+
+def test_a_users_topic_may_borrow_a_model():
+    topic = replace(catalogue.find("linear"), model=linear.model)
+    assert bg.run(topic, method="gibbs").status == "agree"
 
 
 def test_any_labels_can_be_coordinates(rng):

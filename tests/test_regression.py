@@ -330,3 +330,8 @@ def test_a_level_with_no_counts_is_separation_too():
     frame = {"y": [0, 0, 0, 3, 5, 2], "ward": list("aaabbb")}
     with pytest.raises(bg.InputError, match="separation"):
         bg.fit("poisson", frame, formula="y ~ ward", prior="flat")
+
+
+def test_a_column_cannot_pass_for_the_intercept():
+    with pytest.raises(bg.InputError, match="rename it"):
+        bg.fit("poisson", {"y": [1, 4, 9], "Intercept": [0.5, 1, 2]}, formula="y ~ 0 + Intercept", prior="flat")

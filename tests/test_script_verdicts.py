@@ -133,6 +133,12 @@ def test_calibration_catches_a_sampler_that_ignores_the_prior(normal):
     assert list(result.table.query("status == 'disagree'")["quantity"]) == ["log prior"]
 
 
+def test_calibration_counts_fits_that_are_not_finite(normal):
+    result = bg.calibrate(normal('return {"mu": exact * (np.nan if data["y"][0] > 1 else 1)}'), simulations=40)
+    assert result.status == "inconclusive"
+    assert "not finite" in result.notes[0]
+
+
 def test_calibration_catches_draws_outside_the_priors_support(edited):
     script = edited(MODELS / "zero_sum.py", "FAULTY = False", "FAULTY = True")
     result = bg.calibrate(script, simulations=20, threads=1)

@@ -91,3 +91,13 @@ def test_ordinary_rows_are_all_kept(content, observed):
 def test_totals_past_the_limit_are_not_fitted(observed):
     with pytest.raises(bg.InputError, match="more than 2,000 totals"):
         observed("g,y\n" + "A,1\nB,2\nSubtotal,3\n" * 2_001)
+
+
+def test_one_small_sum_among_many_columns_is_chance(observed):
+    """As Texas's executions are, in statsmodels' cpunish."""
+    counts = [37, 9, 6, 4, 3, 2, 2, 2, *[1] * 9]
+    rows = [
+        f"{y},{34453 + 97 * i},{16.7 - i / 2},{12.2 + i},{644 - 9 * i},{i % 2},{0.16 + i}\n"
+        for i, y in enumerate(counts)
+    ]
+    assert observed("y,income,poverty,black,crime,south,degree\n" + "".join(rows)) == counts

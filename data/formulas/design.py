@@ -119,7 +119,8 @@ def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray,
             f"and {MOST_CELLS:,} cells; use fewer terms or a sample of the rows"
         )
     matrix, terms = design_matrix(side, values, evaluator)
-    if len({factor.label for factor in values}) < len(values) or len(set(terms)) < len(terms):
+    labels = {factor.label for factor in values}
+    if len(labels) < len(values) or len(set(terms)) < len(terms) or "Intercept" in labels & set(terms):
         raise InputError("a column has the name of another term of the formula, such as 'Intercept'; rename it")
     if not np.isfinite(matrix).all():
         row, term = np.argwhere(~np.isfinite(matrix))[0]

@@ -132,8 +132,9 @@ def _unlabelled(cells: pd.Series, row: np.ndarray, others: np.ndarray) -> Decisi
     if not named and match.share == 1 and match.conclusive and (match.digits >= CONCLUSIVE_DIGITS or not alone):
         return Decision(True)
     suggestive = match.share > 0.5 and (match.digits >= SUGGESTIVE_DIGITS or match.rows >= SUGGESTIVE_ROWS)
+    is_chance = match.digits < SUGGESTIVE_DIGITS and match.share < 0.2  # one small number, in a row of many
     if (
-        match.conclusive
+        (match.conclusive and not is_chance)
         or (suggestive and match.rows > 2)
         or (blank and not named and match.share >= 0.5 and match.digits)
     ):

@@ -53,8 +53,8 @@ class Comparison:
         """The quantities that some runs share, with the log likelihood and log prior if asked. Relabel them first."""
         reported = [self.reported(problem, run) for run in runs]
         for run, values in zip(runs, reported, strict=True):
-            if not (likelihood or prior) or not all(np.isfinite(array).all() for array in values.values()):
-                continue
+            if likelihood and not prior and not all(np.isfinite(array).all() for array in values.values()):
+                continue  # but calibration needs the same quantities from every fit
             if likelihood and self.log_likelihood and (total := self.log_likelihood(problem, run)) is not None:
                 values["log likelihood"] = total
             if prior and self.log_prior and (total := self.log_prior(problem, run)) is not None:

@@ -33,8 +33,9 @@ def between(topic: Topic, problem: Problem, ours: Estimate, theirs: Values) -> S
     if absent and topic.model:
         from bayes_gallery.engine.ppl.derived import derivation
         from bayes_gallery.engine.ppl.graphs import Graphs
+        from bayes_gallery.engine.ppl.sampled import without_submodel
 
-        graphs = Graphs(topic.model(problem))
+        graphs = Graphs(without_submodel(topic.model(problem)))
         determined = derivation(graphs, ours.values).determined
         free = [each.name for each in graphs.model.free_RVs if each.name not in determined]
     return [

@@ -35,9 +35,11 @@ class PyMCSampler:
 
     def reference(self, problem: Problem) -> "Reference":
         from bayes_gallery.engine.ppl.reference import Reference
+        from bayes_gallery.engine.ppl.sampled import without_submodel
 
         if self.latest is None or self.latest[0] is not problem:
-            self.latest = problem, Reference(self.model(problem), self.reusable)
+            model = self.model(problem)
+            self.latest = problem, Reference(model if self.own_steps else without_submodel(model), self.reusable)
         return self.latest[1]
 
     def takes_own_steps(self, problem: Problem) -> bool:

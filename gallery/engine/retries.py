@@ -48,7 +48,7 @@ def confirmed(
 ) -> Round:
     """Draw more while a verdict is in doubt, and let a disagreement stand only if it appears twice.
 
-    `judge` draws each side at its effort. A verdict with no resolution rests on no noise, and stands at once.
+    `judge` draws each side at its effort. A disagreement with no resolution rests on no noise, and stands at once.
     """
     rounds, first_disagreement = 0, ""
 

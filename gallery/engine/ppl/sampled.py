@@ -7,6 +7,11 @@ from pymc.model.transform.optimization import freeze_dims_and_data
 SUBMODEL = "standardised::"
 
 
+def without_submodel(model: pm.Model) -> pm.Model:
+    """For a user's topic, which may borrow one of our models or copy its form."""
+    return as_sampled(model) if any(name.startswith(SUBMODEL) for name in model.named_vars) else model
+
+
 def as_sampled(model: pm.Model) -> pm.Model:
     """With fixed shapes, which make faster code, and the `standardised` submodel's variables under short names.
 
