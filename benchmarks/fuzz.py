@@ -23,7 +23,7 @@ import pandas as pd
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas.design import rebuild
-from bayes_gallery.data.problems.regression import read_regression
+from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers import columns, dates, levels
 from bayes_gallery.data.readers.draws import read_draws
 from bayes_gallery.data.readers.sources import read_table

@@ -20,6 +20,16 @@ CREDITS = {
     "penguins": "Palmer penguins: Gorman and Palmer Station LTER, through Horst, Hill and Gorman (CC0).",
     "digits": "Handwritten digits: Alpaydin and Kaynak, through the UCI repository and scikit-learn.",
     "sms": "Part of the SMS Spam Collection: Almeida and Gómez Hidalgo (CC BY 4.0), with numbers and addresses masked.",
+    "radon": "Radon in Minnesota homes: the US EPA, through Gelman and Hill and the R package HLMdiag (GPL-2).",
+    "sleepstudy": "Sleep deprivation: Belenky and others, 2003, through the R package lme4 (GPL-2 or later).",
+    "dyestuff2": "Simulated yields of dyestuff: Box and Tiao, through the R package lme4 (GPL-2 or later).",
+    "penicillin": "Assays of penicillin: Davies and Goldsmith, through the R package lme4 (GPL-2 or later).",
+    "pastes": "Strengths of paste: Davies and Goldsmith, through the R package lme4 (GPL-2 or later).",
+    "cbpp": "Pleuropneumonia in cattle herds: Lesnoff and others, 2004, through the R package lme4 (GPL-2 or later).",
+    "quine": "Days absent from school: Quine, through the R package MASS.",
+    "housing": "Satisfaction with housing in Copenhagen: Madsen, 1976, through the R package MASS.",
+    "hills": "Record times of Scottish hill races: Atkinson, through the R package MASS.",
+    "phones": "Telephone calls from Belgium: Rousseeuw and Leroy, through the R package MASS.",
     "pride-and-prejudice": "Pride and Prejudice: Jane Austen (public domain), through the R package janeaustenr.",
 }
 

@@ -48,6 +48,9 @@ class Problem:
         """The variables to report, from the model's own (standardised) ones."""
         return values
 
+    def check_simulable(self) -> None:
+        """Raise InputError if data of this shape cannot be simulated."""
+
     def check_observed(self, observed: Values) -> None:
         """Raise NotApplicableError if these simulated observations would not be fitted under this prior."""
 

@@ -4,6 +4,16 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 
+class GroupRecipe(TypedDict):
+    """Of one group term."""
+
+    terms: list[str]
+    levels: list[list[str]]
+    """For each grouping column, each group's level."""
+    categories: dict[str, list[Any]]
+    transforms: dict[str, Any]
+
+
 class FormulaRecipe(TypedDict, total=False):
     formula: str
     dot: list[str]
@@ -16,6 +26,9 @@ class FormulaRecipe(TypedDict, total=False):
     """The centres, scales and knots that each call learnt."""
     outcome: str
     exposure: str | None
+    groups: list[GroupRecipe]
+    outcome_levels: list[str]
+    """Of an ordinal outcome, lowest first."""
     formula_rule: int
     """1 if it is read as release 0.1 read it."""
     refit: str

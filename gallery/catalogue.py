@@ -55,6 +55,11 @@ def list_topics() -> list[dict[str, Any]]:
             "title": topic.title,
             "question": topic.question,
             "methods": {name: f"{method.about} ({method.promise.kind})" for name, method in topic.defaults.items()}
+            | {
+                name: f"{topic.variant.about}: {method.about} ({method.promise.kind})"
+                for name, method in topic.forms[-1].defaults.items()
+                if topic.variant and name not in topic.methods
+            }
             | ({"pymc": "the PyMC model (exact)"} if topic.model else {}),
             "options": {name: topic.option_help(name) for name in topic.options},
         }

@@ -85,9 +85,12 @@ class Fit:
     def divergences(self) -> int:
         return int(np.sum(self.estimate.stats.get("diverging", 0)))
 
-    def quantities(self, step: int = 1) -> Quantities:
+    def quantities(self, step: int = 1, gated: bool = False) -> Quantities:
         thinned = {name: array[:, ::step] for name, array in self.aligned.items()}
-        (run,) = self.origin.comparison.quantities(self.problem, [thinned])
+        comparison = self.origin.comparison
+        if gated and comparison.gated:
+            comparison = replace(comparison, compared=comparison.gated)
+        (run,) = comparison.quantities(self.problem, [thinned])
         return replace(run, side=self.name, divergences=self.divergences)
 
     @property
@@ -100,13 +103,13 @@ class Fit:
 
     @cached_property
     def health(self) -> gates.Health:
-        health = gates.check(self.quantities(), self.origin.audience)
+        health = gates.check(self.quantities(gated=True), self.origin.audience)
         return replace(health, faults=[*self.hidden_faults, *health.faults])
 
     def faults(self) -> list[gates.Fault]:
         """The gates that it fails. If a thinned copy passes so does the whole, which keeps a long run's check cheap."""
         step = self.shape[1] // GATED_DRAWS
-        passes = step > 1 and not self.hidden_faults and not gates.check(self.quantities(step)).faults
+        passes = step > 1 and not self.hidden_faults and not gates.check(self.quantities(step, gated=True)).faults
         return [] if passes else self.health.faults
 
     @cached_property

@@ -5,8 +5,8 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -65,6 +65,15 @@ class Example:
     """Names of the topic's methods, or methods of its own."""
     changes: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the topic to replace for this example, such as its model."""
+
+
+class Variant(NamedTuple):
+    """What a topic becomes on some problems, as a regression does if its formula has group terms."""
+
+    about: str
+    applies: Callable[[Any], bool]
+    changes: Mapping[str, Any]
+    """Fields of the topic to replace."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +187,7 @@ class Topic(Page, References, Comparison, Fitting):
     methods: Mapping[str, Method]
     """The default is the first exact one that applies to the problem."""
     examples: Mapping[str, Example] = field(default_factory=dict)
+    variant: Variant | None = None
     script: str = ""
     """The file's name, if this is a user's topic."""
     script_text: str = field(default="", repr=False)
@@ -199,6 +209,14 @@ class Topic(Page, References, Comparison, Fitting):
     def origin(self) -> Origin:
         methods = {name: method.about for name, method in self.methods.items()}
         return Origin(self.name, self.script_text, methods, self, self.audience)
+
+    @property
+    def forms(self) -> list["Topic"]:
+        """Itself, and then what any variant makes of it."""
+        return [self, replace(self, **self.variant.changes, variant=None)] if self.variant else [self]
+
+    def for_problem(self, problem: Problem) -> "Topic":
+        return self.forms[-1] if self.variant and self.variant.applies(problem) else self
 
     def notices_on(self, fit: Fit) -> list[str]:
         """One point of a model with labels has none, because those notices are about the spread of the draws."""

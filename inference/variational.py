@@ -46,7 +46,7 @@ def minibatch_gradients(
                 columns[j, i] = rows.design[row, j]
         mean, precision = data.prior.mean, share * data.prior.precision  # this prior is normal
         prior = Prior(mean, precision, data.prior.edges, data.prior.degrees)
-        data = glm.Data(columns, offset, outcome, prior, data.log_likelihood)
+        data = glm.Data(columns, offset, outcome, data.counts[: rows.batch], prior, data.log_likelihood)
     return glm.log_density(first, data)[1] / share, glm.log_density(second, data)[1] / share
 
 

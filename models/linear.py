@@ -3,7 +3,7 @@
 import pymc as pm
 
 from bayes_gallery.data.problems.regression import Regression
-from bayes_gallery.models._regression import coords_of, weight_in_blocks
+from bayes_gallery.models._regression import coords_of, observe, weight_in_blocks
 
 
 def model(problem: Regression) -> pm.Model:
@@ -16,7 +16,7 @@ def model(problem: Regression) -> pm.Model:
                 weight = weight_in_blocks(problem.prior_mean, problem.prior_precision)
                 precision = pm.math.exp(pm.Flat("log_precision"))
             sigma = pm.Deterministic("sigma", precision**-0.5)
-            pm.Normal("outcome", problem.design @ weight, sigma, observed=problem.outcome, dims="row")
+            observe(problem, pm.Normal, mu=problem.design @ weight, sigma=sigma)
         pm.Deterministic("coef", problem.coef_shift + problem.to_coef @ weight, dims="term")
         pm.Deterministic("sigma", problem.outcome_scale * sigma)
     return linear

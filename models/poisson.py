@@ -2,9 +2,11 @@
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 
 from bayes_gallery.data.problems.regression import Regression
-from bayes_gallery.models._regression import coords_of, weight_in_blocks
+from bayes_gallery.models._regression import coords_of, observe, weight_in_blocks
+from bayes_gallery.models.multilevel import multilevel
 
 
 def model(problem: Regression) -> pm.Model:
@@ -14,9 +16,16 @@ def model(problem: Regression) -> pm.Model:
             weight = pm.MvStudentT("weight", nu=1, mu=mean, chol=np.diag(precision**-0.5), dims="direction")
         else:  # with separation, or a prior of the user's
             weight = weight_in_blocks(mean, precision, pools)
-        expected = pm.math.exp(problem.design @ weight + problem.offset)  # the offset is the log of the exposure
-        pm.Poisson("outcome", expected, observed=problem.outcome.astype(int), dims="row")
+        likelihood(problem, problem.design @ weight + problem.offset)  # the offset is the log of the exposure
         coef = pm.Deterministic("coef", problem.to_coef @ weight, dims="term")  # design @ weight = your columns @ coef
         if problem.terms == ["Intercept"]:
             pm.Deterministic("rate", pm.math.exp(coef[0]))
     return poisson
+
+
+def likelihood(problem: Regression, predictor: pt.TensorVariable) -> None:
+    observe(problem, pm.Poisson, mu=pm.math.exp(predictor))
+
+
+def with_groups(problem: Regression) -> pm.Model:
+    return multilevel(problem, likelihood)

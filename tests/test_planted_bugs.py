@@ -88,7 +88,7 @@ def test_a_rate_used_as_a_scale():
 
 
 def test_a_row_left_out():
-    faulty = planted(linear, "rows=float(residual.size)", "rows=float(residual.size - 1)")
+    faulty = planted(linear, "rows=float(problem.count.sum())", "rows=float(problem.count.sum() - 1)")
     caught(
         with_method("linear", "gibbs", faulty.gibbs),
         "location of sigma",

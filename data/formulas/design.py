@@ -32,18 +32,22 @@ class Coding(NamedTuple):
     """The centres, scales and knots of each call that has them."""
 
 
-def table_and_formula(data: Any, text: Any, reading: Reading | None, also: Sequence[str] = ()) -> tuple[Table, Formula]:
-    """The observations, and the formula with its '.' standing for every column but the outcome and those in `also`."""
+def table_and_formula(
+    data: Any, text: Any, reading: Reading | None, also: Sequence[str] = (), has_groups: bool = False
+) -> tuple[Table, Formula]:
+    """The observations, and the formula with its '.' standing for every column but the outcome, groups and `also`."""
     if text is None:
         names = listing(filter(None, read_table(data, (), reading).frame.columns), 20)
         raise InputError(f"give a formula such as 'y ~ x'; the columns are {names}")
     if not isinstance(text, str):
         raise InputError("formula must be text such as 'y ~ x'")
     formula = parse(text)
+    if formula.groups and not has_groups:
+        raise InputError("only the regressions take group terms such as (1 | g); here, use C(g)")
     table = read_table(data, [*formula.names, *also], reading)
     spelt = {table.column(name).name: name for name in (*formula.names, *also)}
     if formula.has_dot:
-        taken = {table.column(name).name for name in (*formula.outcome.columns, *also)}
+        taken = {table.column(name).name for name in (*formula.outcome.columns, *formula.grouping_columns, *also)}
         others = [name for name in table.frame.columns if name not in taken and key(name) not in ROW_NUMBERS]
         formula = parse(text, tuple(spelt.get(name, name) for name in others))
     if formula.mistakes:
@@ -53,9 +57,9 @@ def table_and_formula(data: Any, text: Any, reading: Reading | None, also: Seque
     (outcome,) = formula.outcome.factors
     same = [name for name in formula.names if table.column(name).name == table.column(outcome.uses[0][0]).name]
     spellings = map(Factor.of_column, same) if outcome.is_column else [outcome]
-    if any((factor,) in formula.predictors.terms for factor in spellings):
+    if any((factor,) in formula.inputs.terms for factor in spellings) or set(same) & set(formula.grouping_columns):
         raise InputError(f"the formula {text!r} has its outcome among its predictors")
-    if "1" in formula.predictors.columns:
+    if "1" in formula.inputs.columns:
         raise InputError("a column named 1 cannot be told from a formula's constant term; rename it")
     observations.drop_annotations(table)
     return table, formula
@@ -131,9 +135,9 @@ def evaluate(table: Table, frame: pd.DataFrame, side: Side) -> tuple[np.ndarray,
     return matrix, Coding(terms, categories, evaluator.states)
 
 
-def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding) -> Recipe:
+def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding, **more: Any) -> Recipe:
     """What was learnt from the fitted rows (levels, centres, knots), as plain values for JSON."""
-    text = _text_columns(frame, formula.predictors)
+    text = _text_columns(frame, formula.inputs)
     learnt = {
         "formula": formula.text,
         "dot": formula.dot,
@@ -142,7 +146,7 @@ def recipe(table: Table, formula: Formula, frame: pd.DataFrame, coding: Coding) 
         "transforms": coding.transforms,
         "written": new_rows.how_written(table, frame.columns),
     }
-    plain: Recipe = json.loads(json.dumps(learnt, default=lambda value: value.tolist()))
+    plain: Recipe = json.loads(json.dumps(learnt | more, default=lambda value: value.tolist()))
     return plain
 
 
@@ -164,13 +168,13 @@ def baselines(coding: Coding) -> list[str]:
     ]
 
 
-def matrix_at(frame: pd.DataFrame, learnt: Recipe) -> tuple[pd.DataFrame, dict[Factor, Any]]:
+def matrix_at(frame: pd.DataFrame, learnt: Recipe, side: Side | None = None) -> tuple[pd.DataFrame, dict[Factor, Any]]:
     """A fit's design matrix at other rows, which have been read and are complete; and the values of its factors."""
 
     def whole_keys(state: dict[str, Any]) -> dict[Any, Any]:
         return {int(name) if name.isdigit() else name: value for name, value in state.items()}
 
-    side = formula_of(learnt).predictors
+    side = side or formula_of(learnt).predictors
     states = json.loads(json.dumps(learnt["transforms"]), object_hook=whole_keys)
     kind = format_1.Format1Evaluator if learnt.get("formula_rule") == 1 else Evaluator
     evaluator = kind(frame, states, False, zones=learnt["written"].get("zones", {}), categories=learnt["categories"])
@@ -185,7 +189,7 @@ def matrix_at(frame: pd.DataFrame, learnt: Recipe) -> tuple[pd.DataFrame, dict[F
     return pd.DataFrame(matrix, frame.index, terms, copy=False), values
 
 
-def rebuild(table: Table, learnt: Recipe) -> tuple[pd.DataFrame, pd.Series]:
+def rebuild(table: Table, learnt: Recipe, side: Side | None = None) -> tuple[pd.DataFrame, pd.Series]:
     """The design matrix of the new rows that can be scored, and for every row the reason why it cannot, or ''."""
     reason, read = pd.Series("", index=table.frame.index, dtype=object), {}
 
@@ -193,7 +197,7 @@ def rebuild(table: Table, learnt: Recipe) -> tuple[pd.DataFrame, pd.Series]:
         cells = columns.text_of(table.column(column).loc[rows])
         reason[rows] = [f"{name} has the level {level!r}, which the fit never saw" for level in cells]
 
-    for name, uses in formula_of(learnt).predictors.uses.items():
+    for name, uses in (side or formula_of(learnt).predictors).uses.items():
         for place in (name, as_typed(name)):
             if place in learnt["levels"]:
                 read[place], unseen = new_rows.categories(table, name, learnt["levels"][place])
@@ -206,7 +210,7 @@ def rebuild(table: Table, learnt: Recipe) -> tuple[pd.DataFrame, pd.Series]:
     usable = pd.DataFrame(read, index=table.frame.index)[reason == ""]
     if not len(usable):
         return pd.DataFrame(), reason
-    matrix, values = matrix_at(usable, learnt)
+    matrix, values = matrix_at(usable, learnt, side)
     for factor, each in values.items():
         if is_categorical(each):
             never_seen(factor.label, factor.uses[0][0], usable.index[each.isna()])

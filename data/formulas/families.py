@@ -4,96 +4,155 @@ Reading, the default prior, prediction and the model checks all take it from her
 likelihood is in models/, and the hand-written one in inference/regression/.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, gammaln, log_expit, ndtri, pdtr
+from scipy.special import betaln, expit, gammaln, log_expit
+
+from bayes_gallery.data.formulas import intervals
+from bayes_gallery.data.formulas.intervals import Bounds
+from bayes_gallery.data.formulas.priors import SCALE_DEGREES, Positive, StudentT
+from bayes_gallery.data.problem import Values
 
 EMPTY_ROW = 0.001
 """What a count of zero weighs in the prior's measure of size. It hardly matters to such a row how low its rate goes."""
+LOGISTIC_SD = np.pi / np.sqrt(3)  # of the noise that lies behind a yes or a no
+SIGMA = Positive(StudentT(SCALE_DEGREES, 0.0, 1.0))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
-    outcome: Literal["number", "binary", "count"]
-    """A number has a `sigma`, is standardised, and gets a normal prior. The others get a joint Cauchy."""
+    """Predictors are shaped (row, draw). `own` holds draws of the family's own parameters, and any `trials`."""
+
+    outcome: Literal["number", "binary", "count", "ordinal"]
     mean: Callable[[np.ndarray], np.ndarray]
     """The inverse of the link."""
-    log_probability: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-    """(outcome, predictor, sigma)"""
-    simulate: Callable[[np.random.Generator, np.ndarray, np.ndarray], np.ndarray]
-    """(rng, mean, sigma)"""
-    bounds: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None
-    """(mean, sigma, tails) -> quantiles of a new outcome. None where only the mean has an interval worth giving."""
-    baseline: Callable[[np.ndarray, np.ndarray], float]
-    """(outcome, offset) -> the intercept with no predictors, on which the default prior is centred."""
+    log_probability: Callable[[np.ndarray, np.ndarray, Values], np.ndarray]
+    """(outcome, predictor, own)"""
+    simulate: Callable[[np.random.Generator, np.ndarray, Values], np.ndarray]
+    """(rng, mean, own)"""
+    bounds: Callable[[Values], Bounds] | None = None
+    """For the quantiles of a new outcome. None where only the mean has an interval worth giving."""
+    baseline: Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+    """(outcome, offset, count) -> the intercept with no predictors, on which the default prior is centred."""
+    spread: Callable[[np.ndarray, np.ndarray], float] | None = None
+    """(deviation, count) -> the unit that a number is standardised by."""
+    is_gaussian: bool = False
+    """If so, the default prior on the weights is normal, and otherwise a joint Cauchy."""
+    own: Mapping[str, Positive] = field(default_factory=dict)
+    """The default priors of its own parameters, in standardised units."""
+    group_scale: float = 1.0
+    """Of the default prior on a group sd."""
     rises_towards: Callable[[np.ndarray], np.ndarray] = np.zeros_like
     """For each outcome, ±1 if its likelihood keeps rising to a predictor of ±∞, and else 0. It finds separation."""
     importance: Callable[[np.ndarray], np.ndarray] = np.ones_like
     """What each row weighs in the default prior's measure of an effect's size."""
 
 
-def central_interval(draws: np.ndarray, tails: np.ndarray) -> np.ndarray:
-    """Two quantiles of each row, which is reordered. Two selections take half the time of one sort."""
-    low, high = (tails * draws.shape[1]).astype(int)
-    draws.partition(low)
-    lower = draws[:, low].copy()
-    draws[:, low:].partition(high - low)
-    return np.column_stack([lower, draws[:, high]])
+def _median(values: np.ndarray, count: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, weights=count, method="inverted_cdf"))
 
 
-@lru_cache(maxsize=2)
-def _even_noise(count: int) -> np.ndarray:
-    return np.asarray(ndtri((np.arange(count) * 0.6180339887498949 + 0.5 / count) % 1))
+def _log_odds(event: np.ndarray, count: np.ndarray) -> float:
+    return float(np.log((event @ count + 0.5) / ((1 - event) @ count + 0.5)))
 
 
-def _normal_bounds(mean: np.ndarray, sigma: np.ndarray, tails: np.ndarray) -> np.ndarray:
-    """The noise is evenly spread normal quantiles, the same for every row, so that equal rows get equal answers."""
-    return central_interval(mean + sigma * _even_noise(sigma.size), tails)
+def middle_cut(outcome: np.ndarray, count: np.ndarray) -> int:
+    """The ordinal level that parts the rows most evenly from those above it."""
+    below = np.bincount(outcome.astype(int), count).cumsum()[:-1]
+    return int(np.abs(below - count.sum() / 2).argmin())
 
 
-def _count_bounds(mean: np.ndarray, sigma: np.ndarray, tails: np.ndarray) -> np.ndarray:
-    """Quantiles of the mixture of Poissons, by bisection on its distribution function over 100 strata of the mean."""
-    strata = np.sort(mean, axis=1)[:, ((np.arange(100) + 0.5) / 100 * mean.shape[1]).astype(int)].clip(max=1e15)
-    spread = 1 - 2 * ndtri(tails[0])
-    least, most = strata[:, [0, 0]], strata[:, [-1, -1]]  # a column for each tail
-    low, high = np.floor(least - spread * np.sqrt(least)).clip(0) - 1, np.ceil(most + spread * (1 + np.sqrt(most)))
-    while (open_ := high - low > 1).any():
-        rows, middle = np.nonzero(open_)[0], np.floor((low + high) / 2)[open_]
-        reached = pdtr(middle[:, None], strata[rows]).mean(axis=1) >= np.broadcast_to(tails, low.shape)[open_]
-        high[open_], low[open_] = np.where(reached, middle, high[open_]), np.where(reached, low[open_], middle)
-    return np.asarray(high)
+def level_probabilities(predictor: np.ndarray, cutpoint: np.ndarray) -> np.ndarray:
+    """P(y ≤ k) = logistic(cutpoint_k − predictor). The levels lie along a new last axis."""
+    return np.asarray(np.diff(expit(cutpoint - predictor[..., None]), prepend=0, append=1))
 
 
+def _normal(y: np.ndarray, mean: np.ndarray, own: Values) -> np.ndarray:
+    return np.asarray(-0.5 * ((y - mean) / own["sigma"]) ** 2 - np.log(own["sigma"] * np.sqrt(2 * np.pi)))
+
+
+def _student_t(y: np.ndarray, centre: np.ndarray, own: Values) -> np.ndarray:
+    width, nu = own["sigma"] * np.sqrt(own["degrees"]), own["degrees"]
+    return np.asarray(-(nu + 1) / 2 * np.log1p(((y - centre) / width) ** 2) - np.log(width) - betaln(nu / 2, 0.5))
+
+
+def _binomial(y: np.ndarray, predictor: np.ndarray, own: Values) -> np.ndarray:
+    n = own.get("trials", 1)
+    ways = gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1)
+    return np.asarray(ways + y * predictor + n * log_expit(-predictor))
+
+
+def _negative_binomial(y: np.ndarray, predictor: np.ndarray, own: Values) -> np.ndarray:
+    shape, odds = own["shape"], predictor - np.log(own["shape"])
+    return np.asarray(y * log_expit(odds) + shape * log_expit(-odds) - betaln(shape, y + 1) - np.log(shape + y))
+
+
+def _ordered(y: np.ndarray, predictor: np.ndarray, own: Values) -> np.ndarray:
+    edges = np.pad(own["cutpoint"], ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf)).T
+    lower, upper = edges[y[:, 0].astype(int)], edges[y[:, 0].astype(int) + 1]
+    return np.asarray(log_expit(upper - predictor) + log_expit(predictor - lower) + np.log(-np.expm1(lower - upper)))
+
+
+LINEAR = Family(
+    outcome="number",
+    mean=lambda predictor: predictor,
+    log_probability=_normal,
+    simulate=lambda rng, mean, own: rng.normal(mean, own["sigma"]),
+    bounds=intervals.of_normal,
+    baseline=lambda y, _, count: y @ count / count.sum(),
+    spread=lambda deviation, count: np.sqrt(deviation**2 @ count / count.sum()),
+    is_gaussian=True,
+    own={"sigma": SIGMA},
+)
+POISSON = Family(
+    outcome="count",
+    mean=np.exp,
+    log_probability=lambda y, predictor, _: y * predictor - np.exp(predictor) - gammaln(y + 1),
+    simulate=lambda rng, mean, _: rng.poisson(mean.clip(max=1e15)),
+    bounds=intervals.of_counts,
+    baseline=lambda y, offset, count: np.log((y @ count + 0.5) / (np.exp(offset) @ count)),
+    rises_towards=lambda y: -(y == 0).astype(float),
+    importance=lambda y: np.where(y > 0, 1, EMPTY_ROW),
+)
 FAMILIES = {
-    "linear": Family(
-        outcome="number",
-        mean=lambda predictor: predictor,
-        log_probability=lambda y, mean, sigma: -0.5 * ((y - mean) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi)),
-        simulate=lambda rng, mean, sigma: rng.normal(mean, sigma),
-        bounds=_normal_bounds,
-        baseline=lambda y, _: y.mean(),
-    ),
+    "linear": LINEAR,
     "logistic": Family(
         outcome="binary",
         mean=expit,
-        log_probability=lambda y, predictor, _: log_expit((2 * y - 1) * predictor),
-        simulate=lambda rng, mean, _: rng.binomial(1, mean),
-        bounds=None,
-        baseline=lambda y, _: np.log((y.sum() + 0.5) / ((1 - y).sum() + 0.5)),
-        rises_towards=lambda y: 2 * y - 1,
+        log_probability=_binomial,
+        simulate=lambda rng, mean, own: rng.binomial(np.asarray(own.get("trials", 1), dtype=int), mean),
+        baseline=lambda y, _, count: _log_odds(y, count),
+        group_scale=LOGISTIC_SD,
+        rises_towards=lambda y: 1.0 * (y == 1) - (y == 0),
     ),
-    "poisson": Family(
-        outcome="count",
-        mean=np.exp,
-        log_probability=lambda y, predictor, _: y * predictor - np.exp(predictor) - gammaln(y + 1),
-        simulate=lambda rng, mean, _: rng.poisson(mean),
-        bounds=_count_bounds,
-        baseline=lambda y, offset: np.log((y.sum() + 0.5) / np.exp(offset).sum()),
-        rises_towards=lambda y: -(y == 0).astype(float),
-        importance=lambda y: np.where(y > 0, 1, EMPTY_ROW),
+    "poisson": POISSON,
+    "negative-binomial": replace(
+        POISSON,
+        log_probability=_negative_binomial,
+        simulate=lambda rng, mean, own: POISSON.simulate(rng, rng.gamma(own["shape"], mean / own["shape"]), own),
+        own={"shape": Positive(StudentT(np.inf, 1.0, 3.0), in_logs=True)},
+    ),
+    "student-t": replace(
+        LINEAR,
+        log_probability=_student_t,
+        simulate=lambda rng, centre, own: centre + own["sigma"] * rng.standard_t(own["degrees"], centre.shape),
+        bounds=intervals.of_student_t,
+        baseline=lambda y, _, count: _median(y, count),
+        spread=lambda deviation, count: 1.4826 * _median(np.abs(deviation), count),  # the sd, if they are normal
+        is_gaussian=False,
+        own={"sigma": SIGMA, "degrees": Positive(StudentT(np.inf, 2.0, 1.5), in_logs=True, floor=1.0)},
+    ),
+    "ordinal": Family(
+        outcome="ordinal",
+        mean=lambda predictor: predictor,
+        log_probability=_ordered,
+        simulate=lambda rng, latent, own: (rng.logistic(latent)[..., None] > own["cutpoint"]).sum(axis=-1),
+        baseline=lambda y, _, count: _log_odds(1.0 * (y > middle_cut(y, count)), count),
+        own={"gap": Positive(StudentT(SCALE_DEGREES, 0.0, 2.5))},
+        group_scale=LOGISTIC_SD,
+        rises_towards=lambda y: 1.0 * (y == y.max()) - (y == y.min()),
     ),
 }

@@ -12,7 +12,15 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.formulas.expressions import MOST_DEPTH, NotAllowedError, Use, check, column_node, column_of
+from bayes_gallery.data.formulas.expressions import (
+    MOST_DEPTH,
+    NotAllowedError,
+    Use,
+    check,
+    column_node,
+    column_of,
+    is_plain_grouping,
+)
 from bayes_gallery.data.formulas.syntax import LETTER, NUMBER, TOKEN, expression_end, expression_tree
 from bayes_gallery.data.readers.tables import key
 from bayes_gallery.data.wording import listing
@@ -74,6 +82,23 @@ class Side:
 
 
 @dataclass(frozen=True)
+class GroupTerm:
+    """(side | factors): coefficients that vary between the groups that the factors' levels make together."""
+
+    side: Side
+    factors: Term
+    correlated: bool
+
+    @property
+    def columns(self) -> list[str]:
+        return [factor.uses[0][0] for factor in self.factors]
+
+    @property
+    def label(self) -> str:
+        return ":".join(self.columns)
+
+
+@dataclass(frozen=True)
 class Formula:
     text: str
     dot: tuple[str, ...]
@@ -85,6 +110,16 @@ class Formula:
     has_dot: bool
     mistakes: tuple[str, ...]
     """Where it is valid but cannot mean what its writer meant. A new fit refuses these."""
+    groups: tuple[GroupTerm, ...] = ()
+
+    @cached_property
+    def inputs(self) -> Side:
+        """The predictors, with those whose coefficients vary by group."""
+        return Side((*self.predictors.terms, *(term for group in self.groups for term in group.side.terms)))
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for group in self.groups for name in group.columns))
 
 
 def _read_factor(text: str) -> Factor:
@@ -106,6 +141,7 @@ class _Parser:
         self.tokens, self.at = [*(match[0] for match in self.matches), ""], 0
         self.names: dict[str, None] = {}
         self.mistakes: list[str] = []
+        self.groups: list[GroupTerm] = []
         self.products, self.has_dot = 0, False
 
     @property
@@ -114,8 +150,8 @@ class _Parser:
 
     def take(self, expected: str | None = None) -> str:
         token = self.ahead
-        if token == "|":
-            raise SyntaxError("it has a '|', but group terms are not supported; use C(group)")
+        if token == "|" != expected:
+            raise SyntaxError("a group term has its own brackets, and is added to the rest, as in y ~ x + (1 | g)")
         if token != expected if expected is not None else not token:
             raise SyntaxError(
                 f"{token!r} is out of place (put odd column names in backticks)" if token else "it ends too soon"
@@ -123,7 +159,7 @@ class _Parser:
         self.at += bool(token)
         return token
 
-    def sum(self, terms: Terms, bracketed: bool = False) -> Terms:
+    def sum(self, terms: Terms, bracketed: bool = False, has_groups: bool = False) -> Terms:
         """Add and take away, from the terms that there are already. A 0 stands for -1."""
         while True:
             negative = False
@@ -131,10 +167,36 @@ class _Parser:
                 negative ^= self.take() == "-"
             if self.ahead == "0" and self.tokens[self.at + 1] not in list(BINDING)[2:]:
                 self.tokens[self.at], negative = "1", not negative
-            had_dot, others = self.has_dot, self.operand(2)
+            is_group = has_groups and not negative and self.is_at_group()
+            had_dot, others = self.has_dot, self.group() if is_group else self.operand(2)
             terms = self.without(terms, others, bracketed, had_dot) if negative else _joined(terms, others.values())
             if self.ahead not in ("+", "-"):
                 return terms
+
+    def is_at_group(self) -> bool:
+        """Whether a bracket opens here that has a '|' of its own, and is followed by no other operator than + or -."""
+        depth, has_bar = 0, False
+        for at in range(self.at, len(self.tokens) - 1):
+            depth += (self.tokens[at] in ("(", "[", "{")) - (self.tokens[at] in (")", "]", "}"))
+            has_bar |= depth == 1 and self.tokens[at] == "|"
+            if depth <= 0:
+                return has_bar and self.ahead == "(" and self.tokens[at + 1] in ("+", "-", "")
+        return False
+
+    def group(self) -> Terms:
+        """As lme4 reads it: an intercept is implied, || makes the effects independent, and a/b is a and a:b."""
+        start, _ = self.at, self.take("(")
+        side = Side(tuple(sorted(self.sum({frozenset(): ()}).values(), key=len)))
+        self.take("|")
+        if not (correlated := self.ahead != "|"):
+            self.take("|")
+        groupings = list(self.sum({}, bracketed=True).values())
+        self.take(")")
+        plain = all(each.is_column or is_plain_grouping(each.tree) for factors in groupings for each in factors)
+        if not (side.terms and groupings and all(groupings) and plain) or "." in self.tokens[start : self.at]:
+            raise SyntaxError("a group term needs terms before its '|' and columns after it, as in (1 + x | g)")
+        self.groups += [GroupTerm(side, factors, correlated) for factors in groupings]
+        return {}
 
     def without(self, terms: Terms, others: Terms, bracketed: bool, after_dot: bool) -> Terms:
         """Taking away a term that is not there is a mistake, unless it is a column that a '.' never stood for."""
@@ -248,7 +310,7 @@ def parse(text: str, dot: tuple[str, ...] = (), read_factor: Callable[[str], Fac
         if len(left) != 1 or len(left[0]) != 1 or parser.has_dot:
             raise InputError(f"the formula {shown} must have one outcome before the '~'")
         parser.take("~")
-        right = parser.sum({frozenset(): ()})
+        right = parser.sum({frozenset(): ()}, has_groups=True)
         parser.take("")
     except (SyntaxError, RecursionError) as error:
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
@@ -256,4 +318,4 @@ def parse(text: str, dot: tuple[str, ...] = (), read_factor: Callable[[str], Fac
     except OverflowError:
         raise InputError(f"the formula {shown} is past the limit of {MOST_TERMS:,} terms") from None
     sides = Side(tuple(left)), Side(tuple(sorted(right.values(), key=len)))
-    return Formula(text, dot, *sides, tuple(parser.names), parser.has_dot, tuple(parser.mistakes))
+    return Formula(text, dot, *sides, tuple(parser.names), parser.has_dot, tuple(parser.mistakes), tuple(parser.groups))

@@ -1,24 +1,20 @@
-"""The priors of the regressions: the user's own, the defaults' constants, and how they are described.
+"""The priors of the regressions: their forms, the defaults' constants, and how they are described.
 
 The default for yes-or-no outcomes, counts and classes is Zellner and Siow's: a joint Cauchy on the weights of the
 orthogonalised design. That is a normal whose one scale is learnt, so it gives way to strong effects while it shrinks
 many weak ones. benchmarks/intervals.py is the study behind the constants.
 """
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from bayes_gallery.data.errors import InputError, finite_number, positive_number
-from bayes_gallery.data.readers.tables import positions
-from bayes_gallery.data.wording import listing
-
-NORMAL = r"\s*(?:normal|n)\s*\(\s*([^,()]+),([^,()]+)\)\s*"
 LINEAR_SD = 2.5
 """In sds of the outcome. No fit explains more than one, so this normal never fights the data."""
+WITHIN_GROUPS_SD = 25.0
+"""Its place if there are groups. A slope within them can explain much more, where the groups' effects cancel it."""
+SCALE_DEGREES = 4.0
+"""Of the half-t on a group sd. It gives way to a large sd, and yet leaves a posterior from three groups a variance."""
 NOISE_SHAPE = 0.05
 """The prior on sigma is worth a tenth of a row: enough to make it proper, and too little to narrow an interval."""
 WIDEST_SCALE, CONSTANT_SCALE, UNIDENTIFIED_SCALE = 3.0, 5.0, 2.5
@@ -29,46 +25,33 @@ ANOTHER_PRIOR = "it has separation, for which the default prior is another"
 
 
 class Pool(NamedTuple):
-    """Consecutive weights that are jointly Student-t: normal, with a variance factor that they share."""
+    """Consecutive weights that are jointly Student-t: normal, with a variance factor that they share.
+
+    With infinite degrees they are independent normals.
+    """
 
     size: int
     degrees: float
 
 
-@dataclass(frozen=True)
-class PriorChoice:
-    flat: bool
-    terms: dict[int, tuple[float, float]]
-    """The mean and sd of the user's own normal priors, by the term's position."""
+class StudentT(NamedTuple):
+    """With infinite degrees it is a normal."""
+
+    degrees: float
+    centre: float
+    scale: float
+
+    def over(self, unit: float) -> "StudentT":
+        """The distribution of x / unit."""
+        return StudentT(self.degrees, self.centre / unit, self.scale / abs(unit))
 
 
-def read_prior(prior: Any, terms: Sequence[str]) -> PriorChoice:
-    """Read 'default', 'flat', 'x=normal(0, 1); z=normal(2, 5)' or {'x': (0, 1)}."""
-    flat, given = False, {}
-    if isinstance(prior, Mapping):
-        given = dict(prior)
-    elif isinstance(prior, str):
-        for part in filter(None, map(str.strip, prior.split(";"))):
-            if part.lower() in ("default", "flat"):
-                flat = part.lower() == "flat"
-            elif match := re.fullmatch(rf"(.+?)[=~]({NORMAL})", part, re.IGNORECASE):
-                given[match[1].strip(" `")] = match[2]
-            else:
-                raise InputError(f"the prior {part!r} is not 'default', 'flat' or 'TERM=normal(MEAN, SD)'")
-    elif prior is not None:
-        raise InputError(f"prior must be text or a dict from term to (mean, sd), not {type(prior).__name__}")
+class Positive(NamedTuple):
+    """The prior of a parameter that exceeds a floor: on the excess, cut off at zero, or else on the excess's log."""
 
-    chosen = {}
-    for term, normal in given.items():
-        if not (found := positions(term, terms)):
-            raise InputError(f"the prior names {term!r}, but the terms are {listing(terms, 20)}")
-        try:
-            match = re.fullmatch(NORMAL, normal, re.IGNORECASE) if isinstance(normal, str) else None
-            mean, sd = map(float, match.groups() if match else normal)
-        except (TypeError, ValueError):
-            raise InputError(f"the prior of {term!r} must be normal(MEAN, SD), not {normal!r}") from None
-        chosen[found[0]] = finite_number(f"the prior mean of {term!r}", mean), positive_number("a prior sd", sd)
-    return PriorChoice(flat, dict(sorted(chosen.items())))
+    prior: StudentT
+    in_logs: bool = False
+    floor: float = 0.0
 
 
 def scale_for(shares: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """Give a regression its prior: find what the data leaves open, and set the constants to suit."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,13 +8,24 @@ from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas import priors
 from bayes_gallery.data.formulas.basis import Basis, null_directions, set_apart, standardised
 from bayes_gallery.data.formulas.families import Family
-from bayes_gallery.data.formulas.priors import PriorChoice
+from bayes_gallery.data.formulas.priors import Pool
 from bayes_gallery.data.formulas.saturation import desaturate
 from bayes_gallery.data.formulas.separation import separated_rows
+from bayes_gallery.data.formulas.user_priors import PriorChoice
 from bayes_gallery.data.readers.tables import Table
 from bayes_gallery.data.wording import listing, plural
 
 FEW_EVENTS = 10
+
+
+class Sample(NamedTuple):
+    """The outcomes, as the prior sees them."""
+
+    response: np.ndarray
+    """The outcome; or with trials, the share that were events."""
+    offset: np.ndarray
+    count: np.ndarray
+    """How many observations each row stands for."""
 
 
 def fields_for(
@@ -22,37 +33,44 @@ def fields_for(
     family: Family,
     basis: Basis,
     choice: PriorChoice,
-    observed: np.ndarray,
-    offset: np.ndarray,
+    sample: Sample,
     terms: list[str],
     name: str,
+    is_conjugate: bool,
 ) -> dict[str, Any]:
-    """The fields of a Regression that hold its design, its scaling and its prior. Notices go to the table."""
-    apart, unidentified = separated(family, basis.design[:, : basis.free], observed), np.zeros((basis.free, 0))
+    """The fields of a Regression that hold its design, its scaling and its weights' prior. Notices go to the table.
+
+    If it `is_conjugate`, a Gaussian model gets a Gamma prior on its noise precision too.
+    """
+    response, _, count = sample
+    apart, unidentified = separated(family, basis.design[:, : basis.free], response), np.zeros((basis.free, 0))
     if apart.any() or basis.dependent:
         unidentified = null_directions(basis, ~apart)
     _check_identified(table, basis, choice, terms, name, unidentified if apart.any() else None)
     if unidentified.shape[1] == basis.free > 0 and apart.any():
         basis = standardised(basis)
-    elif family.outcome != "number" and not choice.flat and unidentified.shape[1] < basis.free:
-        importance = ~apart * family.importance(observed)
+    elif not choice.flat and unidentified.shape[1] < basis.free and (np.ptp(count) or not family.is_gaussian):
+        importance = ~apart * family.importance(response) * count
         basis = set_apart(basis, unidentified, importance) if unidentified.size or np.ptp(importance) else basis
         if family.outcome == "binary":
-            desaturate(basis, basis.free - unidentified.shape[1], observed, ~apart)
-    if family.outcome != "number" and len(terms) > 1:
-        _notice_few_events(table, family, observed)
-    fields = _standardise(family, basis, choice, observed, offset, unidentified.shape[1])
+            desaturate(basis, basis.free - unidentified.shape[1], response, count, ~apart)
+    if family.outcome in ("binary", "count") and len(terms) > 1:
+        _notice_few_events(table, family, int(response @ count + 0.5), int(count.sum()))
+    fields = _standardise(family, basis, sample, f"{table.name}: {name!r}")
+    fields |= _prior_on_weights(family, basis, choice, sample, fields, unidentified.shape[1])
+    if is_conjugate:
+        fields |= _noise_prior(basis, fields["outcome"], count, choice.flat)
     if 0 < fields.get("noise_rate", 0) < 2e-19 * priors.NOISE_SHAPE:
         table.notices.append(f"The terms fit {name!r} exactly, so the prior alone sets sigma.")
-    return fields | {"design": basis.design, "prior": _describe_prior(fields, choice, terms)}
+    return fields | {"design": basis.design}
 
 
-def _notice_few_events(table: Table, family: Family, observed: np.ndarray) -> None:
-    events = int(observed.sum() if family.outcome == "count" else min(observed.sum(), observed.size - observed.sum()))
-    if 0 < events < FEW_EVENTS and observed.size > 10 * events:
-        kind = "event" if events == observed.sum() else "non-event"
+def _notice_few_events(table: Table, family: Family, happened: int, total: int) -> None:
+    events = happened if family.outcome == "count" else min(happened, total - happened)
+    if 0 < events < FEW_EVENTS and total > 10 * events:
+        kind = "event" if events == happened else "non-event"
         table.notices.append(
-            f"With only {plural(events, kind)} in {observed.size:,} rows, estimates are rough and the prior matters."
+            f"With only {plural(events, kind)} in {total:,} rows, estimates are rough and the prior matters."
         )
 
 
@@ -87,73 +105,56 @@ def _check_identified(
         )
 
 
-def _standardise(
-    family: Family, basis: Basis, choice: PriorChoice, observed: np.ndarray, offset: np.ndarray, unidentified: int
-) -> dict[str, Any]:
-    """Centre the default prior on the model with no predictors, and put the outcome on a unit scale."""
-    width, baseline = basis.design.shape[1], family.baseline(observed, offset)
+def _standardise(family: Family, basis: Basis, sample: Sample, name: str) -> dict[str, Any]:
+    """Centre the default prior on the model with no predictors, and put a number on a unit scale."""
+    width, baseline = basis.design.shape[1], family.baseline(*sample)
     centre = np.zeros(width)
     if basis.has_constant:
         centre[0] = baseline
     elif basis.free:
         free = basis.design[:, : basis.free]
-        centre[: basis.free] = baseline * np.linalg.lstsq(free.T @ free, free.sum(axis=0))[0]
-    fields: dict[str, Any] = {"outcome": observed, "coef_shift": np.zeros(width), "to_coef": basis.to_coef}
-    if family.outcome == "number":
-        centred = observed - basis.design @ centre
-        scale = float(np.sqrt(np.mean(centred**2)))
-        fields = {"outcome": centred / scale, "coef_shift": basis.to_coef @ centre, "to_coef": basis.to_coef * scale}
-        fields |= {"outcome_scale": scale, **_noise_prior(basis, fields["outcome"], choice.flat)}
-        centre = np.zeros(width)
+        centre[: basis.free] = baseline * np.linalg.lstsq((free.T * sample.count) @ free, sample.count @ free)[0]
+    if family.spread is None:
+        return {"prior_mean": centre, "coef_shift": np.zeros(width), "to_coef": basis.to_coef}
+    centred = sample.response - basis.design @ centre
+    if not (scale := float(family.spread(centred, sample.count))) > 1e-12 * abs(baseline):
+        raise InputError(
+            f"{name} is {baseline:g} in half of the rows or more, and a Student-t would take all the others for"
+            " outliers; fit it with linear, ordinal or negative-binomial"
+        )
+    fields = {"outcome": centred / scale, "coef_shift": basis.to_coef @ centre, "to_coef": basis.to_coef * scale}
+    return fields | {"prior_mean": np.zeros(width), "outcome_scale": scale}
 
-    precision = np.full(width, 0.0 if choice.flat else priors.LINEAR_SD**-2)
-    if family.outcome != "number" and not choice.flat:
-        shares = np.array([observed.mean(), 1 - observed.mean()] if family.outcome == "binary" else [1.0])
-        fields["pools"], precision[: basis.free] = priors.pooled_prior(
+
+def _prior_on_weights(
+    family: Family, basis: Basis, choice: PriorChoice, sample: Sample, fields: dict[str, Any], unidentified: int
+) -> dict[str, Any]:
+    centre, pools = fields["prior_mean"].copy(), tuple[Pool, ...]()
+    precision = np.full(centre.size, 0.0 if choice.flat else priors.LINEAR_SD**-2)
+    if not family.is_gaussian and not choice.flat:
+        shares = np.ones(1)
+        if family.outcome == "ordinal":
+            shares = np.bincount(sample.response.astype(int), sample.count) / sample.count.sum()
+        elif family.outcome == "binary":
+            shares = np.array([share := np.average(sample.response, weights=sample.count), 1 - share])
+        pools, precision[: basis.free] = priors.pooled_prior(
             priors.scale_for(shares), basis.free, unidentified, basis.has_constant
         )
-    for direction, (term, (mean, sd)) in enumerate(choice.terms.items(), start=basis.free):
-        unit = fields["to_coef"][term, direction]
-        centre[direction], precision[direction] = mean / unit, (unit / sd) ** 2
-    return fields | {"prior_mean": centre, "prior_precision": precision}
+    if heavy := [Pool(1, given.degrees) for given in choice.terms.values() if np.isfinite(given.degrees)]:
+        pools = (*(pools or [Pool(basis.free, np.inf)] * bool(basis.free)), *heavy)
+    for direction, (term, given) in enumerate(choice.terms.items(), start=basis.free):
+        _, centre[direction], scale = given.over(fields["to_coef"][term, direction])
+        precision[direction] = scale**-2
+    return {"prior_mean": centre, "prior_precision": precision, "pools": pools}
 
 
-def _noise_prior(basis: Basis, outcome: np.ndarray, flat: bool) -> dict[str, float]:
+def _noise_prior(basis: Basis, outcome: np.ndarray, count: np.ndarray, flat: bool) -> dict[str, float]:
     """Its scale is the least-squares residual variance, so that a near-perfect fit stays one."""
-    residual_df = outcome.size - basis.rank
-    gram = basis.design.T @ basis.design
-    residual = outcome - basis.design @ np.linalg.lstsq(gram, outcome @ basis.design)[0]
-    variance = float(residual @ residual / residual_df) if residual_df > 0 else 1.0
+    residual_df, weighted = count.sum() - basis.rank, basis.design.T * count if count.max() > 1 else basis.design.T
+    residual = outcome - basis.design @ np.linalg.lstsq(weighted @ basis.design, weighted @ outcome)[0]
+    variance = float(residual**2 @ count / residual_df) if residual_df > 0 else 1.0
     if not flat:
         return {"noise_shape": priors.NOISE_SHAPE, "noise_rate": priors.NOISE_SHAPE * max(variance, 1e-20)}
     if residual_df <= 0 or variance < 1e-26:
         raise InputError("the terms fit the outcome exactly, so with a flat prior there is no posterior for sigma")
     return {}
-
-
-def _describe_prior(fields: dict[str, Any], choice: PriorChoice, terms: list[str]) -> str:
-    proper = fields["prior_precision"] > 0
-    mean = fields["coef_shift"] + fields["to_coef"] @ fields["prior_mean"]
-    sd = np.sqrt(fields["to_coef"][:, proper] ** 2 @ (1 / fields["prior_precision"][proper]))
-    mean[np.abs(mean) < 1e-9 * sd] = 0.0
-    pools = fields.get("pools", ())
-    degrees = np.full(len(terms), np.inf)
-    degrees[: sum(pool.size for pool in pools)] = [pool.degrees for pool in pools for _ in range(pool.size)]
-    mostly = (fields["to_coef"] ** 2 / np.where(proper, fields["prior_precision"], np.inf)).argmax(axis=1)
-    parts = [
-        f"{term} ~ {priors.in_words(degrees[mostly[j]], mean[j], sd[j])}"
-        if j in choice.terms or not choice.flat
-        else f"{term} flat"
-        for j, term in enumerate(terms)
-        if j < 12 or j in choice.terms
-    ]
-    if len(parts) < len(terms):
-        parts.append(f"and so on for {len(terms) - len(parts)} more terms")
-    if any(pool.size > 1 for pool in pools):
-        parts.append("they are not independent, but share a scale that the data sets")
-    if "noise_rate" in fields:
-        rate = fields["noise_rate"] * fields["outcome_scale"] ** 2
-        parts.append(f"1/sigma² ~ Gamma({fields['noise_shape']:g}, rate {rate:.3g})")
-    elif "outcome_scale" in fields:
-        parts.append("p(sigma) ∝ 1/sigma")
-    return "; ".join(parts) + "."

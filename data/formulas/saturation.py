@@ -15,12 +15,12 @@ SATURATED = 10.0  # an sd of the log odds; a smaller one can come from a few row
 MOST_WORK = 20_000_000  # rows by terms²; with more, the data outweighs the pull
 
 
-def _rough_log_odds(design: np.ndarray, outcome: np.ndarray) -> np.ndarray | None:
+def _rough_log_odds(design: np.ndarray, outcome: np.ndarray, count: np.ndarray) -> np.ndarray | None:
     """By reweighted least squares; or None if that does not converge."""
     log_odds = np.zeros(outcome.size)
     for _ in range(40):
         p = expit(log_odds)
-        score, information = (outcome - p) @ design, (design.T * (p * (1 - p))) @ design
+        score, information = (count * (outcome - p)) @ design, (design.T * (count * p * (1 - p))) @ design
         step = np.linalg.lstsq(information, score)[0]
         log_odds += design @ step
         if step @ score < 0.01:
@@ -28,12 +28,13 @@ def _rough_log_odds(design: np.ndarray, outcome: np.ndarray) -> np.ndarray | Non
     return None
 
 
-def desaturate(basis: Basis, identified: int, outcome: np.ndarray, rows: np.ndarray) -> None:
+def desaturate(basis: Basis, identified: int, outcome: np.ndarray, count: np.ndarray, rows: np.ndarray) -> None:
     """If `rows` are saturated, make the first `identified` directions of unit mean square by information, in place."""
     design = basis.design[rows, :identified]
-    if not 0 < design.size * identified <= MOST_WORK or (log_odds := _rough_log_odds(design, outcome[rows])) is None:
+    if not 0 < design.size * identified <= MOST_WORK:
         return
-    if log_odds.std() > SATURATED:
+    log_odds = _rough_log_odds(design, outcome[rows], count[rows])
+    if log_odds is not None and np.cov(log_odds, aweights=count[rows], ddof=0) > SATURATED**2:
         importance = np.zeros(outcome.size)
-        importance[rows] = expit(log_odds) * expit(-log_odds) + 1e-9
+        importance[rows] = count[rows] * (expit(log_odds) * expit(-log_odds) + 1e-9)
         set_apart(replace(basis, free=identified), np.zeros((identified, 0)), importance)

@@ -1,45 +1,51 @@
-"""The problem record of the linear, logistic and Poisson regressions, and its reader."""
+"""The problem record of the regressions."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.errors import InputError, NotApplicableError
-from bayes_gallery.data.formulas import design, priors, regression_prior
-from bayes_gallery.data.formulas.basis import orthogonalise
-from bayes_gallery.data.formulas.expressions import is_plain_grouping
+from bayes_gallery.data.formulas import priors, regression_prior
 from bayes_gallery.data.formulas.families import FAMILIES, Family
-from bayes_gallery.data.formulas.formula import Side
-from bayes_gallery.data.formulas.priors import Pool
+from bayes_gallery.data.formulas.groups import Grouping
+from bayes_gallery.data.formulas.outcomes import MOST_COUNTS
+from bayes_gallery.data.formulas.priors import Pool, Positive
 from bayes_gallery.data.problem import Problem, Values
-from bayes_gallery.data.readers import columns, levels, new_rows, observations
-from bayes_gallery.data.readers.tables import Reading, Table
-
-MOST_COUNTS = 1e13  # beyond this total, rounding in the log likelihood rivals its posterior spread
-MOST_SPARE_INTERACTIONS = 500  # where they outnumber the rows, NUTS spends minutes on what is mostly the prior
 
 
 @dataclass(frozen=True, kw_only=True)
 class Regression(Problem):
-    """The linear predictor is design @ weight + offset, and weight ~ Normal(prior_mean, 1 / prior_precision).
+    """The predictor is design @ weight + offset + any group effects, and weight ~ Normal(prior_mean, 1 / prior_precision).
 
     But the first weights may come in `pools`, each of which is jointly Student-t with those centres and scales.
+
+    Draws hold the `weight`s and the family's own parameters. With groups they hold every `effect` too, by grouping,
+    group and term; and the `root`s, or the lower triangles of the covariances' Cholesky factors, row by row.
     """
 
     family_name: str
     design: np.ndarray
     outcome: np.ndarray
-    """Standardised for the linear model; 0 or 1; or counts."""
+    """A standardised number; 0 or 1; a count; or an ordinal level from 0."""
     offset: np.ndarray
+    trials: np.ndarray | None = None
+    frequency: np.ndarray | None = None
     prior_mean: np.ndarray
     prior_precision: np.ndarray
     """Zero where the prior is flat."""
     pools: tuple[Pool, ...] = ()
     noise_shape: float = 0.0
     noise_rate: float = 0.0
-    """1 / sigma² ~ Gamma(noise_shape, noise_rate). Zeros give p(sigma) ∝ 1 / sigma."""
+    """Unless sigma is in `own`, 1 / sigma² ~ Gamma(noise_shape, noise_rate). Zeros give p(sigma) ∝ 1 / sigma."""
+    own: dict[str, Positive] = field(default_factory=dict)
+    """The priors of the family's own parameters."""
+    to_cuts: np.ndarray | None = None
+    """For an ordinal outcome: the cuts are to_cuts @ gap. The middle one is 0, and the intercept stands in for it."""
+    groupings: tuple[Grouping, ...] = ()
+    centred: bool = False
+    """Whether PyMC, and the general samplers, move in the effects themselves, and not in their z-scores."""
     to_coef: np.ndarray
     coef_shift: np.ndarray
     outcome_scale: float = 1.0
@@ -55,122 +61,85 @@ class Regression(Problem):
 
     @property
     def work(self) -> float:
-        return float(self.design.size)
+        return float(self.design.size + sum(each.design.size for each in self.groupings))
 
     @property
     def terms(self) -> list[str]:
-        return list(self.coords["term"])
+        """Those of the design. An ordinal fit reports its intercept as part of the cutpoints."""
+        return ["Intercept"] * (self.to_cuts is not None) + list(self.coords.get("term", ()))
+
+    @property
+    def response(self) -> np.ndarray:
+        """The outcome; or with trials, the share that were events."""
+        return self.outcome if self.trials is None else self.outcome / self.trials
+
+    @cached_property
+    def count(self) -> np.ndarray:
+        """How many observations each row stands for."""
+        return count_of(self.outcome.size, self.trials, self.frequency)
+
+    def effects_in(self, effect: np.ndarray) -> list[np.ndarray]:
+        """Each grouping's, shaped (..., group, term)."""
+        parts = np.split(effect, np.cumsum([each.size for each in self.groupings])[:-1], axis=-1)
+        shapes = [(*effect.shape[:-1], len(each.levels), len(each.terms)) for each in self.groupings]
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+    def roots_in(self, root: np.ndarray) -> list[np.ndarray]:
+        """Each grouping's, shaped (..., term, term)."""
+        matrices, start = [], 0
+        for grouping in self.groupings:
+            rows, columns = np.tril_indices(len(grouping.terms))
+            matrices.append(np.zeros((*root.shape[:-1], len(grouping.terms), len(grouping.terms))))
+            matrices[-1][..., rows, columns] = root[..., start : (start := start + rows.size)]
+        return matrices
 
     def in_user_units(self, values: Values) -> Values:
-        reported = {"coef": values["weight"] @ np.ascontiguousarray(self.to_coef.T)}
+        coef = values["weight"] @ np.ascontiguousarray(self.to_coef.T)
         if self.coef_shift.any():
-            reported["coef"] += self.coef_shift
+            coef += self.coef_shift
+        reported = {"coef": coef}
+        if self.to_cuts is not None:
+            gap = values.get("gap", np.zeros(self.to_cuts.shape[1]))
+            reported = {"coef": coef[..., 1:]} if coef.shape[-1] > 1 else {}
+            reported["cutpoint"] = gap @ self.to_cuts.T - coef[..., :1]
+        if "root" in values:
+            reported |= self._covariances(values["root"])
         if "sigma" in values:
             reported["sigma"] = values["sigma"] * self.outcome_scale
+        reported |= {name: values[name] for name in ("shape", "degrees") if name in values}
         if "rate" in self.dims:
-            reported["rate"] = values["rate"] if "rate" in values else np.exp(reported["coef"][..., 0])
+            reported["rate"] = values["rate"] if "rate" in values else np.exp(coef[..., 0])
+        if "effect" in values:
+            reported["effect"] = np.empty(values["effect"].shape)
+            pairs = self.effects_in(values["effect"]), self.effects_in(reported["effect"])
+            for grouping, effect, converted in zip(self.groupings, *pairs, strict=True):
+                product = np.multiply if grouping.to_effect.size == 1 else np.matmul  # which is far quicker for one
+                product(effect, grouping.to_effect.T, out=converted)
         return reported
 
+    def _covariances(self, root: np.ndarray) -> Values:
+        sds, correlations = [], []
+        for grouping, matrix in zip(self.groupings, self.roots_in(root), strict=True):
+            matrix = np.einsum("ab,...bc->...ac", grouping.to_effect, matrix, optimize=True)
+            sds.append(sd := np.sqrt(np.einsum("...ab,...ab->...a", matrix, matrix)))
+            a, b = np.triu_indices(len(grouping.terms), 1)
+            covariance = np.einsum("...ab,...ab->...a", matrix[..., a, :], matrix[..., b, :])
+            correlations.append(covariance / (sd[..., a] * sd[..., b]).clip(1e-300))
+        found = {"sd": np.concatenate(sds, axis=-1), "correlation": np.concatenate(correlations, axis=-1)}
+        return {name: array for name, array in found.items() if array.size}
+
+    def check_simulable(self) -> None:
+        if self.frequency is not None:
+            raise InputError("rows that weights repeat would not stay alike when simulated, so leave out weights")
+
     def check_observed(self, observed: Values) -> None:
-        outcome = np.asarray(observed["outcome"], dtype=float)
-        if np.abs(outcome).sum() > MOST_COUNTS:
+        simulated = self.with_observed(observed)
+        if np.abs(simulated.outcome).sum() > MOST_COUNTS:
             raise NotApplicableError("its outcomes are too large")
         cauchy = self.design[:, : sum(pool.size for pool in self.pools if pool.degrees == 1)]
-        if regression_prior.separated(self.family, cauchy, outcome).any():
+        if regression_prior.separated(self.family, cauchy, simulated.response).any():
             raise NotApplicableError(priors.ANOTHER_PRIOR)
 
 
-def read_regression(
-    family_name: str,
-    data: Any,
-    formula: Any,
-    prior: Any = None,
-    exposure: str | None = None,
-    reading: Reading | None = None,
-) -> Regression:
-    if not isinstance(exposure, str | None):
-        raise InputError("exposure must be the name of a column")
-    family = FAMILIES[family_name]
-    table, formula = design.table_and_formula(data, formula, reading, [exposure] if exposure else [])
-    left, right = formula.outcome, formula.predictors
-    frame, observed = _read_rows(family, table, left, right, exposure)
-    interactions = sum(len(term) > 1 for term in right.terms)
-    if family.outcome != "number" and interactions > max(len(frame), MOST_SPARE_INTERACTIONS):
-        raise InputError(
-            f"the formula has {interactions:,} interactions for {len(frame):,} rows, and the limit is as many as the"
-            f" rows or {MOST_SPARE_INTERACTIONS}; use fewer, as with a lower power in (a + b + c)**2"
-        )
-    matrix, coding = design.evaluate(table, frame, right)
-    terms, name = coding.terms, left.factors[0].label
-    table.notes += design.baselines(coding)
-    table.frame = table.frame.iloc[:0]  # a large file's text can go before the matrices are made
-    choice = priors.read_prior(prior, terms)
-    basis = orthogonalise(matrix, terms, list(choice.terms))
-    del matrix
-    offset = np.log(frame[exposure].to_numpy()) if exposure else np.zeros(len(frame))
-    if family.outcome == "number" and np.ptp(observed) == 0:
-        raise InputError(f"{table.name}: {name!r} does not vary, so there is nothing to explain")
-    fields = regression_prior.fields_for(table, family, basis, choice, observed, offset, terms, name)
-    return Regression(
-        **fields,
-        family_name=family_name,
-        offset=offset,
-        rows=frame,
-        observed=observed,
-        outcome_name=name,
-        source=table.name,
-        credit=table.credit,
-        notes=tuple(table.notes),
-        notices=tuple(table.notices),
-        dims={"coef": ("term",)} | ({"rate": ()} if family.outcome == "count" and terms == ["Intercept"] else {}),
-        coords={"term": terms},
-        recipe=design.recipe(table, formula, frame, coding) | {"exposure": exposure, "outcome": name},
-    )
-
-
-def _read_rows(
-    family: Family, table: Table, left: Side, right: Side, exposure: str | None
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The complete rows, and their outcomes, checked against what the family allows."""
-    name = left.columns[0]
-    as_typed = family.outcome == "binary" and is_plain_grouping(left.factors[0].tree)
-    is_column = left.factors[0].is_column or as_typed
-    if is_column and family.outcome == "binary":
-        cells = levels.categories(table, name, exact=True) if as_typed else table.column(name)
-        outcome, event = levels.events(new_rows.with_column(table, cells.rename(table.column(name).name)), name)
-        table.notes.append(f"The event modelled is {name} = {event}.")
-        read = {name: outcome}
-    else:
-        read = {name: columns.numbers(table, name)} if is_column else design.read_side(table, left)
-    if (
-        family.outcome == "count"
-        and read[name].hasnans
-        and (dashes := table.column(name).isin(["-", "--", "–", "—"])).any()
-    ):
-        raise table.complaint(table.column(name), dashes, "may be no events or no record; write 0, or leave it blank")
-    read |= design.read_side(table, right)
-    if exposure:
-        unexposed = (columns.numbers(table, exposure) == 0) & (read[name] == 0)  # certain, and so no evidence
-        observations.drop(table, list(unexposed.index[unexposed]), "no exposure and no events")
-        read = {column: values[~unexposed] for column, values in read.items()} | {exposure: exposures(table, exposure)}
-    frame = observations.complete_rows(table, read)
-
-    outcomes = frame[name].to_numpy()[:, None] if is_column else design.evaluate(table, frame, left)[0]
-    observed = np.ascontiguousarray(outcomes[:, -1])
-    if outcomes.shape[1] > 1 or (family.outcome == "binary" and not np.isin(observed, (0, 1)).all()):
-        raise InputError(
-            f"the outcome {left.factors[0].label!r} must be one {'0 or 1' if family.outcome == 'binary' else 'number'}"
-        )
-    if family.outcome == "count":
-        if (bad := (observed < 0) | (observed != np.floor(observed))).any():
-            raise table.complaint(table.column(name).loc[frame.index], bad, "is not a count (0, 1, 2, …)")
-        if observed.sum() > MOST_COUNTS:
-            raise InputError(f"the counts total more than the limit of {MOST_COUNTS:g}; fit log({name}) with linear")
-    return frame, observed
-
-
-def exposures(table: Table, name: str, allow_zero: bool = False) -> pd.Series:
-    values = new_rows.measurements(table, name)[0] if table.reading.fitted else columns.numbers(table, name)
-    if (bad := values < 0 if allow_zero else values <= 0).any():
-        raise table.complaint(table.column(name), bad, "is not a positive exposure")
-    return values
+def count_of(rows: int, trials: np.ndarray | None, frequency: np.ndarray | None) -> np.ndarray:
+    return np.asarray(np.ones(rows) * (1 if trials is None else trials) * (1 if frequency is None else frequency))

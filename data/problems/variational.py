@@ -11,7 +11,8 @@ from bayes_gallery.data.bundled import CREDITS, path_of
 from bayes_gallery.data.errors import whole_number
 from bayes_gallery.data.problem import Problem
 from bayes_gallery.data.problems.points import Points, read_points
-from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.problems.regression_reader import read_regression
 
 STEPS = (40_000, 2_000_000)
 LEAST_BATCH = 8

@@ -21,10 +21,12 @@ def flat_linear(problem: Regression, sampling: Sampling) -> Estimate:
 
     if problem.prior_precision.any() or problem.noise_shape:
         raise NotApplicableError("the prior is not flat")
-    (rows, terms), shape = problem.design.shape, reference_shape(sampling)
-    fit, rss, *_ = np.linalg.lstsq(problem.design, problem.outcome)
-    sigma = np.sqrt(stats.invgamma((rows - terms) / 2, scale=rss[0] / 2).rvs(shape, sampling.rng))
-    unit = stats.multivariate_normal(cov=np.linalg.inv(problem.design.T @ problem.design)).rvs(shape, sampling.rng)
+    design, shape = problem.design * np.sqrt(problem.count)[:, None], reference_shape(sampling)
+    rows, terms = problem.count.sum(), design.shape[1]
+    fit = np.linalg.lstsq(design, outcome := problem.outcome * np.sqrt(problem.count))[0]
+    rss = np.sum((outcome - design @ fit) ** 2)
+    sigma = np.sqrt(stats.invgamma((rows - terms) / 2, scale=rss / 2).rvs(shape, sampling.rng))
+    unit = stats.multivariate_normal(cov=np.linalg.inv(design.T @ design)).rvs(shape, sampling.rng)
     return Estimate({"weight": fit + sigma[..., None] * unit.reshape(*shape, terms), "sigma": sigma})
 
 
@@ -34,5 +36,5 @@ def flat_poisson_rate(problem: Regression, sampling: Sampling) -> Estimate:
 
     if problem.terms != ["Intercept"] or problem.prior_precision.any():
         raise NotApplicableError("there are predictors, or the prior is not flat")
-    posterior = stats.gamma(problem.outcome.sum(), scale=1 / np.exp(problem.offset).sum())
+    posterior = stats.gamma(problem.outcome @ problem.count, scale=1 / (np.exp(problem.offset) @ problem.count))
     return Estimate({"weight": np.log(posterior.ppf(sampling.rng.random((*reference_shape(sampling), 1))))})

@@ -33,6 +33,8 @@ class Comparison:
 
     compared: Callable[[Any, Values], Values] | None = None
     """The variables that the verdict is on, from the model's own. The default is all, in the user's units."""
+    gated: Callable[[Any, Values], Values] | None = None
+    """The variables that one fit's gates are on, if they differ from those."""
     labels: Labels | None = None
     log_likelihood: Callable[[Any, Values], np.ndarray | None] | None = None
     log_prior: Callable[[Any, Values], np.ndarray | None] | None = None

@@ -16,7 +16,7 @@ from bayes_gallery.agreement.quantities import Quantities, doubled_ranks
 from bayes_gallery.agreement.rounding import constants
 from bayes_gallery.agreement.verdict import EXIT_STATUS
 from bayes_gallery.calibration import RANKED_DRAWS, Calibration, Outcome, judge
-from bayes_gallery.commands.fit import methods_named
+from bayes_gallery.commands.fit import check_method, methods_named
 from bayes_gallery.commands.output import print_record
 from bayes_gallery.commands.run import command_line
 from bayes_gallery.data.errors import InputError, NotApplicableError, whole_number
@@ -128,11 +128,9 @@ def calibrate(
     found, simulations = catalogue.find(topic), whole_number("simulations", simulations, 1, 10**6)
     command = command_line("calibrate", found, options | {"data": data, "method": method, "simulations": simulations})
     settings, options = Settings.split(options | {"data": data})
-    methods = methods_named(found, method)
+    check_method(found, method)
     if found.model is None:
         raise InputError(f"{found.name} has no PyMC model to simulate from")
-    if method == "pymc":
-        methods = {method: pymc_method(replace(found, restart=None), reusable=True)}
     if settings.draws is not None:
         whole_number("draws", settings.draws, RANKED_DRAWS)
     if out is not None:
@@ -143,6 +141,11 @@ def calibrate(
             if found.for_calibration and not options
             else loading.load(found, options, settings)[0]
         )
+        problem.check_simulable()
+        methods = methods_named(found := found.for_problem(problem), method)
+        assert found.model
+        if method == "pymc":
+            methods = {method: pymc_method(replace(found, restart=None), reusable=True)}
         rng = np.random.default_rng(settings.entropy("prior"))
         reference = PyMCSampler(found.model).reference(problem)
         if simulations * sum(reference.observed(variable).size for variable in reference.model.observed_RVs) > 2**27:

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,11 @@ def methods_named(topic: Topic, name: str | None) -> dict[str, Method]:
     return {name: topic.methods[name]}
 
 
+def check_method(topic: Topic, name: str | None) -> None:
+    """Before the data is read, when it is not yet known which form of the topic will be used."""
+    methods_named(replace(topic, methods={n: each for form in topic.forms for n, each in form.methods.items()}), name)
+
+
 def refuse_if_too_large(topic: Topic, problem: Problem) -> None:
     if topic.too_large and (reason := topic.too_large(problem)):
         raise InputError(reason)
@@ -60,11 +66,12 @@ def fit(
     """
     found = catalogue.find(topic)
     settings, options = Settings.split(options | {"data": data})
-    methods = methods_named(found, method)
+    check_method(found, method)
     if out is not None:
         storage.check_place(out := Path(out).expanduser(), suffix=".nc")
     with one_blas_thread():
         problem, ranking = loading.load(found, options, settings)
+        methods = methods_named(found := found.for_problem(problem), method)
         if out is not None:
             storage.check_writable(Path(out), found.origin.analysis(problem))
         if method == "pymc":
@@ -136,6 +143,8 @@ def main(as_json: bool, options: dict[str, str], topic: str, **shared: Any) -> i
                 f"{sizes['chain']} chains of {sizes['draw']:,} draws" if sizes.get("draw", 0) > 1 else "one point",
             )
             print(as_text(table).to_string())
+            if "group_effect" in sizes:
+                log.info("The groups' own effects are in the fit's variable `effect`, and `predict` uses them.")
     if unconverged:
         log.warning(
             "bayes-gallery: the draws did not converge, so there is no answer to show. %s", attributes["reason"]

@@ -12,7 +12,7 @@ from typing import Any
 
 from bayes_gallery import catalogue
 from bayes_gallery.agreement.verdict import EXIT_STATUS, overall
-from bayes_gallery.commands.fit import methods_named, refuse_if_too_large
+from bayes_gallery.commands.fit import check_method, methods_named, refuse_if_too_large
 from bayes_gallery.commands.output import BAD_INPUT, FAULT, print_record, wrapped
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Problem
@@ -27,6 +27,8 @@ from bayes_gallery.report import site
 from bayes_gallery.result import Result
 from bayes_gallery.study import Fit
 from bayes_gallery.topic import Method, Topic
+
+KINDS = "normal", "student_t"  # of a prior that is given as two numbers, and as three
 
 
 def run(
@@ -75,13 +77,14 @@ class Job:
             raise InputError(
                 "run always fits the PyMC model; name a hand-written method to compare with it, or use fit"
             )
-        methods_named(self.topic, self.method)
+        check_method(self.topic, self.method)
 
     def prepare(self) -> None:
         if hasattr(self, "problem"):
             return
         with one_blas_thread():
             self.problem, _ = loading.load(self.topic, self.options, self.settings)
+        self.topic = self.topic.for_problem(self.problem)
         refuse_if_too_large(self.topic, self.problem)
         if self.options or self.topic.script:
             loading.announce(self.problem)
@@ -128,7 +131,7 @@ def command_line(command: str, topic: Topic, keywords: dict[str, Any]) -> str:
             value = "YOUR_FILE"
         elif isinstance(value, Mapping):
             value = "; ".join(
-                f"{term}={p if isinstance(p, str) else f'normal({p[0]}, {p[1]})'}"
+                f"{term}={p if isinstance(p, str) else f'{KINDS[len(p) > 2]}({", ".join(map(str, p))})'}"
                 for term, p in value.items()
                 if isinstance(p, str | tuple | list) and len(p) > 1
             )

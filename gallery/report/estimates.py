@@ -14,14 +14,17 @@ from bayes_gallery.engine.saved_fits import read_fit, values_of
 
 
 def summary(fit: xr.DataTree | str | Path) -> pd.DataFrame:
-    """A row for each quantity: its mean, sd, 95% interval and ArviZ's diagnostics. For LDA, a row for each topic."""
+    """A row for each quantity: its mean, sd, 95% interval and ArviZ's diagnostics. For LDA, a row for each topic.
+
+    The groups' own effects are left out.
+    """
     fit = read_fit(fit)
     topic = catalogue.find(fit.attrs["topic"]) if fit.attrs["topic"] in catalogue.names() else None
     return topic.summary(fit) if topic and topic.summary else scalar_summary(fit)
 
 
 def scalar_summary(fit: xr.DataTree, most: int | None = None) -> pd.DataFrame:
-    posterior = fit.posterior.to_dataset()
+    posterior = fit.posterior.to_dataset().drop_dims("group_effect", errors="ignore")
     dims = {str(name): [str(axis) for axis in array.dims[2:]] for name, array in posterior.items()}
     coords = {str(axis): labels.values for axis, labels in posterior.coords.items()}
     run = flatten(values_of(posterior), "", dims, coords)

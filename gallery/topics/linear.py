@@ -16,7 +16,8 @@ import pandas as pd
 from bayes_gallery.agreement.closed_forms import flat_linear
 from bayes_gallery.agreement.promises import optimum
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.sources import read_table
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference.regression import linear
@@ -25,7 +26,7 @@ from bayes_gallery.study import Study
 from bayes_gallery.topic import Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages.effects import clearest_term, interval
 from bayes_gallery.topics.pages.regression import band, checks, fitted_figure
-from bayes_gallery.topics.shared import prior_pull, regression
+from bayes_gallery.topics.shared import grouped, regression, regression_notices
 from bayes_gallery.topics.shared.outcomes import NORMAL
 
 LAST_GAMES = 2008
@@ -37,19 +38,23 @@ def load(
     prior: Any = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    weights: str | None = None,
 ) -> Regression:
     """
     data: a table; the default is the men's Olympic 100 m to 2008
-    formula: such as 'y ~ x + C(group)'
-    prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); z=normal(2, 5)'
+    formula: such as 'y ~ x + C(kind) + (1 | group)'
+    prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); slopes=student_t(3, 0, 5)'
     decimal: '.' or ',', where the file leaves it in doubt
     sheet: which sheet of a workbook to read
+    weights: the column that says how many identical rows each row stands for
     """
     if data is not None:
-        return regression.question_for(read_regression("linear", data, formula, prior, reading=Reading(decimal, sheet)))
+        return regression.question_for(
+            read_regression("linear", data, formula, prior, reading=Reading(decimal, sheet), weights=weights)
+        )
     games = read_table("olympic-men")
     games.frame = games.frame[games.frame["year"].astype(int) <= LAST_GAMES]
-    problem = read_regression("linear", games, formula or "seconds ~ year", prior)
+    problem = read_regression("linear", games, formula or "seconds ~ year", prior, weights=weights)
     return regression.question_for(problem) if formula else problem.as_featured()
 
 
@@ -135,6 +140,7 @@ topic = Topic(
         ),
         **general_samplers(linear.target),
     },
+    variant=grouped.with_groups("linear", regression.NORMAL_NOISE),
     steps=[linear.log_density],
     target=linear.target,
     log_likelihood=linear.log_likelihood,
@@ -142,7 +148,7 @@ topic = Topic(
     answer=answer,
     figures=figures,
     checks=partial(checks, NORMAL),
-    notices=prior_pull.on_linear,
+    notices=regression_notices.on_linear,
     predict=NORMAL.predict,
 )
 

@@ -12,14 +12,15 @@ from typing import Any
 
 from bayes_gallery import algorithms
 from bayes_gallery.agreement.promises import laplace, optimum
-from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference.regression import glm, logistic, priors
 from bayes_gallery.inference.regression.logistic import BERNOULLI
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import logistic as page
 from bayes_gallery.topics.pages.regression import checks
-from bayes_gallery.topics.shared import regression
+from bayes_gallery.topics.shared import grouped, regression, regression_notices
 from bayes_gallery.topics.shared.outcomes import BINARY
 
 
@@ -29,18 +30,32 @@ def load(
     prior: Any = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    weights: str | None = None,
+    trials: str | None = None,
 ) -> Regression:
     """
     data: a table; the default is the Bangladesh wells
-    formula: such as 'y ~ x + C(group)', where y has two values
-    prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); z=normal(2, 5)'
+    formula: such as 'y ~ x + C(kind) + (1 | group)', where y has two values
+    prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); slopes=student_t(3, 0, 5)'
     decimal: '.' or ',', where the file leaves it in doubt
     sheet: which sheet of a workbook to read
+    weights: the column that says how many identical rows each row stands for
+    trials: the column that holds each row's number of trials, if y counts the events among them
     """
     if data is None and formula is None:
-        return read_regression("logistic", "wells", "switch ~ distance + arsenic", prior).as_featured()
+        return read_regression(
+            "logistic", "wells", "switch ~ distance + arsenic", prior, weights=weights, trials=trials
+        ).as_featured()
     return regression.question_for(
-        read_regression("logistic", "wells" if data is None else data, formula, prior, reading=Reading(decimal, sheet))
+        read_regression(
+            "logistic",
+            "wells" if data is None else data,
+            formula,
+            prior,
+            reading=Reading(decimal, sheet),
+            weights=weights,
+            trials=trials,
+        )
     )
 
 
@@ -57,7 +72,7 @@ topic = Topic(
     order=2,
     story=__doc__,
     mathematics=[
-        r"y_i \sim \mathrm{Bernoulli}(p_i) \qquad p_i = \frac{1}{1 + \exp(-\eta_i)} \qquad"
+        r"y_i \sim \mathrm{Bernoulli}(p_i),\ \text{or binomial with trials} \qquad p_i = \frac{1}{1 + \exp(-\eta_i)} \qquad"
         r" \eta_i = \mathbf{x}_i^\top \mathbf{w}",
         algorithms.CAUCHY_PRIOR,
     ],
@@ -75,6 +90,9 @@ topic = Topic(
         "laplace": Method(BERNOULLI.laplace, "Laplace's approximation", laplace(), algorithm=algorithms.LAPLACE),
         **general_samplers(BERNOULLI.target),
     },
+    variant=grouped.with_groups(
+        "logistic", r"y_i \sim \mathrm{Binomial}(n_i,\ 1 / (1 + \exp(-\eta_i))) \qquad n_i\text{: the trials, or 1}"
+    ),
     steps=[glm.log_density, logistic.log_likelihood, priors.log_prior, glm.Posterior.curvature],
     target=BERNOULLI.target,
     log_likelihood=BERNOULLI.log_likelihood,
@@ -83,7 +101,7 @@ topic = Topic(
     answer=page.answer,
     figures=page.figures,
     checks=partial(checks, BINARY),
-    notices=partial(regression.notices, BERNOULLI),
+    notices=partial(regression_notices.on_canonical, BERNOULLI),
     predict=BINARY.predict,
 )
 

@@ -12,14 +12,15 @@ from bayes_gallery import algorithms
 from bayes_gallery.agreement.closed_forms import flat_poisson_rate
 from bayes_gallery.agreement.promises import laplace
 from bayes_gallery.algorithms import Algorithm
-from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference.regression import glm, poisson, priors
 from bayes_gallery.inference.regression.poisson import POISSON
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import poisson as page
 from bayes_gallery.topics.pages.regression import checks
-from bayes_gallery.topics.shared import regression
+from bayes_gallery.topics.shared import grouped, regression, regression_notices
 from bayes_gallery.topics.shared.outcomes import COUNT
 
 DOCTORS = "deaths ~ age + I(age**2) + smoke + smoke:age"
@@ -33,20 +34,24 @@ def load(
     exposure: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    weights: str | None = None,
 ) -> Regression:
     """
     data: a table; the default is the British doctors
-    formula: such as 'count ~ x + C(group)', or 'count ~ 1' for one rate
-    prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); z=normal(2, 5)'
+    formula: such as 'count ~ x + C(kind) + (1 | group)', or 'count ~ 1' for one rate
+    prior: 'flat', or your own for some terms, as in 'x=normal(0, 1); slopes=student_t(3, 0, 5)'
     exposure: the column that holds each row's time or population at risk
     decimal: '.' or ',', where the file leaves it in doubt
     sheet: which sheet of a workbook to read
+    weights: the column that says how many identical rows each row stands for
     """
     if data is not None:
         return regression.question_for(
-            read_regression("poisson", data, formula, prior, exposure, Reading(decimal, sheet))
+            read_regression("poisson", data, formula, prior, exposure, Reading(decimal, sheet), weights=weights)
         )
-    problem = read_regression("poisson", "doctors", formula or DOCTORS, prior, exposure or "person_years")
+    problem = read_regression(
+        "poisson", "doctors", formula or DOCTORS, prior, exposure or "person_years", weights=weights
+    )
     return regression.question_for(problem) if formula else problem.as_featured()
 
 
@@ -98,6 +103,9 @@ topic = Topic(
         ),
         **general_samplers(POISSON.target),
     },
+    variant=grouped.with_groups(
+        "poisson", r"y_i \sim \mathrm{Poisson}(\exp(\eta_i)) \qquad \text{offset}_i = \log(\text{exposure}_i)"
+    ),
     steps=[glm.log_density, poisson.log_likelihood, priors.log_prior, glm.Posterior.curvature],
     target=POISSON.target,
     log_likelihood=POISSON.log_likelihood,
@@ -107,7 +115,7 @@ topic = Topic(
     answer=page.answer,
     figures=page.figures,
     checks=partial(checks, COUNT),
-    notices=partial(regression.notices, POISSON),
+    notices=partial(regression_notices.on_canonical, POISSON),
     predict=COUNT.predict,
 )
 

@@ -3,18 +3,26 @@
 import numpy as np
 
 from bayes_gallery.inference.compiled import in_place_kernel
+from bayes_gallery.inference.kernels.special import softplus
 from bayes_gallery.inference.numerics import exp
 
 BLOCK = 1_000  # factors of at most 2 each, so that their product stays below 1e308
 
 
 @in_place_kernel
-def sum_softplus(predictor: np.ndarray) -> float:
-    """Σ log(1 + e^η) = Σ max(η, 0) + log Π (1 + e^−|η|), which cannot overflow and takes one log a block.
+def sum_softplus(predictor: np.ndarray, count: np.ndarray) -> float:
+    """Σ count · log(1 + e^η). Each η is replaced by its probability, 1 / (1 + e^−η).
 
-    Each η is replaced by its probability, 1 / (1 + e^−η).
+    Where every count is 1 that is Σ max(η, 0) + log Π (1 + e^−|η|), which cannot overflow and takes one log a block.
     """
-    total = 0.0
+    total = excess = 0.0
+    for i in range(count.size):
+        excess += abs(count[i] - 1.0)
+    if excess:
+        for i in range(predictor.size):
+            value, predictor[i] = softplus(predictor[i])
+            total += count[i] * value
+        return total
     for start in range(0, predictor.size, BLOCK):
         block, product = predictor[start : start + BLOCK], 1.0
         for i in range(block.size):

@@ -42,12 +42,19 @@ def add_transposed_product(total: np.ndarray, columns: np.ndarray, first: int, v
 
 @kernel
 def sum_for_each(
-    function: Any, outcome: np.ndarray, columns: np.ndarray, offset: np.ndarray, weights: np.ndarray
+    function: Any,
+    outcome: np.ndarray,
+    count: np.ndarray,
+    columns: np.ndarray,
+    offset: np.ndarray,
+    weights: np.ndarray,
+    own: np.ndarray,
 ) -> np.ndarray:
-    """function(outcome, X weight + offset), a sum over rows, for each row of `weights`. BLAS does the products."""
-    (terms, rows), totals = columns.shape, np.zeros(len(weights))
+    """A log likelihood at the predictor X weight + offset, for each row of `weights` and `own`. BLAS does the products."""
+    (terms, rows), totals, unused = columns.shape, np.zeros(len(weights)), np.zeros(own.shape[1])
     for first in range(0, rows, TILE_ROWS):
         outcomes, offsets = outcome[first : first + TILE_ROWS], offset[first : first + TILE_ROWS]
+        counts = count[first : first + TILE_ROWS]
         tile, predictors = np.empty((terms, offsets.size)), np.empty((TILE // offsets.size, offsets.size))
         for j in range(terms):
             assign(tile[j], columns[j, first:])
@@ -57,5 +64,5 @@ def sum_for_each(
             for draw in range(len(some)):
                 predictor = predictors[draw]
                 add_scaled(predictor, 1.0, offsets)
-                totals[top + draw] += function(outcomes, predictor)
+                totals[top + draw] += function(outcomes, counts, predictor, own[top + draw], unused)
     return totals

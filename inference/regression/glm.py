@@ -32,6 +32,8 @@ class Data(NamedTuple):
     """The design X, transposed."""
     offset: np.ndarray
     outcome: np.ndarray
+    counts: np.ndarray
+    """The observations that each row stands for."""
     prior: Prior
     log_likelihood: Any
 
@@ -42,21 +44,21 @@ def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
 
     `columns` is the design X, transposed. The offset in η is the log of any exposure, and otherwise 0.
     """
-    columns, offset, outcome, prior, log_likelihood = data
-    gradient = np.empty(weight.size)
+    columns, offset, outcome, count, prior, log_likelihood = data
+    gradient, none = np.empty(weight.size), weight[:0]
     logp = log_prior(weight, prior, gradient)
     for first in range(0, outcome.size, TILE_ROWS):
-        predictor = np.empty(min(TILE_ROWS, outcome.size - first))
+        rows, predictor = slice(first, first + TILE_ROWS), np.empty(min(TILE_ROWS, outcome.size - first))
         assign(predictor, offset[first:])
         add_product(predictor, columns, first, weight)  # η = offset + X weight
-        logp += log_likelihood(outcome[first : first + TILE_ROWS], predictor)  # which leaves outcome − mean there
+        logp += log_likelihood(outcome[rows], count[rows], predictor, none, none)  # which leaves outcome − mean there
         add_transposed_product(gradient, columns, first, predictor)
     return logp, gradient
 
 
 class Family(NamedTuple):
-    rows_log_likelihood: Callable[[np.ndarray, np.ndarray], float]
-    """A kernel of the outcomes and their η. It returns the sum, and replaces each η by the derivative of its term."""
+    rows_log_likelihood: Callable[..., float]
+    """A kernel of the form that likelihoods.py describes."""
     variance: Callable[[np.ndarray], np.ndarray]
     third_cumulant: Callable[[np.ndarray], np.ndarray]
     """A″ and A‴, as functions of the mean."""
@@ -95,13 +97,16 @@ class Posterior:
     def __init__(self, family: Family, problem: Regression) -> None:
         self.family = family
         columns, offset = np.ascontiguousarray(problem.design.T), np.array(problem.offset)
-        outcome = np.array(problem.outcome, dtype=float)
+        outcome, count = np.array(problem.response, dtype=float), np.array(problem.count)
         prior = Prior.of(problem.prior_mean, problem.prior_precision, problem.pools)
-        self.data = Data(columns, offset, outcome, prior, as_argument(family.rows_log_likelihood, outcome, offset))
+        self.data = Data(
+            columns, offset, outcome, count, prior, as_argument(family.rows_log_likelihood, *[outcome] * 5)
+        )
 
     def log_likelihoods(self, weights: np.ndarray) -> np.ndarray:
-        columns, offset, outcome, _, log_likelihood = self.data
-        return sum_for_each(log_likelihood, outcome, columns, offset, np.require(weights, requirements=["C", "W"]))
+        (columns, offset, outcome, count, _, log_likelihood), none = self.data, np.empty((len(weights), 0))
+        weights = np.require(weights, requirements=["C", "W"])
+        return sum_for_each(log_likelihood, outcome, count, columns, offset, weights, none)
 
     def log_densities(self, weights: np.ndarray) -> np.ndarray:
         return np.asarray(self.log_likelihoods(weights) + self.log_priors(weights))
@@ -109,14 +114,17 @@ class Posterior:
     def log_priors(self, weights: np.ndarray) -> np.ndarray:
         return log_priors(np.require(weights, requirements=["F", "W"]), self.data.prior)
 
-    def tiles(self, weight: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The design's columns and the outcome's means, for as many rows at a time as stay in the cache."""
+    def tiles(self, weight: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The design's columns, the counts and the outcome's means, for as many rows at a time as stay in the cache."""
         step = max(TILE_ROWS, 2 * TILE // weight.size)
         for left in range(0, self.data.offset.size, step):
             columns, outcome = self.data.columns[:, left : left + step], self.data.outcome[left : left + step]
-            residual = weight @ columns + self.data.offset[left : left + step]
-            self.family.rows_log_likelihood(outcome, residual)
-            yield columns, outcome - residual
+            residual, count = (
+                weight @ columns + self.data.offset[left : left + step],
+                self.data.counts[left : left + step],
+            )
+            self.family.rows_log_likelihood(outcome, count, residual, np.empty(0), np.empty(0))
+            yield columns, count, outcome - residual / count
 
     def curvature(self, weight: np.ndarray) -> np.ndarray:
         """Minus the Hessian: Xᵀ diag(variance) X, and the prior's.
@@ -124,8 +132,8 @@ class Posterior:
         The variance of an outcome is p (1 − p) if it is Bernoulli, and its mean if it is Poisson.
         """
         total = np.zeros((weight.size, weight.size))
-        for columns, mean in self.tiles(weight):
-            scaled = columns * np.sqrt(self.family.variance(mean))
+        for columns, count, mean in self.tiles(weight):
+            scaled = columns * np.sqrt(count * self.family.variance(mean).clip(0))
             total += scaled @ scaled.T
         return with_curvature(total, weight, self.data.prior)
 
@@ -136,7 +144,10 @@ class Posterior:
         block = int(np.clip(2**27 // (terms * rows), 128, 2_048))  # a fraction of a second's work
         if 2 * rows < max(terms**3, 200) or 2 * proposals < terms**2:
             return Density(self.log_densities, block=block)
-        tiles = ((x, family.variance(mean), family.third_cumulant(mean)) for x, mean in self.tiles(fit.mode))
+        tiles = (
+            (x, n * family.variance(mean).clip(0), n * family.third_cumulant(mean))
+            for x, n, mean in self.tiles(fit.mode)
+        )
         prior_gradient = np.empty(terms)
         at_mode = fit.climb[-1] - log_prior(fit.mode, self.data.prior, prior_gradient), fit.gradient - prior_gradient
         likelihood = expand(fit, *at_mode, tiles, family.least_fourth)

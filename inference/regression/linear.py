@@ -32,6 +32,11 @@ class Statistics(NamedTuple):
     noise_rate: float
 
 
+def weighted_columns(problem: Regression) -> np.ndarray:
+    """Xᵀ, with each row counted as often as its frequency says."""
+    return problem.design.T if problem.frequency is None else problem.design.T * problem.frequency
+
+
 def summarise(problem: Regression) -> Statistics:
     """X is the design and y the outcome. They enter only through XᵀX, the least-squares fit ŵ, and its RSS, because
 
@@ -40,8 +45,9 @@ def summarise(problem: Regression) -> Statistics:
     That costs nothing per row and, unlike yᵀy − 2 wᵀXᵀy + wᵀXᵀXw, loses no digits when the fit is nearly perfect. The
     axes are the generalised eigenvectors of XᵀX and XᵀX + P, and so make both XᵀX and P diagonal.
     """
-    gram, prior = problem.design.T @ problem.design, np.diag(problem.prior_precision)
-    fit = np.linalg.lstsq(gram, problem.outcome @ problem.design)[0]  # safe, because the columns are orthogonal
+    weighted = weighted_columns(problem)
+    gram, prior = weighted @ problem.design, np.diag(problem.prior_precision)
+    fit = np.linalg.lstsq(gram, weighted @ problem.outcome)[0]  # safe, because the columns are orthogonal
     residual = problem.outcome - problem.design @ fit
     _, axes = scipy.linalg.eigh(gram, gram + prior)
     diagonal = np.diag(axes.T @ gram @ axes)
@@ -51,8 +57,8 @@ def summarise(problem: Regression) -> Statistics:
         gram=np.where(diagonal > 1e-14 * diagonal.max(), diagonal, 0.0),
         prior_precision=np.diag(axes.T @ prior @ axes).copy(),
         prior_mean=np.linalg.solve(axes, problem.prior_mean - fit),
-        least_rss=float(residual @ residual),
-        rows=float(residual.size),
+        least_rss=float(residual**2 @ problem.count),
+        rows=float(problem.count.sum()),
         noise_shape=problem.noise_shape,
         noise_rate=problem.noise_rate,
     )
@@ -172,7 +178,7 @@ def log_density(position: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
 def target(problem: Regression) -> Target:
     s = summarise(problem)
     shape, least_rate = noise_conditional(s.least_rss, s.rows, s.noise_shape, s.noise_rate)
-    gram, tau = problem.design.T @ problem.design, shape / least_rate
+    gram, tau = weighted_columns(problem) @ problem.design, shape / least_rate
     precision = s.prior_precision + tau * s.gram
     return Target(
         log_density,

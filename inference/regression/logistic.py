@@ -4,16 +4,23 @@ import numpy as np
 
 from bayes_gallery.inference.compiled import in_place_kernel
 from bayes_gallery.inference.kernels.softplus import sum_softplus
-from bayes_gallery.inference.kernels.vectors import dot
 from bayes_gallery.inference.regression.glm import Family
 
 
 @in_place_kernel
-def log_likelihood(outcome: np.ndarray, predictor: np.ndarray) -> float:
-    """Σ outcome · η − log(1 + e^η). Each η is replaced by the derivative of its term, outcome − p."""
-    total = dot(outcome, predictor) - sum_softplus(predictor)  # which leaves p in place of η
+def log_likelihood(
+    outcome: np.ndarray, count: np.ndarray, predictor: np.ndarray, own: np.ndarray, slope: np.ndarray
+) -> float:
+    """Σ count · (outcome · η − log(1 + e^η)), where a row is `count` trials and the outcome their share of events.
+
+    Each η is replaced by the derivative of its term, count · (outcome − p). This family has no parameters of its own.
+    """
+    total = 0.0
     for i in range(outcome.size):
-        predictor[i] = outcome[i] - predictor[i]
+        total += count[i] * outcome[i] * predictor[i]
+    total -= sum_softplus(predictor, count)  # which leaves p in place of η
+    for i in range(outcome.size):
+        predictor[i] = count[i] * (outcome[i] - predictor[i])
     return total
 
 

@@ -15,13 +15,18 @@ from bayes_gallery.inference.sampling import Estimate, Sampling
 
 
 @in_place_kernel
-def log_likelihood(outcome: np.ndarray, predictor: np.ndarray) -> float:
-    """Σ outcome · η − e^η. Each η is replaced by the derivative of its term, outcome − e^η."""
+def log_likelihood(
+    outcome: np.ndarray, count: np.ndarray, predictor: np.ndarray, own: np.ndarray, slope: np.ndarray
+) -> float:
+    """Σ count · (outcome · η − e^η), where a row stands for `count` like it.
+
+    Each η is replaced by the derivative of its term, count · (outcome − e^η). This family has no parameters of its own.
+    """
     total = 0.0
     for i in range(outcome.size):
         mean = exp(predictor[i])
-        total += outcome[i] * predictor[i] - mean
-        predictor[i] = outcome[i] - mean
+        total += count[i] * (outcome[i] * predictor[i] - mean)
+        predictor[i] = count[i] * (outcome[i] - mean)
     return total
 
 
@@ -32,7 +37,7 @@ def rate_posterior(problem: Regression) -> tuple[float, float]:
     """rate | counts ~ Gamma(shape Σ counts, rate Σ exposure), under p(rate) ∝ 1 / rate. Offsets are log exposures."""
     if problem.terms != ["Intercept"] or problem.prior_precision.any():
         raise NotApplicableError("it needs a formula with no predictors, such as 'count ~ 1', and the flat prior")
-    return float(problem.outcome.sum()), float(np.exp(problem.offset).sum())
+    return float(problem.outcome @ problem.count), float(np.exp(problem.offset) @ problem.count)
 
 
 def gamma(problem: Regression, sampling: Sampling) -> Estimate:

@@ -40,6 +40,9 @@ def log_prior(weight: np.ndarray, prior: Prior, gradient: np.ndarray) -> float:
         start, end, degrees, q = prior.edges[pool], prior.edges[pool + 1], prior.degrees[pool], 0.0
         for j in range(start, end):
             q -= gradient[j] * (weight[j] - prior.mean[j])
+        if degrees == np.inf:
+            logp -= 0.5 * q
+            continue
         logp -= 0.5 * (degrees + end - start) * np.log(1.0 + q / degrees)
         for j in range(start, end):
             gradient[j] *= (degrees + end - start) / (degrees + q)
@@ -55,17 +58,24 @@ def log_priors(weights: np.ndarray, prior: Prior) -> np.ndarray:
     return values
 
 
+def local_precision(weight: np.ndarray, prior: Prior) -> np.ndarray:
+    """That of the normal which has the prior's gradient here. The weights may be followed by anything."""
+    precision = prior.precision.copy()
+    for start, end, degrees in zip(prior.edges, prior.edges[1:], prior.degrees, strict=False):
+        q = precision[start:end] @ (weight[start:end] - prior.mean[start:end]) ** 2
+        precision[start:end] *= (1 + (end - start) / degrees) / (1 + q / degrees)
+    return precision
+
+
 def with_curvature(information: np.ndarray, weight: np.ndarray, prior: Prior) -> np.ndarray:
     """The likelihood's curvature plus the prior's, for Newton's method.
 
     Far out, a t curves the wrong way along its radius. Where that would leave the sum with no peak to step to, it is
     left out, which makes the step one of EM. At a mode it never is.
     """
-    precision, radii = prior.precision.copy(), np.zeros((prior.degrees.size, weight.size))
+    precision, radii = local_precision(weight, prior), np.zeros((prior.degrees.size, weight.size))
     for radius, start, end, degrees in zip(radii, prior.edges, prior.edges[1:], prior.degrees, strict=False):
-        deviation = (weight - prior.mean)[start:end]
-        precision[start:end] *= (degrees + end - start) / (degrees + precision[start:end] @ deviation**2)
-        radius[start:end] = precision[start:end] * deviation * np.sqrt(2 / (degrees + end - start))
+        radius[start:end] = (precision * (weight - prior.mean))[start:end] * np.sqrt(2 / (degrees + end - start))
     total = information + np.diag(precision)
     has_peak = radii.size and np.linalg.eigvalsh(radii @ np.linalg.solve(total, radii.T))[-1] < 1
     return np.asarray(total - radii.T @ radii if has_peak else total)

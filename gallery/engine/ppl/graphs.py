@@ -259,7 +259,9 @@ class Graphs:
 
     @cached_property
     def log_likelihood(self) -> Density:
-        vector, (value,) = self.of_position([self.model.observedlogp])
+        vector, (value,) = self.of_position(
+            [self.model.observedlogp if self.model.observed_RVs else self.model.datalogp]
+        )
         return _with_gradient(vector, value)
 
     @cached_property

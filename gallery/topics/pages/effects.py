@@ -121,8 +121,15 @@ def _change_with(problem: Regression, side: Side, name: str, coef: np.ndarray, o
 
 def clearest_term(study: Study, scale: str = "") -> str:
     """A sentence on the predictor whose coefficient is farthest from zero, in its own sds."""
-    problem, coef = study.problem, study.default.pooled("coef")
+    problem, fit = study.problem, study.default
     side, outcome = design.formula_of(problem.recipe).predictors, scale + problem.outcome_name
+    if "coef" not in fit.values:
+        return (
+            f"The log odds of the lowest level of {problem.outcome_name} are {interval(fit.pooled('cutpoint')[:, 0])}."
+        )
+    coef = np.pad(
+        fit.pooled("coef"), ((0, 0), (int(problem.to_cuts is not None), 0))
+    )  # an ordinal fit has no intercept
     if not side.factors:
         return f"The mean of {outcome} is {interval(coef[:, 0])}."
     j = int(np.where(np.array(problem.terms) == "Intercept", -1, _clarity(coef)).argmax())

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from bayes_gallery.data.problems.regression import Regression, read_regression
+from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.inference.regression import poisson
 from bayes_gallery.inference.regression.glm import Posterior
 from bayes_gallery.inference.regression.poisson import POISSON

@@ -12,6 +12,7 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.wording import joined
 from bayes_gallery.inference.approximations.laplace import Laplace
+from bayes_gallery.inference.regression.linear import weighted_columns
 from bayes_gallery.inference.regression.priors import Prior, log_priors
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.estimates import digits
@@ -54,7 +55,7 @@ def _is_level(prior: Prior, values: Values) -> bool:
 
 def on_weights(peak_of: Callable[[Any], Laplace], prior: Prior, problem: Any, values: Values) -> Iterator[str]:
     """For a model whose posterior `peak_of` climbs by Newton's method."""
-    if "weight" not in values or _is_level(prior, values):
+    if "weight" not in values or "coef" not in problem.dims or _is_level(prior, values):
         return
     try:
         mode = peak_of(problem).mode
@@ -70,10 +71,10 @@ def on_linear(problem: Regression, values: Values) -> Iterator[str]:
         Prior.of(problem.prior_mean, problem.prior_precision, ()), values
     ):
         return
-    gram = problem.design.T @ problem.design
-    fit, _, rank, _ = np.linalg.lstsq(gram, problem.outcome @ problem.design)
-    if (spare := problem.outcome.size - rank) > 0:
-        variance = max(((problem.outcome - problem.design @ fit) ** 2).sum() / spare, 1e-20)
+    gram = (weighted := weighted_columns(problem)) @ problem.design
+    fit, _, rank, _ = np.linalg.lstsq(gram, weighted @ problem.outcome)
+    if (spare := problem.count.sum() - rank) > 0:
+        variance = max((problem.outcome - problem.design @ fit) ** 2 @ problem.count / spare, 1e-20)
         scale = np.linalg.inv(np.linalg.cholesky(gram / variance + ALL_BUT_FLAT * np.eye(len(gram)))).T
         estimate = values["weight"].mean(axis=(0, 1))
         yield from _notice(problem, estimate, fit, scale, estimate)
