@@ -106,22 +106,17 @@ def _em(rows: int, features: int, components: int) -> Row:
 
 
 def _variational_lda() -> Iterator[Row]:
-    """Each peer makes ten batch passes. We are timed to the bound that its topics reach, scored by our code."""
-    from gensim.matutils import Sparse2Corpus
-    from gensim.models import LdaModel
+    """The peer makes ten batch passes. We are timed to the bound that its topics reach, scored by our code."""
     from sklearn.decomposition import LatentDirichletAllocation
 
     problem = lda_topic.load(corpus(100_000), 20, **PRIOR)
-    counts, documents = problem.counts, list(Sparse2Corpus(problem.counts, documents_columns=False))
+    counts = problem.counts
     runs = {
         "scikit-learn": lambda: (
             LatentDirichletAllocation(20, doc_topic_prior=0.1, topic_word_prior=0.01, random_state=0)
             .fit(counts)
             .components_
         ),
-        "gensim": lambda: LdaModel(
-            documents, 20, passes=10, update_every=0, eval_every=None, random_state=0, **PRIOR
-        ).state.get_lambda(),
     }
     for peer, run in runs.items():
         theirs, lambda_ = cpu_time(run)

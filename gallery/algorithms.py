@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from bayes_gallery.data.formulas import priors
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
 from bayes_gallery.inference.samplers import hmc, independence, langevin, metropolis, nuts, warm_up
 from bayes_gallery.inference.samplers.slice import shrink, slice_step, step_out
@@ -37,7 +38,8 @@ class Algorithm(NamedTuple):
 
 
 METRIC = (
-    r"\text{position}\ \mathbf{x} \qquad \text{target density}\ p \qquad \text{step size}\ \epsilon \qquad"
+    r"\text{position}\ \mathbf{x}\text{: all the unconstrained parameters} \qquad"
+    r" \text{target density}\ p \qquad \text{step size}\ \epsilon \qquad"
     r" \text{metric}\ L L^\top \approx \mathrm{Cov}(\mathbf{x})"
 )
 ENERGY = (
@@ -50,15 +52,25 @@ HAMILTONIAN = [METRIC, ENERGY, LEAPFROG, r"P(\text{accept}) = \min(1,\ \exp(H_{\
 NEWTON_STEP = (
     r"A = -\nabla \nabla \log p(\mathbf{w} \mid \mathbf{y}) \qquad"
     r" \mathbf{w} \leftarrow \mathbf{w} + A^{-1} \nabla \log p(\mathbf{w} \mid \mathbf{y}) \qquad"
-    r" \text{until it reaches the mode,}\ \hat{\mathbf{w}}"
+    r" \text{from the prior's centre until it reaches the mode,}\ \hat{\mathbf{w}}"
 )
-CAUCHY_PRIOR = r"\text{by default,} \qquad \mathbf{w} \sim \mathrm{Cauchy}(\text{centre}\ \mathbf{m},\ \text{scale}\ S)"
+ORTHOGONAL = (
+    r"X\text{: a constant, and the centred columns turned and scaled so that}\ X^\top X = n I \qquad"
+    r" \text{coef} = T \mathbf{w},\ \text{where}\ X = \text{your columns} \times T"
+)
+CAUCHY_PRIOR = (
+    r"\text{by default,}"
+    r"\ \mathbf{w} \sim \mathrm{Cauchy}(\text{centre}\ \mathbf{m},\ \text{scales}\ s_j)\ \text{jointly} \qquad"
+    rf" \mathbf{{m}}\text{{: the fit of the constant alone}} \qquad s_0 = {priors.CONSTANT_SCALE:g} \qquad"
+    rf" s_j = {priors.WIDEST_SCALE:g},\ \text{{or for shares}}\ q_k\ \text{{of yes and no or of levels,}}"
+    r"\ 1 / \sqrt{2 \sum q_k (1 - q_k)}\ \text{if that is less}"
+)
 
 HMC = Algorithm("Hamiltonian Monte Carlo", [hmc.hmc_step, hmc.hamiltonian_move, hmc.leapfrog], HAMILTONIAN)
 LANGEVIN = HMC._replace(steps=[langevin.langevin_step, hmc.hamiltonian_move, hmc.leapfrog])
 NUTS = Algorithm(
     "Hamiltonian Monte Carlo",
-    [nuts.nuts_step, nuts.extend, nuts.merge, nuts.turns, hmc.leapfrog, warm_up.adapt_step],
+    [nuts.nuts_step, nuts.extend, nuts.merge, nuts.turns, hmc.leapfrog, warm_up.adapt_step, warm_up.windows],
     [
         METRIC,
         ENERGY,
@@ -66,8 +78,15 @@ NUTS = Algorithm(
         r"\text{it turns if, at either end,} \qquad \mathbf{v}_{\text{end}}^\top \sum_i \mathbf{v}_i \le 0 \qquad"
         rf" \text{{it diverges if}}\ H - H_{{\text{{start}}}} \ge {hmc.DIVERGENCE:g} \qquad"
         rf" \text{{at most {nuts.MOST_DOUBLINGS} doublings}}",
+        r"\text{that is tested on each union of two halves,} \qquad"
+        r" \text{and on each half with the other's nearest point}",
         r"\text{weight of point}\ i \propto \exp(-H_i) \qquad"
-        rf" \text{{warm-up:}}\ \gamma = {warm_up.GAMMA},\ t_0 = {warm_up.T0:g},\ \kappa = {warm_up.KAPPA}",
+        r" P(\text{take the new half's point}) = \min(1,\ \text{its weight} / \text{the old half's})",
+        r"\text{warm-up:}\ \log \epsilon \leftarrow \min(\log 2 \epsilon_0 - \sqrt{t}\, \bar{H} / \gamma,"
+        rf"\ \log {nuts.LONGEST_STEP}) \qquad \bar{{H}}\text{{: the running mean of 0.8 less the acceptance}} \qquad"
+        r" \text{(0.9 if}\ L\ \text{was not fitted beforehand)}",
+        r"\text{the cap is needed, because on a Gaussian this leapfrog accepts any step} \qquad"
+        r" L\ \text{is re-estimated from the draws of each window}",
     ],
 )
 METROPOLIS = Algorithm(
@@ -105,6 +124,7 @@ INDEPENDENCE = Algorithm(
         r" \nu = 12 + 4 d\ \text{in}\ d\ \text{dimensions}",
         r"\text{weigh}\ r(\mathbf{w}) = \frac{p(\mathbf{w} \mid \mathbf{y})}{q(\mathbf{w})} \qquad"
         r" P(\text{accept}) = \min\left(1,\ \frac{r(\mathbf{w}')}{r(\mathbf{w})}\right)",
-        rf"\text{{a pilot refuses}}\ q\ \text{{if any}}\ r > {independence.MOST_WEIGHT:g}\ \mathrm{{mean}}(r)",
+        rf"\text{{a pilot refuses}}\ q\ \text{{if any}}\ r > {independence.MOST_WEIGHT:g}\ \mathrm{{mean}}(r) \qquad"
+        r" \text{the second try has the pilot's weighted moments, and}\ \nu = 3 + d",
     ],
 )

@@ -163,7 +163,7 @@ class Study:
     skipped: dict[str, str] = field(default_factory=dict)
     reference: str | None = None
     notices: list[str] = field(default_factory=list)
-    examples: dict[str, "Study"] = field(default_factory=dict)
+    examples: dict[str, Study] = field(default_factory=dict)
     """The topic's further problems. Empty on a user's data."""
 
     @property

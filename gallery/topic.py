@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -211,11 +212,11 @@ class Topic(Page, References, Comparison, Fitting):
         return Origin(self.name, self.script_text, methods, self, self.audience)
 
     @property
-    def forms(self) -> list["Topic"]:
+    def forms(self) -> list[Topic]:
         """Itself, and then what any variant makes of it."""
         return [self, replace(self, **self.variant.changes, variant=None)] if self.variant else [self]
 
-    def for_problem(self, problem: Problem) -> "Topic":
+    def for_problem(self, problem: Problem) -> Topic:
         return self.forms[-1] if self.variant and self.variant.applies(problem) else self
 
     def notices_on(self, fit: Fit) -> list[str]:
@@ -242,7 +243,7 @@ class Topic(Page, References, Comparison, Fitting):
 
     @property
     def options(self) -> dict[str, inspect.Parameter]:
-        return dict(inspect.signature(self.load).parameters)
+        return dict(inspect.signature(self.load, annotation_format=Format.STRING).parameters)
 
     def option_help(self, name: str) -> str:
         lines = (inspect.getdoc(self.load) or "").splitlines()

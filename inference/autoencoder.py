@@ -35,7 +35,7 @@ class Layers(NamedTuple):
         units = np.tanh(inputs @ self.first + self.first_bias)
         return units, units @ self.second + self.second_bias
 
-    def backward(self, inputs: np.ndarray, units: np.ndarray, error: np.ndarray) -> tuple["Layers", np.ndarray]:
+    def backward(self, inputs: np.ndarray, units: np.ndarray, error: np.ndarray) -> tuple[Layers, np.ndarray]:
         """From the slope in the outputs, the slopes in the weights and in the inputs."""
         inner = error @ self.second.T * (1 - units**2)
         return Layers(inputs.T @ inner, inner.sum(axis=0), units.T @ error, error.sum(axis=0)), inner @ self.first.T

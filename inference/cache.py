@@ -108,7 +108,7 @@ class CheckedFiles:
             if content[:32] != hashlib.sha256(content[32:]).digest():
                 return None
             saved_key, code = pickle.loads(content[32:])
-        except (OSError, ImportError, AttributeError):  # the last two if it names a class that has since moved
+        except OSError, ImportError, AttributeError:  # the last two if it names a class that has since moved
             return None
         with suppress(OSError):
             os.utime(self._path(key))  # for `evict`

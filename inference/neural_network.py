@@ -84,7 +84,8 @@ def log_density(weight: np.ndarray, data: Data) -> tuple[float, np.ndarray]:
     (w, output), (by_w, by_output) = layers(weight, len(x)), layers(gradient, len(x))
     h, activation = np.empty((len(w), x.shape[1])), np.empty(x.shape[1])
     forward(w, output, x, h, activation)
-    logp = logistic.log_likelihood(data.outcome, activation)  # which leaves t − y in place of each a
+    logp = logistic.log_likelihood(data.outcome, np.ones(activation.size), activation, x[0, :0], x[0, :0])
+    # That leaves t − y in place of each a.
     backpropagate(output[1:], x, h, activation, by_w, by_output)
     for j in range(weight.size):
         logp -= 0.5 * data.prior_precision[j] * weight[j] ** 2

@@ -24,7 +24,7 @@ class Estimate:
     """The entries that the method found it cannot move. With any, the draws are not to be trusted."""
 
     @classmethod
-    def point(cls, values: dict[str, Any], **details: Unpack[Details]) -> "Estimate":
+    def point(cls, values: dict[str, Any], **details: Unpack[Details]) -> Estimate:
         return cls({name: np.asarray(value)[None, None] for name, value in values.items()}, details=details)
 
 
@@ -47,7 +47,7 @@ class Sampling:
     """Told the share of the current stage that is done. It raises if the run has been interrupted."""
 
     @classmethod
-    def seeded(cls, seed: Any, chains: int = 4, **settings: Any) -> "Sampling":
+    def seeded(cls, seed: Any, chains: int = 4, **settings: Any) -> Sampling:
         shared, *rngs = Generator(np.random.SFC64(seed)).spawn(chains + 1)
         return cls(rngs, shared, **settings)
 

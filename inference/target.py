@@ -62,7 +62,7 @@ def python_target(
             if has_gradient and not errors:
                 value, gradient[:] = value
             return float(value)
-        except (OverflowError, ZeroDivisionError):  # a wild proposal, as early warm-up makes
+        except OverflowError, ZeroDivisionError:  # a wild proposal, as early warm-up makes
             return np.nan
         except BaseException as error:
             errors.append(error)

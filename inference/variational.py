@@ -82,7 +82,7 @@ def _ascent_progress(rows: Rows, start: MeanField, rng: Generator) -> Iterator[t
     """The average of the later half of the path, and the rows read, each time that the path has grown by a fifth."""
     ends = np.unique(np.ceil(4 * 1.2 ** np.arange(MOST_STRETCHES)).astype(int))
     means = np.empty((0, start.mean.size))
-    for path in iterates(minibatch_gradients, rows, start, rng, map(slice, [0, *ends[:-1]], ends)):
+    for path in iterates(minibatch_gradients, rows, start, rng, map(slice, [0, *ends[:-1]], ends, strict=True)):
         means = np.concatenate([means, path.mean])
         yield means[len(means) // 2 :].mean(axis=0), len(means) * min(rows.batch, rows.whole.outcome.size)
 

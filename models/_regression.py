@@ -18,7 +18,7 @@ def coords_of(problem: Regression) -> dict[str, Sequence]:
 
 def weight_in_blocks(mean: np.ndarray, precision: np.ndarray, pools: Sequence[Pool] = ()) -> pt.TensorVariable:
     """The prior in general: a joint Student-t for each pool, and otherwise flat weights or independent normals."""
-    blocks, start, flat = [], 0, int((precision[sum(pool.size for pool in pools) :] == 0).sum())
+    blocks, start, flat = list[pt.TensorVariable](), 0, int((precision[sum(pool.size for pool in pools) :] == 0).sum())
     for size, degrees in (*pools, (flat, np.inf), (mean.size, np.inf)):
         part, start = slice(start, start + size), start + size
         if not mean[part].size:

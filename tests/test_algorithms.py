@@ -12,7 +12,7 @@ from bayes_gallery.report.listings import beneath, listings
 
 
 def methods_of(topic):
-    yield from topic.methods.items()
+    yield from (each for form in topic.forms for each in form.methods.items())
     for name, example in topic.examples.items():
         if isinstance(example.methods, Mapping):
             yield from ((f"{name}/{each}", method) for each, method in example.methods.items())
@@ -32,7 +32,7 @@ def converts(line):
 @pytest.mark.parametrize("name", catalogue.names())
 def test_every_method_has_mathematics_and_steps(name):
     topic = catalogue.find(name)
-    lines, lacking = list(topic.mathematics), []
+    lines, lacking = [line for form in topic.forms for line in form.mathematics], []
     for label, method in methods_of(topic):
         algorithm = method.algorithm
         if algorithm and algorithm.mathematics and algorithm.steps:

@@ -372,7 +372,7 @@ def test_true_and_false_are_truths_in_a_file_and_in_a_frame(term, inputs):
         ("scale(x, _state=1)", "does not exist"),
         ("bs(bs(x, df=9), df=9)", "several columns"),
         ("I(x * 9**9**9**9)", "gives no"),
-        ("x + (1 | g)", "group terms"),
+        ("x + 1 | g", "group term"),
         ("(" * 2_000 + "x" + ")" * 2_000, "nested too deeply"),
         ("(" + " + ".join(f"I(x + {i})" for i in range(30)) + ")**30", "past the limit of 2,000 terms"),
         ("(" + " + ".join(f"C(x > {i / 2 + 2})" for i in range(10)) + ")**10", "past the limit of 2,000 terms"),

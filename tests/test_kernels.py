@@ -8,6 +8,7 @@ from scipy import ndimage, special, stats
 
 from bayes_gallery.inference.compiled import as_argument
 from bayes_gallery.inference.kernels import gaussians, matrices, softplus, spins, tiles, vectors
+from bayes_gallery.inference.regression.likelihoods import normal
 
 
 @given(st.integers(0, 40))
@@ -32,15 +33,19 @@ def test_tiled_products_match_numpy(terms, rows):
     tiles.add_transposed_product(gradient, columns, first, outcome[first:])
     np.testing.assert_allclose(predictor, (offset + weights[0] @ columns)[first:])
     np.testing.assert_allclose(gradient, 1 + columns[:, first:] @ outcome[first:])
-    totals = tiles.sum_for_each(as_argument(vectors.dot, outcome, offset), outcome, columns, offset, weights)
-    np.testing.assert_allclose(totals, (offset + weights @ columns) @ outcome)
+    count, sigma = rng.integers(1, 4, rows).astype(float), rng.uniform(1, 2, (70, 1))
+    totals = tiles.sum_for_each(as_argument(normal, *[outcome] * 5), outcome, count, columns, offset, weights, sigma)
+    np.testing.assert_allclose(
+        totals, (-np.log(sigma) - ((outcome - offset - weights @ columns) / sigma) ** 2 / 2) @ count
+    )
 
 
 @pytest.mark.parametrize("scale", [0.0, 1.0, 1_000.0])
-def test_the_sum_of_softplus_neither_overflows_nor_loses_digits(scale, rng):
-    predictor = scale * rng.standard_normal(2_500)
+@pytest.mark.parametrize("most", [1, 9])
+def test_the_sum_of_softplus_neither_overflows_nor_loses_digits(scale, most, rng):
+    predictor, count = scale * rng.standard_normal(2_500), rng.integers(1, most + 1, 2_500).astype(float)
     probability = predictor.copy()
-    assert softplus.sum_softplus(probability) == pytest.approx(np.logaddexp(0, predictor).sum(), rel=1e-13)
+    assert softplus.sum_softplus(probability, count) == pytest.approx(np.logaddexp(0, predictor) @ count, rel=1e-13)
     np.testing.assert_allclose(probability, special.expit(predictor), atol=1e-300)
 
 

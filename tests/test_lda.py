@@ -124,7 +124,7 @@ def test_each_part_of_the_tower_move_matches_numpy(topics, rng):
     replicas.shift_height(height, tower, 0.4)
     np.testing.assert_allclose(height / tower[-1], (drawn / tower[-1] + 0.4) % 1, atol=1e-6)
     replicas.find_topic(topic, tower, height)
-    np.testing.assert_array_equal(topic, list(map(np.searchsorted, tower[1:].T, height)))
+    np.testing.assert_array_equal(topic, list(map(np.searchsorted, tower[1:].T, height, strict=True)))
 
 
 def test_the_likelihood_matches_pymc_up_to_a_constant(rng):

@@ -186,7 +186,7 @@ def test_ratings_and_region_codes_are_levels(saved):
         ("price ~ I(size^2)", "not a power"),
         ("price ~ size/100", "not arithmetic"),
         ("price ~ log(size)", "line 4, column 'size': '-3' gives no log"),
-        ("price ~ size + (1 | city)", "formula"),
+        ("price ~ size * (1 | city)", "formula"),
         ("price ~ price", "among its predictors"),
         ("price", "needs an outcome"),
         ("price ~ size +", "cannot read"),

@@ -184,7 +184,7 @@ def matrix_at(frame: pd.DataFrame, learnt: Recipe, side: Side | None = None) -> 
     filled = {f: each.fillna(each.cat.categories[0]) if is_categorical(each) else each for f, each in values.items()}
     try:
         matrix, terms = design_matrix(side, filled, evaluator)  # formulaic would warn of a new level; `values` shows it
-    except (ValueError, TypeError, IndexError):
+    except ValueError, TypeError, IndexError:
         raise InputError("this fit is damaged: its formula does not match its levels or its transforms") from None
     return pd.DataFrame(matrix, frame.index, terms, copy=False), values
 

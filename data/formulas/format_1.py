@@ -71,7 +71,7 @@ def _tree(text: str) -> ast.expr:
 
     try:
         tree = ast.parse(STRING_OR_NAME.sub(unquoted, text).strip(), mode="eval").body
-    except (ValueError, MemoryError):
+    except ValueError, MemoryError:
         raise SyntaxError("it is not a valid expression") from None
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
@@ -203,7 +203,7 @@ class Format1Evaluator(Evaluator):
                 return _operate(node.op, self.operand_of(node.left), self.operand_of(node.right))
             case ast.Compare():
                 sides = [self.operand_of(side) for side in (node.left, *node.comparators)]
-                *earlier, last = map(_operate, node.ops, sides, sides[1:])
+                *earlier, last = map(_operate, node.ops, sides[:-1], sides[1:], strict=True)
                 return all(earlier) and last
             case ast.Call():
                 return self.call(node)

@@ -41,7 +41,7 @@ class Factor:
     uses: tuple[tuple[str, Use], ...] = field(compare=False)
 
     @classmethod
-    def of_column(cls, name: str) -> "Factor":
+    def of_column(cls, name: str) -> Factor:
         return cls((node := column_node(name)).id, node, ((name, "either"),))
 
     @property

@@ -1,6 +1,7 @@
 """A regression's outcome, and the columns that say how much each row stands for: exposure, trials and weights."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,10 @@ class Outcomes(NamedTuple):
     trials: np.ndarray | None
     frequency: np.ndarray | None
     levels: list[str]
+
+
+def cut_labels(levels: Sequence[str]) -> list[str]:
+    return [f"{lower}|{upper}" for lower, upper in pairwise(levels)]
 
 
 def exposures(table: Table, name: str, allow_zero: bool = False) -> pd.Series:
@@ -171,6 +176,8 @@ def read_outcomes(family: Family, table: Table, left: Side, inputs: dict[str, pd
 def _note(
     table: Table, name: str, observed: np.ndarray, frequency: np.ndarray | None, ordered: list[str], shape: Shape
 ) -> None:
+    if shape.exposure:
+        table.notes.append(f"The exposure is {shape.exposure!r}.")
     if shape.trials:
         table.notes.append(f"{name!r} counts the events among each row's trials, {shape.trials!r}.")
     if frequency is not None:

@@ -41,7 +41,7 @@ class StudentT(NamedTuple):
     centre: float
     scale: float
 
-    def over(self, unit: float) -> "StudentT":
+    def over(self, unit: float) -> StudentT:
         """The distribution of x / unit."""
         return StudentT(self.degrees, self.centre / unit, self.scale / abs(unit))
 

@@ -24,7 +24,7 @@ class Sample(NamedTuple):
     response: np.ndarray
     """The outcome; or with trials, the share that were events."""
     offset: np.ndarray
-    count: np.ndarray
+    counts: np.ndarray
     """How many observations each row stands for."""
 
 
@@ -113,11 +113,11 @@ def _standardise(family: Family, basis: Basis, sample: Sample, name: str) -> dic
         centre[0] = baseline
     elif basis.free:
         free = basis.design[:, : basis.free]
-        centre[: basis.free] = baseline * np.linalg.lstsq((free.T * sample.count) @ free, sample.count @ free)[0]
+        centre[: basis.free] = baseline * np.linalg.lstsq((free.T * sample.counts) @ free, sample.counts @ free)[0]
     if family.spread is None:
         return {"prior_mean": centre, "coef_shift": np.zeros(width), "to_coef": basis.to_coef}
     centred = sample.response - basis.design @ centre
-    if not (scale := float(family.spread(centred, sample.count))) > 1e-12 * abs(baseline):
+    if not (scale := float(family.spread(centred, sample.counts))) > 1e-12 * abs(baseline):
         raise InputError(
             f"{name} is {baseline:g} in half of the rows or more, and a Student-t would take all the others for"
             " outliers; fit it with linear, ordinal or negative-binomial"
@@ -134,9 +134,9 @@ def _prior_on_weights(
     if not family.is_gaussian and not choice.flat:
         shares = np.ones(1)
         if family.outcome == "ordinal":
-            shares = np.bincount(sample.response.astype(int), sample.count) / sample.count.sum()
+            shares = np.bincount(sample.response.astype(int), sample.counts) / sample.counts.sum()
         elif family.outcome == "binary":
-            shares = np.array([share := np.average(sample.response, weights=sample.count), 1 - share])
+            shares = np.array([share := np.average(sample.response, weights=sample.counts), 1 - share])
         pools, precision[: basis.free] = priors.pooled_prior(
             priors.scale_for(shares), basis.free, unidentified, basis.has_constant
         )

@@ -38,7 +38,7 @@ def _python_tree(written: Sequence[str]) -> ast.expr:
             names[tokens[at]] = token if is_function else column_node(token.strip("`")).id
     try:
         tree = ast.parse(" ".join(tokens), mode="eval").body
-    except (SyntaxError, ValueError, MemoryError):
+    except SyntaxError, ValueError, MemoryError:
         raise SyntaxError(
             f"what follows {written[0]!r} may hold only columns, numbers, arithmetic, comparisons, and & (and), | (or)"
             " and ~ (not)"

@@ -39,7 +39,7 @@ def _distribution(name: str, given: Any) -> StudentT:
         else:
             raise ValueError
         prior = StudentT(*numbers)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"the prior of {name!r} must be {FORMS}, not {given!r}") from None
     finite_number(f"the prior mean of {name!r}", prior.centre)
     positive_number("a prior sd", prior.scale)

@@ -165,7 +165,7 @@ def _prior(
         precision *= 2  # so that the scale is that of the log odds between two classes
         is_open = bool(pairs) or weights > MOST_SEARCHED  # and then standardised features predict better
         if contrasts == 1 and not unidentified:
-            desaturate(basis, count + 1, label, np.ones(rows, dtype=bool))
+            desaturate(basis, count + 1, label, np.ones(rows), np.ones(rows, dtype=bool))
         standardise = np.diag(np.append(1, features.std(axis=0)))
         standardise[0, 1:] = features.mean(axis=0)
         rotation = np.eye(count + 1) if is_open else standardise @ basis.to_coef

@@ -136,7 +136,7 @@ def read_corpus(
             f"Used {len(lengths):,} documents of {documents.name}: {lengths.sum():,} tokens of {len(words):,} words.",
         ),
         notices=tuple(documents.notices),
-        prior=f"doc_topic ~ Dirichlet({alpha:g}); topic_word ~ Dirichlet({eta:g}).",
+        prior=f"With {topics} topics, doc_topic ~ Dirichlet({alpha:g}); topic_word ~ Dirichlet({eta:g}).",
         dims={"topic_word": ("topic", "word"), "doc_topic": ("document", "topic")},
         coords={"topic": np.arange(topics), "word": words, "document": labels},
         recipe={"text": text, "alpha": alpha, "word_rule": RULE},

@@ -159,5 +159,5 @@ def describe(prior: MixturePrior, names: Sequence[str], centre: np.ndarray, spre
     )
     return (
         f"weight ~ Dirichlet({prior.concentration:g}); in each component, {'; '.join(columns)}. Each half-t has"
-        f" {prior.sd_degrees} degrees of freedom."
+        f" {prior.sd_degrees} degrees of freedom (ν) and that scale (A); its floor is on the width w."
     )

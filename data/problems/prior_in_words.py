@@ -29,7 +29,9 @@ def _of_terms(problem: Regression, choice: PriorChoice) -> Iterator[str]:
     if len(shown) < len(terms):
         yield f"and so on for {len(terms) - len(shown)} more terms"
     if any(pool.size > 1 and np.isfinite(pool.degrees) for pool in pools):
-        yield "they are not independent, but share a scale that the data sets"
+        yield "these are the margins of one joint prior, whose terms are correlated and share a scale"
+    elif not choice.flat and len(terms) > len(choice.terms) + 1:
+        yield "these are the margins of one joint prior, whose terms are correlated"
 
 
 def _of_positive(name: str, positive: Positive, unit: float = 1.0) -> str:

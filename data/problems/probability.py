@@ -59,7 +59,7 @@ def read_barrels(barrels: Any, fruit: Any) -> Barrels:
         if isinstance(barrels, str):
             rows = [[int(count) for count in row.split(",")] for row in barrels.split(";")]
         pairs = [(apples, oranges) for apples, oranges in rows]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"barrels must be each one's apples and oranges, as in '20,4; 4,8', not {barrels!r}") from None
     whole_number("the number of barrels", len(pairs), 2, MOST_BARRELS)
     counts = np.array([[whole_number("each count of fruit", count, 1, MOST_FRUIT) for count in pair] for pair in pairs])

@@ -17,7 +17,7 @@ from bayes_gallery.data.problem import Problem, Values
 
 @dataclass(frozen=True, kw_only=True)
 class Regression(Problem):
-    """The predictor is design @ weight + offset + any group effects, and weight ~ Normal(prior_mean, 1 / prior_precision).
+    """The predictor is design @ weight + offset + group effects; weight ~ Normal(prior_mean, 1 / prior_precision).
 
     But the first weights may come in `pools`, each of which is jointly Student-t with those centres and scales.
 

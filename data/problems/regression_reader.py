@@ -10,7 +10,7 @@ from bayes_gallery.data.formulas import design, groups, priors, regression_prior
 from bayes_gallery.data.formulas.basis import orthogonalise
 from bayes_gallery.data.formulas.families import FAMILIES, Family, middle_cut
 from bayes_gallery.data.formulas.formula import Formula
-from bayes_gallery.data.formulas.outcomes import Outcomes, Shape, read_outcomes
+from bayes_gallery.data.formulas.outcomes import Outcomes, Shape, cut_labels, read_outcomes
 from bayes_gallery.data.formulas.user_priors import PriorChoice, read_prior
 from bayes_gallery.data.problems.prior_in_words import describe_prior
 from bayes_gallery.data.problems.regression import Regression, count_of
@@ -123,7 +123,7 @@ def _labelled(problem: Regression, terms: list[str], levels: list[str]) -> Regre
     each = problem.groupings
     axes = {
         "coef": ("term", terms[1:] if levels else terms),
-        "cutpoint": ("cut", [f"{a}|{b}" for a, b in zip(levels, levels[1:], strict=False)]),
+        "cutpoint": ("cut", cut_labels(levels)),
         "sd": ("group_term", [label for grouping in each for label in grouping.labels]),
         "correlation": ("group_pair", [label for grouping in each for label in grouping.pairs]),
         "effect": (

@@ -77,7 +77,7 @@ def _in_utc(clock: pd.Series, offsets: pd.Series, zone: Zone) -> pd.Series:
     if isinstance(zone, str) and (local := offsets.isna() & clock.notna()).any():
         try:
             place = zoneinfo.ZoneInfo(zone)
-        except (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
+        except ValueError, OSError, zoneinfo.ZoneInfoNotFoundError:
             raise InputError(f"the time zone {zone!r} is not known here; write times as {ZONED_EXAMPLE}") from None
         times = pd.to_datetime((86_400 * clock[local]).round(), unit="s")
         moments = times.dt.tz_localize(place, ambiguous="NaT", nonexistent="NaT")

@@ -22,7 +22,7 @@ def _checksum_line(content: bytes | memoryview) -> bytes:
     return MARK + f"{hashlib.sha256(content).hexdigest()}\n".encode()
 
 
-def as_netcdf(tree: "xr.DataTree") -> bytes:
+def as_netcdf(tree: xr.DataTree) -> bytes:
     content = bytes(tree.to_netcdf(engine="h5netcdf"))
     return content + _checksum_line(content)
 
@@ -35,7 +35,7 @@ def _is_damaged(raw: bytes) -> bool:
     return has_checksum and raw[end:] != _checksum_line(memoryview(raw)[:end])
 
 
-def read_netcdf(path: Path) -> "xr.DataTree":
+def read_netcdf(path: Path) -> xr.DataTree:
     import xarray as xr
 
     if not path.is_file():
@@ -48,5 +48,5 @@ def read_netcdf(path: Path) -> "xr.DataTree":
         raise InputError(f"{path} is damaged: it does not match its checksum")
     try:
         return xr.load_datatree(io.BytesIO(raw), engine="h5netcdf")
-    except (OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError:
         raise InputError(f"{path} is not a netCDF file, or is damaged") from None

@@ -148,7 +148,7 @@ def fill(table: Table, rows: Iterator[Row], wanted: Sequence[str], merges: Seque
     if merges:
         first, header = headers.stacked(dict(texts), first, merges)
     body = itertools.chain((row for row in head if row[0] > first), rows)
-    chunks = list(map(as_frame, itertools.batched(body, CHUNK_ROWS)))
+    chunks = list(map(as_frame, itertools.batched(body, CHUNK_ROWS, strict=False)))
     table.frame = pd.concat(chunks).set_axis(header, axis=1) if chunks else pd.DataFrame(columns=header)
     last = table.frame.index[-1] if chunks else 0
     if not separator and last - first < 2 * len(table.frame):  # a sheet's blank rows are the gaps in its numbering

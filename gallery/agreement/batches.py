@@ -22,7 +22,7 @@ class Batches:
     chains: int
 
     @classmethod
-    def of(cls, run: Quantities, ess: float) -> "Batches":
+    def of(cls, run: Quantities, ess: float) -> Batches:
         """Batches long enough that their means are nearly independent, and otherwise as many as can be had.
 
         With autocorrelation time τ, batches of length L understate the variance by about (τ − 1/τ) / 2L, which is

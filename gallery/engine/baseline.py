@@ -40,7 +40,7 @@ class Baseline:
         return pymc_method(self.topic)
 
     @property
-    def reference(self) -> "Reference":
+    def reference(self) -> Reference:
         assert isinstance(self.pymc.function, PyMCSampler)
         return self.pymc.function.reference(self.problem)
 

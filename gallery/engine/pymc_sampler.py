@@ -33,7 +33,7 @@ class PyMCSampler:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"latest": None}  # compiled code stays in its own process
 
-    def reference(self, problem: Problem) -> "Reference":
+    def reference(self, problem: Problem) -> Reference:
         from bayes_gallery.engine.ppl.reference import Reference
         from bayes_gallery.engine.ppl.sampled import without_submodel
 

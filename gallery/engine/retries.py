@@ -23,7 +23,7 @@ class Effort:
     """An index into TARGET_ACCEPTANCE. Smaller steps are the cure for stray divergences."""
     repeat: int = 0
 
-    def more(self, growth: float, divergent: bool = False) -> "Effort":
+    def more(self, growth: float, divergent: bool = False) -> Effort:
         doublings = min(self.doublings + math.ceil(math.log2(growth)), MOST_DOUBLINGS)
         return replace(self, doublings=doublings, caution=min(self.caution + divergent, len(TARGET_ACCEPTANCE) - 1))
 

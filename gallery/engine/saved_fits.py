@@ -59,7 +59,7 @@ def read_fit(source: xr.DataTree | str | Path) -> xr.DataTree:
         return format_1.to_format_2(fit) if version == 1 else fit
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError, RecursionError):
+    except KeyError, TypeError, ValueError, RecursionError:
         raise InputError(f"{name} is damaged: its recipe or its draws cannot be read") from None
 
 

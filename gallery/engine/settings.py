@@ -37,7 +37,7 @@ class Settings:
     tolerance: float | None = None
 
     @classmethod
-    def split(cls, keywords: dict[str, Any]) -> tuple["Settings", dict[str, Any]]:
+    def split(cls, keywords: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
         """Check the shared keywords, and return them apart from the topic's own. None means not given."""
         given = {name: value for name, value in keywords.items() if value is not None}
         common = {field.name: given.pop(field.name) for field in fields(cls) if field.name in given}

@@ -77,19 +77,19 @@ def analysis_in(record: Mapping[Any, Any]) -> str | None:
     )
 
 
-def _parts(fit: "xr.DataTree") -> set[str]:
+def _parts(fit: xr.DataTree) -> set[str]:
     groups = {group.path.strip("/"): group for group in fit.subtree}
     variables = (f"{path}/{name}" for path, group in groups.items() for name in group.data_vars)
     return {*groups, *variables, *(f"attrs/{name}" for name in fit.attrs if name != "contents")}
 
 
-def list_contents(fit: "xr.DataTree") -> "xr.DataTree":
+def list_contents(fit: xr.DataTree) -> xr.DataTree:
     """Record in a new fit what we put there, so that what a user adds to it can be told apart."""
     fit.attrs.setdefault("contents", "\n".join(sorted(_parts(fit) - set(GROUPS))))
     return fit
 
 
-def additions(fit: "xr.DataTree") -> set[str]:
+def additions(fit: xr.DataTree) -> set[str]:
     """The groups, variables and attributes that a user has added. Release 0.1 listed none, so there only groups."""
     if "contents" not in fit.attrs:
         return {group.path.strip("/") for group in fit.subtree} - set(GROUPS)
@@ -100,7 +100,7 @@ def read_record(path: Path) -> dict[str, Any]:
     """The content of a result.json of ours, or {}."""
     try:
         record = json.loads(path.read_bytes()) if path.is_file() else {}
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return record if isinstance(record, dict) and analysis_in(record) else {}
 
@@ -122,7 +122,7 @@ def analysis_at(path: Path, kept: Set[str] = frozenset()) -> str | None:
         if path.suffix == ".json":
             return analysis_in(read_record(path))
         return analysis_in(fit.attrs) if additions(fit := read_netcdf(path)) <= kept else None
-    except (OSError, InputError):
+    except OSError, InputError:
         return None
 
 

@@ -105,7 +105,7 @@ def _on_cluster(function: Callable[[Any], Any], tasks: Sequence[Any], address: s
         raise InputError("a scheduler needs Dask: install bayes-gallery with its 'cluster' extra") from None
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError):
+    except OSError, ValueError, TypeError, RuntimeError:
         raise InputError(
             f"cannot reach a Dask scheduler at {address}; check the address, and that it is running"
         ) from None
@@ -120,7 +120,7 @@ def _on_cluster(function: Callable[[Any], Any], tasks: Sequence[Any], address: s
                 yield position, cloudpickle.loads(answer)
         except distributed.KilledWorker:
             raise InputError(f"one task killed several workers of {address}; they may be short of memory") from None
-        except (TimeoutError, distributed.CancelledError, distributed.comm.CommClosedError):
+        except TimeoutError, distributed.CancelledError, distributed.comm.CommClosedError:
             raise InputError(f"lost the Dask scheduler at {address} before the work was done") from None
 
 

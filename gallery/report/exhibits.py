@@ -83,7 +83,7 @@ def colour_of(study: Study, name: str) -> str:
     return colour(replace(study.default, name=name))
 
 
-def canvas(rows: int = 1, columns: int = 1, height: float = 3.7, **options: Any) -> tuple["Figure", Any]:
+def canvas(rows: int = 1, columns: int = 1, height: float = 3.7, **options: Any) -> tuple[Figure, Any]:
     """A figure as wide as the page's column, and its axes."""
     from matplotlib.figure import Figure
 
@@ -91,7 +91,7 @@ def canvas(rows: int = 1, columns: int = 1, height: float = 3.7, **options: Any)
     return figure, figure.subplots(rows, columns, **options)
 
 
-def panels(count: int, height: Callable[[int], float], most_columns: int = 3, **options: Any) -> tuple["Figure", Any]:
+def panels(count: int, height: Callable[[int], float], most_columns: int = 3, **options: Any) -> tuple[Figure, Any]:
     """A canvas with a grid of `count` axes, whose height depends on its number of rows. Spare places are hidden."""
     columns = min(count, 2 if count == 4 else most_columns)
     rows = -(-count // columns)
@@ -139,7 +139,7 @@ def ellipse(axes: Any, mean: np.ndarray, covariance: np.ndarray, **style: Any) -
     axes.plot(mean[0] + RADIUS * sd[0] * np.cos(angle), mean[1] + RADIUS * sd[1] * np.cos(angle - lag), **style)
 
 
-def image(figure: "Figure") -> str:
+def image(figure: Figure) -> str:
     """A figure as a data URL. As an image, and not inline, its SVG can run no script."""
     for axes in figure.axes:
         _wrap_labels(axes)
@@ -174,16 +174,16 @@ class Exhibit:
     start: int = 0
 
 
-def _frame(label: object, content: "Figure | pd.DataFrame") -> Frame:
+def _frame(label: object, content: Figure | pd.DataFrame) -> Frame:
     return Frame(str(label), table=content) if isinstance(content, pd.DataFrame) else Frame(str(label), image(content))
 
 
-def exhibit(title: str, content: "Figure | pd.DataFrame", caption: str) -> Exhibit:
+def exhibit(title: str, content: Figure | pd.DataFrame, caption: str) -> Exhibit:
     return Exhibit(title, caption, [_frame("", content)])
 
 
 def slider(
-    title: str, control: str, frames: "Iterable[tuple[object, Figure | pd.DataFrame]]", caption: str, start: int = 0
+    title: str, control: str, frames: Iterable[tuple[object, Figure | pd.DataFrame]], caption: str, start: int = 0
 ) -> Exhibit:
     """Frames of (label, content), all computed here by the real code. The page only chooses which to show."""
     made = [_frame(label, content) for label, content in frames]

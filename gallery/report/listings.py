@@ -3,6 +3,7 @@
 import ast
 import dis
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -58,12 +59,20 @@ def _highlighted(listing: Listing) -> dict[str, Any]:
     }
 
 
+def _constants_in(step: Any) -> str:
+    """A closing comment that gives the module's numbers which a function uses."""
+    names = dict.fromkeys(_global_names(step.__code__)) if inspect.isfunction(step) else {}
+    numbers = [f"{name} = {value:g}" for name in names if type(value := step.__globals__.get(name)) in (int, float)]
+    indent = re.match(" *", inspect.getsource(step))
+    return f"{indent[0]}# where {', '.join(numbers)}\n" if numbers and indent else ""
+
+
 def listings(steps: Sequence[Shown]) -> list[dict[str, Any]]:
     found = []
     for step in map(_as_typed, steps):
         if not isinstance(step, Listing):
             place = step.__module__.removeprefix("bayes_gallery.").replace(".", "/") + ".py"
-            step = Listing(place, inspect.getsource(step))
+            step = Listing(place, inspect.getsource(step) + _constants_in(step))
         found += [_highlighted(step)] if step.source else []
     return found
 

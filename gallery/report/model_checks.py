@@ -43,7 +43,7 @@ def leave_one_out(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for row, terms in enumerate(log_likelihood.T):
         try:
             elpd[row], pareto_k[row], _ = array_stats.loo(terms[None].copy())
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             elpd[row], pareto_k[row] = np.log(terms.size) - logsumexp(-terms), np.nan
     return elpd, pareto_k
 

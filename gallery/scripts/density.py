@@ -19,7 +19,7 @@ def target(script: Script, problem: ScriptProblem) -> Target:
     def log_density(position: np.ndarray) -> Any:
         try:
             return function(position)
-        except (OverflowError, ZeroDivisionError):
+        except OverflowError, ZeroDivisionError:
             raise
         except BaseException:
             with script.as_bad_input():

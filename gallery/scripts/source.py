@@ -5,6 +5,7 @@ import linecache
 import sys
 import traceback
 import types
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,7 +35,7 @@ class Source:
         """An error in the script is bad input: one line that says where, and no traceback through our code."""
         try:
             yield
-        except (InputError, InterruptedError, KeyboardInterrupt):
+        except InputError, InterruptedError, KeyboardInterrupt:
             raise
         except BaseException as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
@@ -51,7 +52,10 @@ class Source:
         return callable(getattr(self.module, name, None))
 
     def takes(self, name: str, argument: str) -> bool:
-        return self.defines(name) and argument in inspect.signature(getattr(self.module, name)).parameters
+        return (
+            self.defines(name)
+            and argument in inspect.signature(getattr(self.module, name), annotation_format=Format.STRING).parameters
+        )
 
     def names(self, setting: str) -> list[str]:
         """A setting that holds one name or several, or [] if the script does not have it."""
@@ -65,7 +69,7 @@ class Source:
     def bound(self, name: str, *first: Any, **offered: Any) -> Callable[..., Any]:
         """One of the script's functions, given whichever of the offered arguments it names."""
         function = getattr(self.module, name)
-        wanted = list(inspect.signature(function).parameters.values())[len(first) :]
+        wanted = list(inspect.signature(function, annotation_format=Format.STRING).parameters.values())[len(first) :]
         if unknown := [each.name for each in wanted if each.name not in offered and each.default is each.empty]:
             raise self.error(f"{name} asks for {listing(unknown)}, but can be given only {listing(offered)}")
         keywords = {each.name: offered[each.name] for each in wanted if each.name in offered}

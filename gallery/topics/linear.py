@@ -15,7 +15,8 @@ import pandas as pd
 
 from bayes_gallery.agreement.closed_forms import flat_linear
 from bayes_gallery.agreement.promises import optimum
-from bayes_gallery.algorithms import Algorithm
+from bayes_gallery.algorithms import ORTHOGONAL, Algorithm
+from bayes_gallery.data.formulas.priors import LINEAR_SD
 from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.sources import read_table
@@ -54,6 +55,7 @@ def load(
         )
     games = read_table("olympic-men")
     games.frame = games.frame[games.frame["year"].astype(int) <= LAST_GAMES]
+    games.notes.append(f"They are the Games up to {LAST_GAMES}.")
     problem = read_regression("linear", games, formula or "seconds ~ year", prior, weights=weights)
     return regression.question_for(problem) if formula else problem.as_featured()
 
@@ -112,6 +114,12 @@ GIBBS = Algorithm(
         r"\tau \mid \mathbf{w} \sim \mathrm{Gamma}(a + n/2,\ b + \mathrm{RSS}(\mathbf{w})/2)",
         r"\mathbf{w} = \hat{\mathbf{w}} + U \mathbf{u} \qquad \text{with axes}\ U\ \text{that make}\ U^\top \Lambda U\ "
         r"\text{diagonal}",
+        r"g_j = (U^\top X^\top X U)_{jj} \qquad p_j = (U^\top P U)_{jj} \qquad"
+        r" u_j \mid \tau \sim \mathrm{Normal}(p_j \tilde{m}_j / (p_j + \tau g_j),\ 1 / (p_j + \tau g_j)) \qquad"
+        r" \tilde{\mathbf{m}} = U^{-1} (\mathbf{m} - \hat{\mathbf{w}})",
+        r"\text{only with over}\ 0.6\, n\ \text{terms,} \qquad"
+        r" \text{a Metropolis step on}\ p(\log \tau \mid \mathbf{y})"
+        r"\ \text{comes first}",
     ],
 )
 LEAST_SQUARES = Algorithm(
@@ -129,6 +137,8 @@ topic = Topic(
         r"y_i \sim \mathrm{Normal}(\mathbf{x}_i^\top \mathbf{w},\ \sigma^2) \qquad"
         r" \mathrm{RSS}(\mathbf{w}) = \sum_{i=1}^n (y_i - \mathbf{x}_i^\top \mathbf{w})^2",
         r"w_j \sim \mathrm{Normal}(m_j,\ s_j^2) \qquad 1/\sigma^2 \sim \mathrm{Gamma}(a,\ \text{rate}\ b)",
+        ORTHOGONAL,
+        rf"\text{{by default, with}}\ y\ \text{{standardised,}} \qquad m_j = 0 \qquad s_j = {LINEAR_SD:g}",
     ],
     load=load,
     model=from_models("linear"),

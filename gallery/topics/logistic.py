@@ -72,8 +72,10 @@ topic = Topic(
     order=2,
     story=__doc__,
     mathematics=[
-        r"y_i \sim \mathrm{Bernoulli}(p_i),\ \text{or binomial with trials} \qquad p_i = \frac{1}{1 + \exp(-\eta_i)} \qquad"
+        r"y_i \sim \mathrm{Bernoulli}(p_i),\ \text{or binomial with trials} \qquad"
+        r" p_i = \frac{1}{1 + \exp(-\eta_i)} \qquad"
         r" \eta_i = \mathbf{x}_i^\top \mathbf{w}",
+        algorithms.ORTHOGONAL,
         algorithms.CAUCHY_PRIOR,
     ],
     load=load,

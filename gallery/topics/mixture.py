@@ -193,6 +193,7 @@ topic = Topic(
         ),
     },
     log_likelihood=e_step.log_likelihood,
+    steps=[mixture_labels.divergence],
     labels=mixture_labels.LABELS,
     compared=compared,
     length=affordable_length(1e9),

@@ -63,7 +63,7 @@ def answer(study: Study) -> str:
         return clearest_term(study, SCALES["ordinal"])
     coef = study.default.pooled("coef")[:, study.problem.coords["term"].index("Infl[T.High]")]
     return (
-        "A high say in how their housing is managed, against a low one, multiplies tenants' odds of being more satisfied"
+        "A high say in the management, against a low one, multiplies tenants' odds of being more satisfied"
         f" by {interval(np.exp(coef))}."
     )
 
@@ -82,7 +82,8 @@ def figures(study: Study) -> Iterator[Exhibit]:
     )
     figure, axes = canvas(height=4.2)
     places = np.arange(len(seen)) + np.arange(len(seen)) // 3 * 0.6
-    stacked_levels(axes, places, *(each.div(each.sum(axis=1), axis=0).to_numpy() for each in (expected, seen)), LEVELS)
+    fitted, found = (each.div(each.sum(axis=1), axis=0).to_numpy() for each in (expected, seen))
+    stacked_levels(axes, places, fitted, found, LEVELS)
     axes.set_yticks(places, [f"{kind}, {say.lower()} say" for kind, say in seen.index])
     axes.set(xlabel="share of tenants, by satisfaction")
     legend(axes)
@@ -108,7 +109,8 @@ topic = Topic(
     for_calibration=for_calibration,
     **extended.parts(
         "ordinal",
-        r"P(y_i \le k) = \frac{1}{1 + \exp(\eta_i - c_k)} \qquad \text{gap}\ c_{k + 1} - c_k \sim \mathrm{HalfStudentT}_4(2.5)"
+        r"P(y_i \le k) = \frac{1}{1 + \exp(\eta_i - c_k)} \qquad"
+        r" \text{gap}\ c_{k + 1} - c_k \sim \mathrm{HalfStudentT}_4(2.5)"
         r" \qquad \text{the middle}\ c = 0",
     ),
 )

@@ -12,6 +12,7 @@ from bayes_gallery import algorithms
 from bayes_gallery.agreement.closed_forms import flat_poisson_rate
 from bayes_gallery.agreement.promises import laplace
 from bayes_gallery.algorithms import Algorithm
+from bayes_gallery.data.formulas.families import EMPTY_ROW
 from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.tables import Reading
@@ -80,6 +81,8 @@ topic = Topic(
     mathematics=[
         r"y_i \sim \mathrm{Poisson}(\exp(\eta_i)) \qquad \eta_i = \mathbf{x}_i^\top \mathbf{w} + \log t_i \qquad"
         r" t_i\text{: the exposure}",
+        algorithms.ORTHOGONAL,
+        rf"\text{{there, a row with no events counts as {EMPTY_ROW:g} of a row}}",
         algorithms.CAUCHY_PRIOR,
     ],
     load=load,

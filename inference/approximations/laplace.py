@@ -52,7 +52,9 @@ def backtrack(
 
 
 def laplace(log_density: Density, curvature: Callable[[np.ndarray], np.ndarray], start: np.ndarray) -> Laplace:
-    """Newton's method on a concave log density: position += A⁻¹ gradient, where the `curvature` A is minus the Hessian.
+    """Newton's method: position += A⁻¹ gradient, where the `curvature` A is minus the Hessian.
+
+    Where the density is not concave, `curvature` must give a positive definite stand-in.
 
     It stops when the mode is within 1e-7 posterior sds, or as near as rounding allows: the squared distance is
     gradient · step, Newton's decrement, whatever the units.
@@ -63,7 +65,7 @@ def laplace(log_density: Density, curvature: Callable[[np.ndarray], np.ndarray],
     for _ in range(500):
         try:  # scale @ scale.T = A⁻¹
             scale = solve_triangular(np.linalg.cholesky(curvature(position)), np.eye(position.size), lower=True).T
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             break
         step = scale @ (scale.T @ gradient)
         decrement = gradient @ step

@@ -68,7 +68,7 @@ def place_of(pattern: Pattern, row: int, column: int) -> int:
 
 @in_place_kernel
 def factorise(pattern: Pattern, values: np.ndarray) -> float:
-    """Replace Q's lower triangle by L, where L Lᵀ = Q. Returns log det L, which is NaN unless Q is positive definite."""
+    """Replace Q's lower triangle by L, where L Lᵀ = Q. Returns log det L, or NaN unless Q is positive definite."""
     starts, rows = pattern
     log_det, product = 0.0, 1.0
     for j in range(starts.size - 1):

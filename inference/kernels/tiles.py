@@ -50,7 +50,7 @@ def sum_for_each(
     weights: np.ndarray,
     own: np.ndarray,
 ) -> np.ndarray:
-    """A log likelihood at the predictor X weight + offset, for each row of `weights` and `own`. BLAS does the products."""
+    """A log likelihood at X weight + offset, for each row of `weights` and `own`. BLAS does the products."""
     (terms, rows), totals, unused = columns.shape, np.zeros(len(weights)), np.zeros(own.shape[1])
     for first in range(0, rows, TILE_ROWS):
         outcomes, offsets = outcome[first : first + TILE_ROWS], offset[first : first + TILE_ROWS]

@@ -35,6 +35,9 @@ def gibbs_sweep(tokens: Tokens, n: Counts, alpha: float, eta: float, rng: Genera
     With doc_topic (θ) and topic_word (φ) integrated out, all that is left is each token's topic, z. Leaving this token
     out, n_dk counts the tokens of its document d that are in topic k, n_wk those of its word w, and n_k all of them.
     V is the number of words in the vocabulary. A chain starts from topics that are drawn uniformly.
+
+    A first implementation needs only dense tables of those counts, and a cumulative sum in `draw_topic`. Ours keeps
+    the same counts in sparse lists.
     """
     starts, word, topic = tokens
     document = blank_document(n.total.size, alpha, eta)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.inference.compiled import in_place_kernel, kernel
 from bayes_gallery.inference.kernels.groups import add_projection, gram
 from bayes_gallery.inference.kernels.sparse import (
@@ -72,18 +73,23 @@ def block_of(model: Model, chosen: Sequence[int], has_weights: bool = True, most
 
 
 def blocks_of(model: Model, allowance: float) -> list[Block]:
-    """As few as can be. A grouping joins a block if that costs at most four times their work apart, and an allowance."""
+    """Each grouping joins the block to which it adds least fill, as a factor does to one that is nested in it.
+
+    It keeps to itself if any union would cost more than four times their work apart, and an allowance.
+    """
     blocks: list[Block] = []
     for chosen in [[g] for g in np.argsort(-model.groupings.groups, kind="stable")] or [[]]:
-        alone = block_of(model, chosen, most=2**27)
-        if alone is None:
-            raise MemoryError("the groups times the terms are too many; use fewer terms")
+        if (alone := block_of(model, chosen, most=2**27)) is None:
+            raise InputError("the group effects times the terms are past the limit of 134 million; use fewer terms")
+        unions = {}
         for at, block in enumerate(blocks):
             budget = 4 * (block.work + alone.work) + allowance
             most = int(np.sqrt(2 * budget * (block.latent.size + alone.latent.size)))
             if (joined := block_of(model, [*block.groupings[:, 0], *chosen], most=most)) and joined.work <= budget:
-                blocks[at] = joined
-                break
+                unions[at] = joined
+        if unions:
+            best = min(unions, key=lambda at: unions[at].work / blocks[at].work)
+            blocks[best] = unions[best]
         else:
             blocks.append(alone)
     return blocks

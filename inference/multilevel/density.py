@@ -86,7 +86,7 @@ def log_likelihood(latent: Array, own: Array, model: Model, gradient: Array, own
 
 @kernel
 def log_joint(latent: Array, logs: Array, precisions: Precisions, model: Model, is_sloped: bool) -> tuple[float, Array]:
-    """log p(outcome, latent, the logs of own | Σ); and if it `is_sloped`, the gradient in the latent vector and the logs."""
+    """log p(outcome, latent, the logs of own | Σ); and if it `is_sloped`, the gradient in those last two."""
     gradient, own = np.empty(latent.size + logs.size), from_logs(logs, model.own)
     own_slope = np.zeros(own.size)
     total = log_prior(latent[: model.prior.mean.size], model.prior, gradient)
@@ -189,5 +189,7 @@ def log_likelihoods(problem: Regression, values: Values) -> Array:
     """Up to a term that depends on the data alone."""
     latent = np.concatenate([values[name] for name in ("weight", "effect") if name in values], axis=-1)
     draws = latent[..., 0].size
-    flat = (np.array(each.reshape(draws, each.shape[-1]), order="C") for each in (latent, logs_in(problem, values)))
-    return _at_each(*flat, Model.of(problem)).reshape(latent.shape[:-1])
+    latents, logs = (
+        np.array(each.reshape(draws, each.shape[-1]), order="C") for each in (latent, logs_in(problem, values))
+    )
+    return _at_each(latents, logs, Model.of(problem)).reshape(latent.shape[:-1])

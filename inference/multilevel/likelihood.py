@@ -1,8 +1,8 @@
 """Maximum likelihood, with any group effects integrated out by Laplace's method, as in lme4 (Bates and others, 2015).
 
-    log p(outcome | weight, own, Σ) ≈ log p(outcome, effect) − ½ log det Q, at the effects' peak, where Q is the curvature.
+    log p(outcome | weight, own, Σ) ≈ log p(outcome, effect) − ½ log det Q,
 
-With normal noise that is exact.
+at the effects' peak, where Q is the curvature. With normal noise that is exact.
 """
 
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""The peak in the latent vector at given covariances, by Newton's method: penalised, iteratively reweighted least squares."""
+"""The peak in the latent vector at given covariances, by Newton's method (penalised reweighted least squares)."""
 
 from collections.abc import Sequence
 
@@ -70,7 +70,7 @@ def climb(
 
 
 def weights_alone(problem: Regression, values: Values) -> Laplace:
-    """The weights' peak and curvature under this problem's prior, with the rest of the scales at their posterior means."""
+    """The weights' peak and curvature under this problem's prior, with the scales at their posterior means."""
     model, weights = Model.of(problem), problem.design.shape[1]
     if (block := block_of(model, range(len(problem.groupings)), most=MOST_ENTRIES)) is None:
         raise NotApplicableError("its crossed factors are too large to be integrated out together")

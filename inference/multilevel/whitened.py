@@ -58,7 +58,7 @@ class Point(NamedTuple):
 
 
 class Parabolas(NamedTuple):
-    """log p(outcome | η) ≈ linear · η − precision · η² / 2 for each row, and a normal in place of the weights' prior."""
+    """log p(outcome | η) ≈ linear · η − precision · η² / 2 for each row, and a normal for the weights' prior."""
 
     linear: Array
     precision: Array
@@ -80,7 +80,7 @@ class Given(NamedTuple):
 
 @kernel
 def density_in_z(position: Array, given: Given) -> tuple[float, Array]:
-    """At z and the logs of the family's own parameters, with θ fixed. The gradient in z is L⁻¹ times that in the block."""
+    """At z and the logs of own, with θ fixed. The gradient in z is L⁻¹ times that in the block."""
     size, latent = given.z.size, given.point.latent.copy()
     place(latent, given.block, given.gaussian, position[:size].copy())
     logp, slope = log_joint(latent, position[size:], given.precisions, given.model, True)
@@ -165,7 +165,8 @@ def _sweeps(
         for _ in range(thin):
             step_size, acceptance = math.exp(averaging.step if aim > 0.0 else averaging.average), 1.0
             for at in range(len(blocks)):
-                report = update_block(in_z, in_theta, given_for(blocks[at], point, parabolas, model), metrics[at], step_size, rng
+                report = update_block(
+                    in_z, in_theta, given_for(blocks[at], point, parabolas, model), metrics[at], step_size, rng
                 )
                 acceptance, diverging[draw] = min(acceptance, report.acceptance), diverging[draw] or report.diverged
             averaging = adapt_step(averaging, aim - acceptance) if aim > 0.0 else averaging
@@ -227,7 +228,8 @@ def whitened_gibbs(problem: Regression, sampling: Sampling) -> Estimate:
             out, diverging = Point(*(np.empty((length, part.size)) for part in point)), np.zeros(length, bool)
             for rows in sampling.batches(length):
                 some = Point(*(part[rows] for part in out))
-                averaging = _sweeps(*densities, model, coordinates, point, averaging, aim, thin, rng, some, diverging[rows]
+                averaging = _sweeps(
+                    *densities, model, coordinates, point, averaging, aim, thin, rng, some, diverging[rows]
                 )
             return out, diverging
 

@@ -24,6 +24,7 @@ class Statistics(NamedTuple):
     fit: np.ndarray
     axes: np.ndarray
     gram: np.ndarray
+    """The diagonal of XᵀX along the axes."""
     prior_precision: np.ndarray
     prior_mean: np.ndarray
     least_rss: float

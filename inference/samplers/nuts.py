@@ -129,7 +129,7 @@ def nuts_step(
     It grows forwards or backwards at random. Any of its points would have built the same trajectory with the same
     probability, so choosing one in proportion to exp(−H) preserves the target.
 
-    It departs from the textbook in one respect. With a drift of ε / (1 + ε² / 4), and not ε, a leapfrog step is an
+    Its leapfrog departs from the textbook. With a drift of ε / (1 + ε² / 4), and not ε, a leapfrog step is an
     exact rotation by 2 atan(ε / 2) on a standard Gaussian. Warm-up makes the target as like one as it can, so the
     energy errs only for what is not Gaussian, and the steps need not shrink as the dimension grows.
     """

@@ -32,7 +32,7 @@ def read_tree(path: Path) -> xr.DataTree:
             raise InputError(f"cannot read {path}: no such folder")
         try:
             return xr.load_datatree(path, engine="zarr", consolidated=False)
-        except (OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError):
+        except OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError:
             raise InputError(f"{path} is not a zarr store of draws, or is damaged") from None
 
 

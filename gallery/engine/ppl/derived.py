@@ -19,13 +19,13 @@ from bayes_gallery.engine.ppl.recovery import Recovery
 _derivations = Recent(8)
 
 
-def derivation(graphs: Graphs, given: Collection[str]) -> "Derivation":
+def derivation(graphs: Graphs, given: Collection[str]) -> Derivation:
     """One serves every model that differs only in its `inputs`, as those of a calibration do."""
     return _derivation(graphs, frozenset(given))
 
 
 @lru_cache(maxsize=4)
-def _derivation(graphs: Graphs, given: frozenset[str]) -> "Derivation":
+def _derivation(graphs: Graphs, given: frozenset[str]) -> Derivation:
     model = graphs.model
     with quietly():
         outputs = [*graphs.variables, *model.potentials, *graphs.inputs]

@@ -40,7 +40,7 @@ def _gradient(vector: Any, value: Any) -> Any:
     try:
         with quietly():
             return pt.grad(rewrite_pregrad(value), vector, disconnected_inputs="ignore")
-    except (NotImplementedError, NullTypeGradError):
+    except NotImplementedError, NullTypeGradError:
         return None
 
 
@@ -52,7 +52,7 @@ def _with_gradient(vector: Any, value: Any) -> Density:
     def density(position: np.ndarray) -> tuple[float, np.ndarray]:
         try:
             value, gradient = function(position)
-        except (np.linalg.LinAlgError, ValueError):  # an optimiser's wild step
+        except np.linalg.LinAlgError, ValueError:  # an optimiser's wild step
             return -np.inf, np.zeros(position.size)
         return float(value), gradient
 

@@ -33,8 +33,8 @@ def log_marginal_likelihood(problem: Regression, point: Values) -> float:
         return float(rows_at(fixed)[:, 2].sum())
     parts = []
     for grouping, root in zip(problem.groupings, problem.roots_in(point["root"]), strict=True):
-        rows, terms = np.indices(grouping.design.shape)
-        places = rows.ravel(), (grouping.group[:, None] * len(root) + terms).ravel()
+        rows, columns = np.indices(grouping.design.shape)
+        places = rows.ravel(), (grouping.group[:, None] * len(root) + columns).ravel()
         parts.append(sparse.csr_array((problem.outcome_scale * (grouping.design @ root).ravel(), places)))
     design = sparse.hstack(parts, format="csr")
     z, identity = np.zeros(design.shape[1]), sparse.eye_array(design.shape[1])
@@ -60,7 +60,7 @@ def at_maximum(fit: Fit, case: Case) -> Verdict:
     ours, gains = log_marginal_likelihood(problem, point), {}
     for name, array in point.items():
         for at in np.ndindex(array.shape):
-            nudge, sides = np.zeros(array.shape), []
+            nudge = np.zeros(array.shape)
             nudge[at] = 0.01 * (1 if name in ("weight", "root") else array[at]) / problem.count.sum() ** 0.25
             nudge *= min(point.get("sigma", 1), 1) if name in ("weight", "root") else 1
             sides = [log_marginal_likelihood(problem, point | {name: array + sign * nudge}) - ours for sign in (-1, 1)]
@@ -68,7 +68,6 @@ def at_maximum(fit: Fit, case: Case) -> Verdict:
             gains[f"{name}{list(at) or ''}"] = rise**2 / (2 * bend) if bend > 1e-8 else 100 * max(sides)
     worst = max(gains, key=lambda name: np.nan_to_num(gains[name], nan=np.inf))
     if gains[worst] <= MOST_GAIN:
-        reason = f"Its log likelihood, {ours:.4f}, is a peak of an independent calculation (gain {max(gains[worst], 0):.1g})."
-        return Verdict("agree", reason)
+        return Verdict("agree", f"Its log likelihood, {ours:.4f}, is a peak of an independent calculation.")
     reason = f"Moving {worst} would raise its log likelihood by {gains[worst]:.3g}, in an independent calculation."
     return Verdict("disagree", reason, advice="Check the likelihood, the determinant, and that the search converged.")

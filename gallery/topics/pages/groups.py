@@ -22,8 +22,8 @@ def answer(study: Study) -> str:
     first = problem.groupings[0]
     what = "The intercept" if first.terms[0] == "Intercept" else f"The coefficient of {first.terms[0]}"
     return (
-        f"In a typical group: {sentence[0].lower()}{sentence[1:]} {what} varies between the groups of {first.factor} with"
-        f" an sd of {interval(study.default.pooled('sd')[:, 0])}."
+        f"In a typical group: {sentence[0].lower()}{sentence[1:]} {what} varies between the groups of"
+        f" {first.factor} with an sd of {interval(study.default.pooled('sd')[:, 0])}."
     )
 
 

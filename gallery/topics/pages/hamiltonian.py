@@ -51,7 +51,7 @@ def race(study: Study) -> Exhibit:
     problem, samplers = study.problem, hamiltonian.samplers(study.problem)
     paths = {name: path(problem, samplers[name], BUDGETS[-1], fresh(study, name).rng) for name in NAMES}
 
-    def frame(budget: int) -> "Figure":
+    def frame(budget: int) -> Figure:
         figure, grid = canvas(3, 2, height=4.7, sharex=True, sharey=True)
         for axes, (name, run) in zip(grid.flat, paths.items(), strict=True):
             updates = int(np.sum(run["evaluations"].cumsum() <= budget))
@@ -102,7 +102,7 @@ def energy_error(study: Study) -> Exhibit:
     problem, shade = study.problem, colour_of(study, "hmc")
     start, momentum = np.array(START) + problem.width * np.array([0.5, -0.5]), np.array([1.4, 0.6])
 
-    def frame(step: float) -> "Figure":
+    def frame(step: float) -> Figure:
         positions, errors = trajectory(problem, start, momentum, step * problem.width)
         figure, (left, right) = canvas(1, 2, height=3.3)
         _ridge(left, problem, "The trajectory", np.array([-2.0, 1.0]))

@@ -30,7 +30,7 @@ def envelope(study: Study) -> Exhibit:
     x, top = np.linspace(-problem.reach, problem.reach, 200), np.exp(log_bound) / (2 * problem.reach)
     positions, heights, kept = throw(monte_carlo.target(problem), box, log_bound, THROWS[-1], fresh(study, "box").rng)
 
-    def frame(count: int) -> "Figure":
+    def frame(count: int) -> Figure:
         figure, axes = canvas()
         axes.plot(x[[0, 0, -1, -1]], [0, top, top, 0], "--", color=INK, linewidth=1, label="envelope c q(x)")
         axes.plot(x, monte_carlo.density(problem, x), color=INK, label="density p*(x)")
@@ -109,7 +109,7 @@ def weights_by_width(study: Study) -> Exhibit:
     edges = np.linspace(-4.5, 4.5, 61)
     x, counts = np.linspace(-4.5, 4.5, 200), np.unique(np.geomspace(10, 40_000, 250).astype(int))
 
-    def frame(width: float) -> "Figure":
+    def frame(width: float) -> Figure:
         sampling = fresh(study, "widths", draws=counts[-1] // 4)
         weighted = monte_carlo.weighted_draws(monte_carlo.target(problem), width, sampling)
         draws, weights, found = weighted.positions[:, 0], weighted.weights, monte_carlo.estimates(weighted)

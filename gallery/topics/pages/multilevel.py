@@ -29,7 +29,8 @@ def answer(study: Study) -> str:
     return (
         f"By its own {sizes[worst]:.0f} homes {names[worst]} has the most radon in its basements,"
         f" {np.exp(base.mean() + alone[worst]):.1f} pCi/L. Partial pooling puts it at"
-        f" {interval(np.exp(base + draws[:, worst]))}, and ranks {names[pooled]}, with {sizes[pooled]:.0f} homes, first."
+        f" {interval(np.exp(base + draws[:, worst]))}, and ranks {names[pooled]} first, with"
+        f" {sizes[pooled]:.0f} homes."
     )
 
 

@@ -39,7 +39,7 @@ def occupancy(study: Study) -> Exhibit:
     random_walk.walk(np.zeros(problem.states), problem.start, 1, rng, path[1:])
     independent, shade = rng.integers(problem.states, size=path.size), colour_of(study, "metropolis")
 
-    def frame(length: int) -> "Figure":
+    def frame(length: int) -> Figure:
         figure, (left, *sides) = canvas(1, 3, sharey=True, width_ratios=[3, 1, 1])
         left.plot(path[: length + 1], color=shade, linewidth=0.5 if length > 1_200 else 1, marker="." * (length <= 100))
         left.set(xlabel="step", ylabel="state", title="The walker's path", xlim=(0, length))
@@ -69,7 +69,7 @@ def spreading(study: Study) -> Exhibit:
     for path in paths:
         random_walk.walk(np.zeros(problem.states), problem.start, 1, rng, path[1:])
 
-    def frame(time: int) -> "Figure":
+    def frame(time: int) -> Figure:
         figure, axes = canvas(height=2.9)
         shares = np.bincount(paths[:, time], minlength=problem.states) / WALKERS
         axes.bar(states, exact[time], color=colour_of(study, "transition-matrix"), alpha=0.6, label="from the matrix")

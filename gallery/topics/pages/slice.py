@@ -82,7 +82,7 @@ def one_update(study: Study) -> Exhibit:
     x = np.linspace(-problem.reach, problem.reach, 400)
     curve = monte_carlo.density(problem, x)
 
-    def frame(moment: Moment) -> "Figure":
+    def frame(moment: Moment) -> Figure:
         figure, axes = canvas()
         landed = moment is moments[-1]
         axes.fill_between(x, height, curve, where=curve > height, color=PALE, linewidth=0, label="above the slice")

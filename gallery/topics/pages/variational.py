@@ -53,7 +53,7 @@ def against_mcmc(study: Study) -> Iterator[Exhibit]:
     table = pd.DataFrame({"term": problem.terms, "NUTS mean": sampled["mean"], "NUTS sd": sampled["sd"]})
     for name, fit in fits.items():
         for part, values, errors in zip(MeanField._fields, found[name], fit.estimate.details["errors"], strict=True):
-            table[f"{name} {part}"] = list(map(digits, values, unit * errors))
+            table[f"{name} {part}"] = list(map(digits, values, unit * errors, strict=True))
     caption = "Any correct optimiser finds the same q, so missing spread is the fault of the family of q."
     yield exhibit("The estimates, side by side", table, caption)
 

@@ -41,7 +41,7 @@ def curve_of(values: Values, span: Any, x: np.ndarray, interval: float = 0.95) -
         return pd.DataFrame({"mean": mean, "lower": lower, "upper": upper})
     draws = model_checks.some_draws(values, PREDICTION_DRAWS)
     matrix = features(x, span, draws["coef"].shape[1] - 1)
-    return NORMAL.summarise(matrix, np.zeros(x.size), draws, interval).assign(mean=mean)
+    return NORMAL.summarise(lambda rows: matrix[rows] @ draws["coef"].T, x.size, draws, interval).assign(mean=mean)
 
 
 def error_on(problem: Curve, estimate: Estimate, x: np.ndarray, y: np.ndarray) -> float:

@@ -32,7 +32,7 @@ def parts(family: str, observation: str) -> dict[str, Any]:
     )
     return {
         "name": family,
-        "mathematics": [observation, predictor, algorithms.CAUCHY_PRIOR],
+        "mathematics": [observation, predictor, algorithms.ORTHOGONAL, algorithms.CAUCHY_PRIOR],
         "model": from_models(family.replace("-", "_")),
         "methods": METHODS,
         "variant": grouped.with_groups(family, observation),

@@ -26,10 +26,12 @@ the other can stick in that funnel. The ones here move the sd and the effects to
 EFFECTS = [
     r"\eta_i = \mathbf{x}_i^\top \mathbf{w} + \sum_f \mathbf{z}_{f i}^\top \mathbf{b}_{f, g} + \text{offset}_i \qquad"
     r" g\text{: row}\ i\text{'s group in the factor}\ f",
-    r"\text{effect}\ \mathbf{b}_{f, g} \sim \mathrm{Normal}(0,\ \Sigma_f) \qquad \Sigma_f = \Lambda_f \Lambda_f^\top \qquad"
+    r"\text{effect}\ \mathbf{b}_{f, g} \sim \mathrm{Normal}(0,\ \Sigma_f) \qquad"
+    r" \Sigma_f = \Lambda_f \Lambda_f^\top \qquad"
     r" \text{sds} \sim \mathrm{HalfStudentT}_4 \qquad \text{correlations} \sim \mathrm{LKJ}(1)",
     r"\text{latent}\ \mathbf{u} = (\mathbf{w}, \mathbf{b}) \qquad A = [X\ Z] \qquad"
-    r" \theta\text{: the log sds and partial correlations} \qquad P(\theta)\text{: the prior's precision of}\ \mathbf{u}",
+    r" \theta\text{: the log sds and partial correlations} \qquad"
+    r" P(\theta)\text{: the prior's precision of}\ \mathbf{u}",
 ]
 GIVEN_SCALES = (
     r"Q = A^\top A / \sigma^2 + P(\theta) = L L^\top \qquad"
@@ -38,7 +40,8 @@ GIVEN_SCALES = (
 )
 INTEGRATED = (
     r"p(\sigma, \theta \mid \mathbf{y}) \propto p(\sigma, \theta)\ \sigma^{-n} \frac{\sqrt{\det P}}{\det L}"
-    r" \exp\left(\frac{\mathbf{s}^\top \mathbf{s} - \mathbf{r}^\top \mathbf{r} / \sigma^2 - \mathbf{m}^\top P \mathbf{m}}{2}\right)"
+    r" \exp\left(\frac{\mathbf{s}^\top \mathbf{s} - \mathbf{r}^\top \mathbf{r} / \sigma^2"
+    r" - \mathbf{m}^\top P \mathbf{m}}{2}\right)"
 )
 MARGINAL = Algorithm(
     "Metropolis-Hastings",
@@ -76,8 +79,10 @@ WHITENED = Algorithm(
         r"\log p(y_i \mid \eta_i) \approx a_i \eta_i - W_i \eta_i^2 / 2 \qquad Q = A^\top W A + P(\theta) = L L^\top",
         r"\text{shift}\ \mathbf{s} = L^{-1} (A^\top (\mathbf{a} - W \eta_{\text{others}}) + P \mathbf{m}) \qquad"
         r" \mathbf{u} = L^{-\top} (\mathbf{s} + \mathbf{z})",
-        r"p(\mathbf{z}, \theta \mid \mathbf{y}) \propto \frac{p(\mathbf{y} \mid \mathbf{u})\ p(\mathbf{u} \mid \theta)\ "
-        r"p(\theta)}{\det L} \qquad \mathbf{z} \mid \theta\ \text{by NUTS} \qquad \theta \mid \mathbf{z}\ \text{by slice sampling}",
+        r"p(\mathbf{z}, \theta \mid \mathbf{y}) \propto"
+        r" \frac{p(\mathbf{y} \mid \mathbf{u})\ p(\mathbf{u} \mid \theta)\ "
+        r"p(\theta)}{\det L} \qquad \mathbf{z} \mid \theta\ \text{by NUTS} \qquad"
+        r" \theta \mid \mathbf{z}\ \text{by slice sampling}",
     ],
 )
 MAXIMUM_LIKELIHOOD = Method(

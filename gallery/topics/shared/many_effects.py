@@ -64,7 +64,7 @@ def gated(problem: Regression, values: Values) -> Values:
     means, squares = batches.mean(axis=2), np.einsum("cbde,cbde->e", batches, batches) / batches[..., 0].size
     with np.errstate(all="ignore"):
         share = means.var(axis=(0, 1)) / (squares - means.mean(axis=(0, 1)) ** 2)
-    share[~((0 < share) & (share <= 1))] = np.inf
+    share[~((share > 0) & (share <= 1))] = np.inf
     return _with_effects(problem, values, np.sort(np.argsort(-share)[:GATED]))
 
 

@@ -27,7 +27,8 @@ def _parts(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def divergence(features: np.ndarray, pivot: np.ndarray) -> np.ndarray:
     """Minus the expected log likelihood of each component's points, under each label's weight and Gaussian.
 
-    A label's Gaussian has the mean and covariance of all the points that it explains in the pivot's draws.
+    A label's Gaussian has the mean and covariance of all the points that it explains in the pivot's draws. Each
+    draw is relabelled by the assignment whose costs add up to least.
     """
     (mean, cov, weight), costs = _parts(features), []
     for means, covs, weights in zip(*_parts(pivot.swapaxes(0, 1)), strict=True):

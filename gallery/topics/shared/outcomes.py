@@ -14,7 +14,7 @@ from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas import design, groups
 from bayes_gallery.data.formulas.families import FAMILIES, Family, level_probabilities
 from bayes_gallery.data.formulas.intervals import central_interval
-from bayes_gallery.data.formulas.outcomes import exposures
+from bayes_gallery.data.formulas.outcomes import cut_labels, exposures
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.new_rows import read_new
@@ -39,7 +39,7 @@ class Predictions:
         count: int,
         draws: Values,
         interval: float,
-        levels: Sequence[str],
+        levels: Sequence[str] = (),
     ) -> pd.DataFrame:
         """Each row's mean and intervals, or the probability of each of the `levels`. The cores share out the rows."""
         tails, bounds = np.array([1 - interval, 1 + interval]) / 2, self.family.bounds and self.family.bounds(draws)
@@ -75,7 +75,7 @@ class Predictions:
         scored = (reason == "").to_numpy()
         matrix, offset = some.loc[reason.index[scored], terms].to_numpy(), offset[scored]
 
-        cuts = [f"{a}|{b}" for a, b in zip(levels, levels[1:], strict=False)]
+        cuts = cut_labels(levels)
         small = arranged(posterior.drop_dims("group_effect", errors="ignore"), term=terms or None, cut=cuts or None)
         draws = model_checks.some_draws(values_of(small), PREDICTION_DRAWS)
         if small.sizes["chain"] * small.sizes["draw"] == 1:  # an optimum

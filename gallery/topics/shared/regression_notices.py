@@ -45,7 +45,7 @@ def in_general(problem: Regression, values: Values) -> Iterator[str]:
         yield from prior_pull.on_weights(lambda each: weights_alone(each, values), _prior_of(problem), problem, values)
     yield from outliers(problem, values) if problem.family.is_gaussian else overdispersion(problem, values)
     if "shape" in values and np.median(values["shape"]) > 10 * np.average(problem.outcome, weights=problem.count):
-        yield "The counts vary little more than a Poisson's, so the prior sets how large shape may be. poisson would do."
+        yield "The counts vary little more than a Poisson's, so only the prior bounds shape. poisson would do."
     for factor, count in {each.factor: len(each.levels) for each in problem.groupings}.items():
         if count < FEW_GROUPS:
             yield f"With only {count} groups in {factor!r}, the prior has much say in their sd, and in the intervals."
