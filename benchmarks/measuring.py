@@ -91,6 +91,9 @@ def regression(topic: str, rows: int, predictors: int) -> dict[str, Any]:
         "linear": rng.normal,
         "logistic": lambda eta: rng.binomial(1, expit(eta)),
         "poisson": lambda eta: rng.poisson(np.exp(eta)),
+        "negative-binomial": lambda eta: rng.poisson(rng.gamma(2, np.exp(eta + 1) / 2)),
+        "student-t": lambda eta: eta + rng.standard_t(4, eta.size),
+        "ordinal": lambda eta: np.digitize(rng.logistic(eta), [-1.5, -0.3, 0.6, 2]),
     }
     frame = pd.DataFrame(x * 10 ** rng.uniform(-1, 2, predictors)).add_prefix("x")
     return {"data": frame.assign(y=draw[topic](signal)), "formula": "y ~ " + " + ".join(frame)}

@@ -46,6 +46,11 @@ def in_place_kernel[F: Callable[..., Any]](function: F) -> F:
     return _compile(function, {"contract", "reassoc", "nsz"}, allocates=False)
 
 
+def scalar_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A function of numbers, compiled into its callers so that their loops vectorise. Its sums keep their order."""
+    return _compile(function, {"contract"}, allocates=False)
+
+
 def as_argument(function: Any, *examples: Any) -> Any:
     """A kernel, compiled for arguments like `examples`, in a form that another kernel can take as an argument.
 

@@ -36,9 +36,14 @@ def add_projection(total: np.ndarray, design: Design, first: int, vector: np.nda
     columns, places, value = design
     add_transposed_product(total[: len(columns)], columns, first, vector)
     for entry in range(len(places)):
+        at, run = places[entry, first], 0.0  # rows of one group often come together, and a store would stall each
         for i in range(vector.size):
             row = np.uint64(first + i)
-            total[places[entry, row]] += value[entry, row] * vector[i]
+            if places[entry, row] != at:
+                total[at] += run
+                at, run = places[entry, row], 0.0
+            run += value[entry, row] * vector[i]
+        total[at] += run
 
 
 @in_place_kernel

@@ -10,6 +10,7 @@ import numpy as np
 from bayes_gallery.inference.compiled import in_place_kernel, kernel
 
 ONE = np.uint64(1)  # an unsigned index needs no test for a negative one
+SHORT = 6
 
 
 class Pattern(NamedTuple):
@@ -77,20 +78,18 @@ def factorise(pattern: Pattern, values: np.ndarray) -> float:
         product, inverse = product * pivot, 1.0 / pivot
         if not 1e-100 < product < 1e100:
             log_det, product = log_det + np.log(product), 1.0
-        for a in range(first + ONE, end):
-            values[a] *= inverse
         for a in range(first + ONE, end):  # take this column's outer product from the columns to come
-            at, times = starts[rows[a]], values[a]
-            if starts[rows[a] + ONE] - at == end - a:  # the two have the same rows
+            at, last, times = starts[rows[a]], starts[rows[a] + ONE] - ONE, values[a] * inverse * inverse
+            if last - at == end - ONE - a > SHORT:  # the two have the same rows, and enough to vectorise
                 for i in range(end - a):
                     values[at + np.uint64(i)] -= times * values[a + np.uint64(i)]
-                continue
-            for b in range(a, end):
-                if rows[at] != rows[b]:
-                    at = min(at + rows[b] - rows[at], starts[rows[a] + ONE] - ONE)  # it can be no further on
+            else:
+                for b in range(a, end):
+                    at = min(at + rows[b] - rows[at], last)  # its place can be no further on
                     while rows[at] > rows[b]:
                         at -= ONE
-                values[at] -= times * values[b]
+                    values[at] -= times * values[b]
+            values[a] *= inverse
     return float(log_det + np.log(product))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.compiled import scalar_kernel
 from bayes_gallery.inference.numerics import exp
 
 _ROOT_HALF = np.uint64(0x3FE6A09E667F3BCD)  # the bits of √½
@@ -10,7 +10,7 @@ _TO_ONE, _MANTISSA = np.uint64(0x3FF0000000000000) - _ROOT_HALF, np.uint64(2**52
 _WHOLE = np.uint64(0x4330000000000000)  # of 2⁵², whose low bits count in ones
 
 
-@kernel
+@scalar_kernel
 def log(x: float) -> float:
     """For a positive x. It is 2ᵏ m with m between √½ and √2, and log m = 2 artanh((m − 1) / (m + 1)) by its series."""
     bits = np.float64(x).view(np.uint64) + _TO_ONE
@@ -23,21 +23,21 @@ def log(x: float) -> float:
     return float(k * 0.6931471805599453 + 2.0 * s * series + (x - x))  # the last term passes NaN through
 
 
-@kernel
+@scalar_kernel
 def log1p(x: float) -> float:
     """log(1 + x), with the rounding of the sum put back."""
     rounded = 1.0 + x
     return log(rounded) + (x - (rounded - 1.0)) / rounded
 
 
-@kernel
+@scalar_kernel
 def softplus(x: float) -> tuple[float, float]:
     """log(1 + eˣ), and its derivative 1 / (1 + e^−x)."""
     odds = exp(-abs(x))
     return 0.5 * (x + abs(x)) + log1p(odds), (1.0 if x > 0.0 else odds) / (1.0 + odds)
 
 
-@kernel
+@scalar_kernel
 def _eight_factors(x: float) -> tuple[float, float]:
     """x (x + 1) … (x + 7), and the derivative of its log. The factors pair up round their middle."""
     u = x * (x + 7.0)
@@ -45,7 +45,7 @@ def _eight_factors(x: float) -> tuple[float, float]:
     return a * b, (2.0 * x + 7.0) * ((2.0 * u + 12.0) * b + (2.0 * u + 16.0) * a) / (a * b)
 
 
-@kernel
+@scalar_kernel
 def _stirling(x: float) -> tuple[float, float]:
     """log Γ(x) − (x − ½) log x + x, less a constant, and ψ(x) − log x; for an x of 8 or more."""
     r = 1.0 / x
@@ -54,7 +54,7 @@ def _stirling(x: float) -> tuple[float, float]:
     return value, -0.5 * r - q * (1 / 12 - q * (1 / 120 - q * (1 / 252 - q * (1 / 240 - q * (1 / 132)))))
 
 
-@kernel
+@scalar_kernel
 def log_rising(x: float, n: float) -> tuple[float, float]:
     """log Γ(x + n) − log Γ(x), and its derivative in x. Neither loses digits where x is far larger than n."""
     a, growth = x + 8.0, log1p(n / (x + 8.0))

@@ -6,7 +6,9 @@ zero a group sd may be, because the sd is never conditioned on its own effects.
 The scales are log σ; the log of the precision factor λ of each Student-t prior on weights; and θ.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +35,13 @@ from bayes_gallery.inference.multilevel.density import Model, as_values
 from bayes_gallery.inference.numerics import draw_normals
 from bayes_gallery.inference.regression.own import log_prior_of_log
 from bayes_gallery.inference.regression.priors import Prior
-from bayes_gallery.inference.samplers.independence import fit_proposal, independence
+from bayes_gallery.inference.samplers.independence import (
+    StudentT,
+    fit_proposal,
+    independence,
+    pilot_weights,
+    with_moments_of,
+)
 from bayes_gallery.inference.samplers.metric import Metric
 from bayes_gallery.inference.samplers.slice import slice_sampling, slice_step
 from bayes_gallery.inference.samplers.squeeze import Density
@@ -46,6 +54,7 @@ type Array = np.ndarray
 
 ALLOWANCE = 100_000  # multiplications that one block may cost beyond separate ones
 LEAST_SIGMA = 1e-6  # of the outcome's sd. Below it, the residual sum of squares is lost in rounding
+DEGREES = 8.0  # of the proposal. A log sd has an exponential tail towards zero
 WIDTH = 3.0  # of a slice's first interval, in sds
 
 
@@ -165,8 +174,11 @@ def _at_each(positions: Array, given: Residuals) -> Array:
 
 @kernel
 def _draw_at_each(positions: Array, given: Residuals, rng: Generator, latent: Array) -> None:
+    gaussian = integrate_out(positions[0], given)[1]
     for i in range(len(positions)):
-        draw_block(latent[i], positions[i], given, rng)
+        if i and positions[i, 0] != positions[i - 1, 0]:
+            gaussian = integrate_out(positions[i], given)[1]
+        place(latent[i], given.block, gaussian, draw_normals(given.pull.size, rng))
 
 
 def set_up(problem: Regression) -> tuple[Model, tuple[Block, ...], Array, Array]:
@@ -177,40 +189,56 @@ def set_up(problem: Regression) -> tuple[Model, tuple[Block, ...], Array, Array]
     return model, blocks, np.zeros(model.groupings.first_effect[-1]), np.zeros(size)
 
 
-def values_of(problem: Regression, model: Model, latent: Array, scales: Array) -> Values:
+def refuse_exact_fit(problem: Regression, scales: Array) -> None:
     if np.median(scales[..., 0]) < np.log(LEAST_SIGMA):
         raise InputError(
             f"the terms and groups fit {problem.outcome_name!r} exactly, so there is no noise to estimate; if it is the"
             " same throughout each group, keep one row for each and leave out the group term"
         )
+
+
+def values_of(problem: Regression, model: Model, latent: Array, scales: Array) -> Values:
+    refuse_exact_fit(problem, scales)
     return as_values(
         problem, latent, scales[..., :1], scales[..., scales.shape[-1] - model.groupings.first_theta[-1] :]
     )
 
 
-def marginal(problem: Regression, sampling: Sampling) -> Estimate:
-    """With one block, sample the scales by themselves, and draw the block for each draw of them.
+def sample_scales(given: Residuals, check: Callable[[Array], object], sampling: Sampling) -> Estimate:
+    """A short run of slice sampling finds their posterior, and importance sampling sharpens its moments.
 
-    A short run of slice sampling finds their posterior. Independence Metropolis then proposes from a Student-t fitted
-    to it, unless a pilot shows that this would stick.
+    Independence Metropolis then proposes from a Student-t with those, unless a pilot shows that it would stick.
     """
+    size = given.moving.size
+    target = Target(log_marginal, given, np.zeros(size), np.full(size, 0.3), lambda x: {"position": x}, False)
+    (pilot,) = slice_sampling(
+        target, replace(sampling, rngs=[sampling.rng], tune=50, draws=20 * size + 20, thin=1)
+    ).values["position"]
+    check(pilot)
+    density = Density(
+        lambda x: _at_each(np.ascontiguousarray(x), given), block=1 + int(3e7 // (given.block.work + 1e4))
+    )
+    guess = StudentT(
+        pilot.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(pilot.T)) + 1e-18 * np.eye(size)), DEGREES
+    )
+    guess = (
+        with_moments_of(*pilot_weights(density, guess, guess.draw_whitened(300 * size, sampling.rng)), DEGREES) or guess
+    )
+    if proposal := fit_proposal(density, guess.centre, guess.scale, sampling, DEGREES):
+        stats = independence(density, proposal, sampling)
+        return Estimate({"position": stats.pop("position")}, stats, remark="Independence Metropolis was used.")
+    estimate = slice_sampling(replace(target, scale=guess.scale, starts=pilot, fitted=True), sampling)
+    return Estimate(estimate.values, remark="Slice sampling was used.")
+
+
+def marginal(problem: Regression, sampling: Sampling) -> Estimate:
+    """With one block, sample the scales by themselves, and draw the block for each draw of them."""
     model, blocks, latent, scales = set_up(problem)
     if len(blocks) > 1:
         raise NotApplicableError("its crossed factors are too large to be integrated out together")
     given = residuals_of(blocks[0], latent, scales, model)
-    target = Target(log_marginal, given, scales, np.full(scales.size, 0.3), lambda x: {"position": x}, False)
-    pilot = slice_sampling(target, replace(sampling, rngs=[sampling.rng], tune=80, draws=120, thin=1)).values[
-        "position"
-    ][0]
-    values_of(problem, model, latent, pilot)  # which refuses an exact fit
-    scale = np.linalg.cholesky(np.atleast_2d(np.cov(pilot.T)) + 1e-18 * np.eye(scales.size))
-    density = Density(lambda x: _at_each(np.ascontiguousarray(x), given), block=1 + int(3e7 // (blocks[0].work + 1e4)))
-    if proposal := fit_proposal(density, pilot.mean(axis=0), scale, sampling):
-        stats = independence(density, proposal, sampling)
-        positions, remark = np.ascontiguousarray(stats.pop("position")), "Independence Metropolis was used."
-    else:
-        estimate = slice_sampling(replace(target, scale=scale, starts=pilot, fitted=True), sampling)
-        positions, stats, remark = estimate.values["position"], {}, "Slice sampling was used."
+    estimate = sample_scales(given, partial(refuse_exact_fit, problem), sampling)
+    positions = np.ascontiguousarray(estimate.values["position"])
     drawn = np.empty((*positions.shape[:2], latent.size))
 
     def draw_chain(chain: int) -> None:
@@ -220,7 +248,7 @@ def marginal(problem: Regression, sampling: Sampling) -> Estimate:
     list(sampling.map(draw_chain, range(len(drawn))))
     all_scales = np.empty(positions.shape)
     all_scales[..., given.moving] = positions
-    return Estimate(values_of(problem, model, drawn, all_scales), stats, remark=remark)
+    return replace(estimate, values=values_of(problem, model, drawn, all_scales))
 
 
 def collapsed_gibbs(problem: Regression, sampling: Sampling) -> Estimate:

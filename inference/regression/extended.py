@@ -9,6 +9,7 @@ from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.inference.approximations.laplace import Laplace, laplace
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.kernels.tiles import sum_for_each
+from bayes_gallery.inference.kernels.vectors import add_scaled
 from bayes_gallery.inference.multilevel import density
 from bayes_gallery.inference.multilevel.covariance import Precisions, blank_precisions
 from bayes_gallery.inference.multilevel.density import Model, log_joint, predictor_at, row_derivatives
@@ -30,19 +31,28 @@ def log_density(position: np.ndarray, data: tuple[Model, Precisions]) -> tuple[f
     return log_joint(position[:weights], position[weights:], data[1], data[0], True)
 
 
+@kernel
+def _second_derivatives(position: np.ndarray, data: tuple[Model, Precisions]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's information; and minus the Hessian's rows for the family's own parameters, by differences."""
+    model, weights = data[0], data[0].prior.mean.size
+    rows = np.zeros((position.size - weights, position.size))
+    for j in range(len(rows)):
+        for nudge in (-1e-4, 1e-4):
+            moved = position.copy()
+            moved[weights + j] += nudge
+            add_scaled(rows[j], -0.5 / nudge, log_density(moved, data)[1])
+    return row_derivatives(predictor_at(position[:weights], model), position[weights:], model)[1], rows
+
+
 def curvature(position: np.ndarray, data: tuple[Model, Precisions]) -> np.ndarray:
     """Minus the Hessian: Xᵀ diag(information) X with the prior's, and differences of the gradient for the rest.
 
     These posteriors are not concave everywhere. A direction that curves upwards is turned over, so a step still climbs.
     """
-    model, total = data[0], np.empty((position.size, position.size))
-    weight, logs = np.split(position, [weights := model.prior.mean.size])
-    columns, information = model.design.columns, row_derivatives(predictor_at(weight, model), logs, model)[1]
-    total[:weights, :weights] = with_curvature((columns * information) @ columns.T, weight, model.prior)
-    for j, nudge in list(enumerate(1e-4 * np.eye(position.size)))[weights:]:
-        total[j] = total[:, j] = (
-            log_density(position - nudge, data)[1] - log_density(position + nudge, data)[1]
-        ) / 2e-4
+    (information, rows), columns = _second_derivatives(position, data), data[0].design.columns
+    total, weights = np.empty((position.size, position.size)), len(columns)
+    total[:weights, :weights] = with_curvature((columns * information) @ columns.T, position[:weights], data[0].prior)
+    total[weights:], total[:, weights:] = rows, rows.T
     values, vectors = np.linalg.eigh(total)
     return total if values[0] > 0 else np.asarray(vectors * np.abs(values).clip(1e-8) @ vectors.T)
 

@@ -7,7 +7,7 @@ and adds the derivatives in its `own` parameters to `slope`. Terms that depend o
 import numpy as np
 
 from bayes_gallery.inference.compiled import in_place_kernel, vector_kernel
-from bayes_gallery.inference.kernels.special import log1p, log_rising, softplus
+from bayes_gallery.inference.kernels.special import log, log_rising, softplus
 from bayes_gallery.inference.regression import logistic, poisson
 
 type Array = np.ndarray
@@ -38,7 +38,7 @@ def student_t(outcome: Array, count: Array, predictor: Array, own: Array, slope:
     for i in range(outcome.size):
         u = (outcome[i] - predictor[i]) * per_sigma
         pull = count[i] * u * (nu + 1.0) / (nu + u * u)
-        rows, logs, squares = rows + count[i], logs + count[i] * log1p(u * u * per_nu), squares + pull * u
+        rows, logs, squares = rows + count[i], logs + count[i] * log(1.0 + u * u * per_nu), squares + pull * u
         predictor[i] = pull * per_sigma
     gammas, digammas = log_rising(nu / 2, 0.5)
     slope[0] += (squares - rows) / sigma

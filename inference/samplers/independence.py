@@ -65,31 +65,43 @@ def independence(density: Density, proposal: StudentT, sampling: Sampling) -> Va
     return sampling.each_chain(chain)
 
 
-def fit_proposal(density: Density, mode: np.ndarray, scale: np.ndarray, sampling: Sampling) -> StudentT | None:
+def pilot_weights(density: Density, proposal: StudentT, whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Positions, and their weights p / q as shares of the largest."""
+    positions, log_proposal = proposal.place(whitened)
+    lower, upper = density.bounds(positions)
+    loose = ~(upper - lower < PILOT_GAP)
+    lower[loose] = upper[loose] = density.exact(positions[loose])
+    log_weight = 0.5 * (lower + upper) - log_proposal
+    return positions, np.exp(np.nan_to_num(log_weight - np.nanmax(log_weight), nan=-np.inf))
+
+
+def with_moments_of(positions: np.ndarray, weights: np.ndarray, degrees: float) -> StudentT | None:
+    """A proposal whose centre and scale are the weighted moments; or None, if the effective draws are too few."""
+    size = positions.shape[1]
+    if not weights.sum() ** 2 > 10 * size * (weights**2).sum():
+        return None
+    variances, axes = np.linalg.eigh(np.cov(positions.T, aweights=weights).reshape(size, size))
+    return StudentT(weights @ positions / weights.sum(), axes * np.sqrt(variances.clip(0)), degrees)
+
+
+def fit_proposal(
+    density: Density, mode: np.ndarray, scale: np.ndarray, sampling: Sampling, degrees: float = 0
+) -> StudentT | None:
     """A proposal under which no weight is large, or None.
 
     The first try is at the Laplace approximation, whose covariance is scale @ scaleᵀ. The second has heavy tails and
     the moments that the first's weights imply. Each is tried on a pilot sample, with some points pushed 4 sds along
     each principal axis: a skewed posterior's long tail lies there, and a pilot alone would rarely visit it.
     """
-    size, rng = mode.size, sampling.rng
-    count = max(sampling.tune_or(400), 100)
+    size, count = mode.size, max(sampling.tune_or(400), 100)
     axes, lengths, _ = np.linalg.svd(scale)
-    proposal = StudentT(mode, axes * lengths, 12.0 + 4 * size)
+    proposal: StudentT | None = StudentT(mode, axes * lengths, degrees or 12.0 + 4 * size)
     for _ in range(2):
-        pushed = 4.0 * np.eye(size)
-        positions, log_proposal = proposal.place(np.hstack([proposal.draw_whitened(count, rng), pushed, -pushed]))
-        lower, upper = density.bounds(positions)
-        loose = ~(upper - lower < PILOT_GAP)
-        lower[loose] = upper[loose] = density.exact(positions[loose])
-        log_weight = 0.5 * (lower + upper) - log_proposal
-        weights = np.exp(np.nan_to_num(log_weight - np.nanmax(log_weight), nan=-np.inf))
-        pilot = weights[:count]
-        if weights.max() <= MOST_WEIGHT * pilot.mean():
-            return proposal
-        if not pilot.sum() ** 2 > 10 * size * (pilot**2).sum():  # too few effective draws to estimate moments
+        if proposal is None:
             break
-        covariance = np.cov(positions[:count].T, aweights=pilot).reshape(size, size)
-        variances, axes = np.linalg.eigh(covariance)
-        proposal = StudentT(pilot @ positions[:count] / pilot.sum(), axes * np.sqrt(variances.clip(0)), 3.0 + size)
+        whitened = np.hstack([proposal.draw_whitened(count, sampling.rng), 4.0 * np.eye(size), -4.0 * np.eye(size)])
+        positions, weights = pilot_weights(density, proposal, whitened)
+        if weights.max() <= MOST_WEIGHT * weights[:count].mean():
+            return proposal
+        proposal = with_moments_of(positions[:count], weights[:count], 3.0 + size)
     return None

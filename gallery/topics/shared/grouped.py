@@ -45,7 +45,14 @@ INTEGRATED = (
 )
 MARGINAL = Algorithm(
     "Metropolis-Hastings",
-    [gaussian.marginal, gaussian.integrate_out, gaussian.draw_block, blocks.conditional, independence.independence],
+    [
+        gaussian.marginal,
+        gaussian.sample_scales,
+        gaussian.integrate_out,
+        gaussian.draw_block,
+        blocks.conditional,
+        independence.independence,
+    ],
     [r"\mathbf{r} = \mathbf{y} \qquad \mathbf{m}\text{: the prior's mean}", GIVEN_SCALES, INTEGRATED],
 )
 COLLAPSED = Algorithm(
