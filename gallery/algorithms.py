@@ -59,11 +59,13 @@ ORTHOGONAL = (
     r" \text{coef} = T \mathbf{w},\ \text{where}\ X = \text{your columns} \times T"
 )
 CAUCHY_PRIOR = (
-    r"\text{by default,}"
-    r"\ \mathbf{w} \sim \mathrm{Cauchy}(\text{centre}\ \mathbf{m},\ \text{scales}\ s_j)\ \text{jointly} \qquad"
+    r"\text{by default,}\ \mathbf{w} \sim \mathrm{Cauchy}(\mathbf{m},\ \text{scales}\ s_j)\ \text{jointly} \qquad"
     rf" \mathbf{{m}}\text{{: the fit of the constant alone}} \qquad s_0 = {priors.CONSTANT_SCALE:g} \qquad"
-    rf" s_j = {priors.WIDEST_SCALE:g},\ \text{{or for shares}}\ q_k\ \text{{of yes and no or of levels,}}"
-    r"\ 1 / \sqrt{2 \sum q_k (1 - q_k)}\ \text{if that is less}"
+)
+WIDE_CAUCHY = CAUCHY_PRIOR + rf" s_j = {priors.WIDEST_SCALE:g}"
+CAUCHY_BY_SHARES = (
+    CAUCHY_PRIOR + rf" s_j = \min({priors.WIDEST_SCALE:g},\ (2 \sum q_k (1 - q_k))^{{-1/2}})"
+    r" \qquad q_k\text{: each outcome's share of the rows}"
 )
 
 HMC = Algorithm("Hamiltonian Monte Carlo", [hmc.hmc_step, hmc.hamiltonian_move, hmc.leapfrog], HAMILTONIAN)

@@ -196,7 +196,7 @@ class Topic(Page, References, Comparison, Fitting):
     @property
     def audience(self) -> Audience:
         is_bundled = not self.script and self.load.__module__.startswith("bayes_gallery.")
-        samplers = [name for name, method in self.methods.items() if method.promise.kind == "exact"]
+        samplers = [name for name, each in self.methods.items() if each.promise.kind == "exact" and not each.on_request]
         return Audience(is_bundled, list(self.options), samplers)
 
     @property

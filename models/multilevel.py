@@ -15,32 +15,35 @@ def model(problem: Regression) -> pm.Model:
     return multilevel(problem, likelihood)
 
 
-def likelihood(problem: Regression, predictor: pt.TensorVariable) -> None:
-    observe(problem, pm.Normal, mu=predictor, sigma=positive("sigma", problem.own["sigma"].prior))
-
-
 def multilevel(problem: Regression, likelihood: Callable[[Regression, pt.TensorVariable], None]) -> pm.Model:
     with pm.Model(coords=coords_of(problem), check_bounds=False) as whole:
         with pm.Model("standardised"):
             weight = weight_in_blocks(problem.prior_mean, problem.prior_precision, problem.pools)
             roots = [covariance_root(n, grouping) for n, grouping in enumerate(problem.groupings)]
-            predictor, effects = problem.offset + problem.design @ weight, []
-            for n, (grouping, root) in enumerate(zip(problem.groupings, roots, strict=True)):
-                shape = len(grouping.levels), len(grouping.terms)
-                if not problem.centred:
-                    effects.append(pm.Normal(f"z_{n}", 0, 1, shape=shape) @ root.T)
-                elif shape[1] == 1:
-                    effects.append(pm.Normal(f"effect_{n}", 0, root[0, 0], shape=shape))
-                else:
-                    effects.append(pm.MvNormal(f"effect_{n}", np.zeros(shape[1]), chol=root, shape=shape))
-                predictor += sum(
-                    column * effects[n][:, j][grouping.group] for j, column in enumerate(grouping.design.T)
-                )
+            effects = [group_effects(n, problem, root) for n, root in enumerate(roots)]
+            predictor = problem.offset + problem.design @ weight
+            for grouping, effect in zip(problem.groupings, effects, strict=True):
+                for term, column in enumerate(grouping.design.T):
+                    predictor += column * effect[:, term][grouping.group]
             likelihood(problem, predictor)
         report(problem, whole)
         if effects:
             report_groups(problem, roots, effects)
     return whole
+
+
+def likelihood(problem: Regression, predictor: pt.TensorVariable) -> None:
+    observe(problem, pm.Normal, mu=predictor, sigma=positive("sigma", problem.own["sigma"].prior))
+
+
+def group_effects(n: int, problem: Regression, root: pt.TensorVariable) -> pt.TensorVariable:
+    """Each group's are Normal(0, Λ Λᵀ). The non-centred form writes them as Λ z, for a standard normal z."""
+    groups, terms = len(problem.groupings[n].levels), len(problem.groupings[n].terms)
+    if not problem.centred:
+        return pm.Normal(f"z_{n}", 0, 1, shape=(groups, terms)) @ root.T
+    if terms == 1:
+        return pm.Normal(f"effect_{n}", 0, root[0, 0], shape=(groups, 1))
+    return pm.MvNormal(f"effect_{n}", np.zeros(terms), chol=root, shape=(groups, terms))
 
 
 def covariance_root(n: int, grouping: Grouping) -> pt.TensorVariable:

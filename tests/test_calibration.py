@@ -52,14 +52,21 @@ def test_the_least_faults_are_seen_as_often_as_is_claimed(rng):
         ("poisson", {}),
         ("mixture", {}),
         ("lda", {}),
+        ("multilevel", {}),
+        ("negative-binomial", {}),
+        ("student-t", {}),
+        ("ordinal", {}),
+        ("logistic", {"data": "cbpp", "formula": "incidence ~ (1 | herd)", "trials": "size"}),
     ],
 )
+@pytest.mark.slow
 def test_the_default_samplers_are_calibrated(topic, options):
     result = bg.calibrate(topic, simulations=120, threads=1, **options)
     assert result.status == "agree", result
     assert "log likelihood" in result.ranks
 
 
+@pytest.mark.slow
 def test_the_command_gives_plots_and_an_exit_status(command, tmp_path):
     done = command("calibrate", "linear", "--method", "pymc", "--simulations", 20, "--json")
     assert (done.status, json.loads(done.out)["simulations"]) == (3, 20)
@@ -89,6 +96,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_result_even_when_a_worker_dies(cluster, command, tmp_path):
     client, _, start_worker = cluster
     workers = [start_worker(), start_worker()]
@@ -134,6 +142,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(command, monkeypatch):
     assert "cannot reach a Dask scheduler" in done.err
 
 
+@pytest.mark.slow
 def test_a_cluster_that_cannot_do_the_work_says_so(cluster, tmp_path, monkeypatch):
     client, scheduler, start_worker = cluster
     address = client.scheduler.address
@@ -170,6 +179,7 @@ def test_a_cluster_that_cannot_do_the_work_says_so(cluster, tmp_path, monkeypatc
     refused("lost the Dask scheduler")
 
 
+@pytest.mark.slow
 def test_the_tasks_of_a_local_worker_that_dies_are_run_again(tmp_path, monkeypatch):
     def square(number):
         if number == 2 and not (tmp_path / "died").exists():

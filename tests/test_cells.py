@@ -285,6 +285,7 @@ class TestDates:
         with pytest.raises(bg.InputError, match="a zone that is not an offset"):
             load({"x": [f"2021-01-0{day} 10:00 {zone}" for day in (1, 2, 3)], "y": [1, 3, 2]})
 
+    @pytest.mark.slow
     def test_a_new_time_with_no_zone_is_in_the_fitted_one(self, csv):
         frame = pd.DataFrame({"x": self.DAYS.tz_localize("America/New_York"), "y": LINE["y"]})
         fit, naive = least_squares(frame), {"x": self.DAYS}

@@ -112,6 +112,7 @@ def test_held_out_scores(rng):
     assert honest["calibration error"] < 0.03 < 0.2 < bold["calibration error"]
 
 
+@pytest.mark.slow
 def test_both_sides_agree_on_two_classes_and_one_feature(frame, tmp_path):
     result = bg.run("classification", frame[:90], formula="kind ~ a")
     assert result.status == "agree", result.reason

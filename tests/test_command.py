@@ -123,6 +123,7 @@ def test_a_disagreement_must_recur_on_fresh_draws():
     assert len(set(calls)) == 2
 
 
+@pytest.mark.slow
 def test_with_a_closed_form_pymc_is_judged_too():
     result = bg.run("linear", prior="flat", method="gibbs")
     assert result.study.reference == "exact"
@@ -138,6 +139,7 @@ def test_data_too_large_for_pymc_is_refused_at_once(rng):
         bg.run("linear", frame, formula="a ~ .")
 
 
+@pytest.mark.slow
 def test_one_topics_failure_does_not_stop_the_rest_and_other_cards_are_kept(command, tmp_path):
     script = (ROOT / "examples/normal_gibbs.py").read_text()
     Path("broken.py").write_text(script.replace("np.empty", "np.emptied"))
@@ -151,6 +153,7 @@ def test_one_topics_failure_does_not_stop_the_rest_and_other_cards_are_kept(comm
     assert "What to try" in (tmp_path / "reports/linear/index.html").read_text()
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_promptly_and_leaves_earlier_reports_whole(command, tmp_path):
     command("run", "linear", "--method", "gibbs")
     Path("models.py").write_text("raise SystemExit('the user's own module was imported')")

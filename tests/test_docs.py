@@ -24,6 +24,7 @@ def blocks(page, languages):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_examples_run(page, command, monkeypatch):
     """A command's comment gives its exit status if that is not 0. Blocks marked `text` or `console` are not run."""
     for folder in ("examples", "data"):

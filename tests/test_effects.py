@@ -26,6 +26,7 @@ def changes(text):
     return [float(number) for number in re.findall(r"(-?[\d.]+) \(95%", text)]
 
 
+@pytest.mark.slow
 def test_the_page_gives_a_slope_for_each_arm(inputs, tmp_path):
     page = bg.run("linear", inputs / "interaction.csv", formula="bp ~ age * arm", method="gibbs").save(tmp_path)
     text = re.search(r"One unit more of age[^<]*", page.read_text())[0]

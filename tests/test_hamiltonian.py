@@ -114,6 +114,7 @@ def test_a_bad_option_is_refused(options):
         bg.fit("hamiltonian", **options)
 
 
+@pytest.mark.slow
 def test_every_method_keeps_its_promise_and_persistence_pays():
     result = bg.run("hamiltonian", stiffness=50, seed=1)
     assert result.status == "agree", result.reason

@@ -142,6 +142,8 @@ FAULTS = [
     ("lda/full", "variational", altered("values", "topic_word", shuffled), two_topics),
     ("lda", "variational", scaled("details", "gamma", 1.1), catalogue.find("lda").for_calibration),
     ("logistic", "newton", scaled("values", "weight", 1.01), None),
+    ("multilevel", "maximum-likelihood", scaled("values", "root", 1.05), None),
+    ("ordinal", "maximum-likelihood", scaled("values", "gap", 1.01), None),
     ("logistic", "laplace", scaled("details", "covariance", 1.01), None),
     ("variational", "svi", scaled("details", "sd", 1.1), partial(problems.wells, 3_020, 40_000)),
     ("variational/gaussian", "cavi", scaled("details", "path", 1.01), None),

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, special, stats
+from scipy.sparse import csr_array
 
 from bayes_gallery.inference.compiled import as_argument
-from bayes_gallery.inference.kernels import gaussians, matrices, softplus, spins, tiles, vectors
+from bayes_gallery.inference.kernels import gaussians, matrices, softplus, sparse, spins, tiles, vectors
+from bayes_gallery.inference.kernels import special as ours
 from bayes_gallery.inference.regression.likelihoods import normal
 
 
@@ -118,3 +120,39 @@ def test_a_spin_flips_only_below_the_threshold(chance, threshold):
     lattice = np.ones((2, 2), np.int8)
     spins.flip_if_below(lattice, 1, np.uint64(0), chance, threshold)
     assert lattice.tolist() == [[1, 1], [-1 if chance < threshold else 1, 1]]
+
+
+def test_the_logarithm_and_the_gamma_ratio_match_scipy(rng):
+    x = np.concatenate([np.exp(rng.uniform(-700, 700, 300)), 1 + rng.uniform(-0.3, 0.5, 300) ** 9])
+    np.testing.assert_allclose([ours.log(each) for each in x], np.log(x), rtol=1e-15)
+    np.testing.assert_allclose([ours.log1p(each) for each in x], np.log1p(x), rtol=1e-15)
+    assert np.isnan(ours.log(np.nan))
+    for x in np.exp(rng.uniform(-8, 30, 200)):
+        steps = x + np.arange(n := rng.integers(0, 300))
+        value, slope = ours.log_rising(x, float(n))
+        assert (value, x * slope) == pytest.approx((np.log(steps).sum(), (x / steps).sum()), rel=1e-11, abs=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("size", "share", "dense"), [(1, 0, 0), (60, 0.01, 0), (60, 0.01, 3), (40, 0.2, 9), (400, 0.002, 1)]
+)
+def test_the_sparse_factor_matches_lapacks(size, share, dense, rng):
+    mask = np.pad((rng.random((size, size)) < share) | np.eye(size, dtype=bool), (0, dense), constant_values=True)
+    matrix = mask * rng.standard_normal(mask.shape)
+    matrix = matrix + matrix.T + 40 * np.eye(len(matrix))
+    meets = csr_array(matrix[:size, :size])
+    pattern = sparse.fill_in(meets.indptr.astype(int), meets.indices.astype(int), dense, 10**6)
+    places = pattern.rows.astype(int), np.repeat(np.arange(len(matrix)), np.diff(pattern.starts.astype(int)))
+    values, chol, x = matrix[places], np.linalg.cholesky(matrix), rng.standard_normal(len(matrix))
+    assert values.size == np.count_nonzero(chol)
+    assert sparse.factorise(pattern, values) == pytest.approx(np.log(np.diag(chol)).sum())
+    np.testing.assert_allclose(values, chol[places], atol=1e-14)
+    inverse = np.linalg.inv(chol)
+    for function, same in [
+        (sparse.solve, inverse),
+        (sparse.solve_transposed, inverse.T),
+        (sparse.multiply_transposed, chol.T),
+    ]:
+        function(pattern, values, found := x.copy())
+        np.testing.assert_allclose(found, same @ x, atol=1e-12)
+    assert not sparse.fill_in(meets.indptr.astype(int), meets.indices.astype(int), dense, values.size - 1).starts.size

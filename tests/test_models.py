@@ -24,13 +24,15 @@ CASES = [(topic.name, {}) for topic in catalogue.all_topics() if topic.model] + 
     ),
     ("poisson", {"data": "horse-kicks", "formula": "deaths ~ 1", "prior": "flat"}),
     ("mixture", {"components": 1}),
+    ("linear", {"data": "sleepstudy", "formula": "Reaction ~ Days + (poly(Days, 2) | Subject) + (1 | Days)"}),
+    ("ordinal", {"formula": "Sat ~ 1 + (1 | Type)"}),
 ]
 
 
 @pytest.mark.parametrize(("name", "options"), CASES)
 def test_a_model_gives_the_reports_variables(name, options, rng):
     topic = catalogue.find(name)
-    problem = topic.load(**options)
+    topic = topic.for_problem(problem := topic.load(**options))
     written, sampled = Graphs(topic.model.__wrapped__(problem)), Graphs(topic.model(problem))
     position = np.abs(0.3 * rng.standard_normal((1, 2, sampled.initial_position.size)))
     shown = written.values(position)
@@ -40,11 +42,13 @@ def test_a_model_gives_the_reports_variables(name, options, rng):
             assert tuple(written.model.named_vars_to_dims.get(variable, ())) == problem.dims[variable]
 
 
+@pytest.mark.slow
 def test_a_users_topic_may_borrow_a_model():
     topic = replace(catalogue.find("linear"), model=linear.model)
     assert bg.run(topic, method="gibbs").status == "agree"
 
 
+@pytest.mark.slow
 def test_any_labels_can_be_coordinates(rng):
     topic = catalogue.find("lda")
     problem = topic.load(rng.integers(1, 4, (3, 4)), topics=2)

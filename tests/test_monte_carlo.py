@@ -143,6 +143,7 @@ def test_a_bad_width_is_refused(width):
         bg.fit("monte-carlo", width=width)
 
 
+@pytest.mark.slow
 def test_every_method_keeps_its_promise():
     result = bg.run("monte-carlo", seed=1)
     assert result.status == "agree", result.reason

@@ -84,6 +84,7 @@ def test_the_bundled_messages_are_distinct_and_masked():
     assert not text.str.contains(r"\d{7}|\w@\w+\.[a-z]|www\.").any()
 
 
+@pytest.mark.slow
 def test_both_sides_agree_on_a_users_table(tmp_path):
     result = bg.run("naive-bayes", NOTES, text="note", label="team")
     assert result.status == "agree", result.reason

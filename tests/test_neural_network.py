@@ -75,6 +75,7 @@ def test_langevin_predicts_as_quadrature_does_and_the_best_fit_is_surer():
     assert best[4] < exact[4] / 10
 
 
+@pytest.mark.slow
 def test_the_network_agrees_with_pymc_on_predictions(trial):
     study = trial.study(topic.methods)
     assert {name: verdict.status for name, verdict in study.verdicts.items()} == dict.fromkeys(

@@ -94,7 +94,7 @@ def test_a_page_is_whole_quiet_and_fits_the_screen(name, width, reports, browser
     page.close()
 
 
-@pytest.mark.parametrize("name", ["polynomial", "hamiltonian", "slice", "mixture", "ising", "lda"])
+@pytest.mark.parametrize("name", ["polynomial", "hamiltonian", "slice", "mixture", "ising", "lda", "multilevel"])
 def test_every_slider_changes_its_frame(name, reports, browser):
     page = browser.new_page()
     page.goto((reports / "index.html").as_uri())

@@ -3,14 +3,12 @@
 The copy is imported beside the real module and used in its place, so the samplers carry no switches.
 """
 
-import inspect
-import sys
-import types
 from dataclasses import replace
 
 import numpy as np
 import pymc as pm
 import pytest
+from helpers import planted
 from scipy import stats
 
 import bayes_gallery as bg
@@ -28,26 +26,10 @@ from bayes_gallery.inference.samplers import hmc, independence, metropolis, nuts
 from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.topic import on_target
 
+pytestmark = pytest.mark.slow
+
 FEW_ROWS = {"data": {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [1.2, 1.9, 3.4, 3.8, 5.3, 5.7, 7.4, 7.6]}, "formula": "y ~ x"}
 ONE_RATE = {"data": {"y": [1, 0, 2]}, "formula": "y ~ 1", "prior": "flat"}
-
-
-def planted(module, *edits):
-    """A copy of a module with some text replaced. Its kernels are not cached, and it keeps the real record types."""
-    source = inspect.getsource(module)
-    for right, wrong in zip(edits[::2], edits[1::2], strict=True):
-        assert source.count(right) == 1, f"{module.__name__} no longer holds {right!r} just once"
-        source = source.replace(right, wrong)
-    copy = sys.modules["planted"] = types.ModuleType("planted")
-    exec(source, vars(copy))
-    vars(copy).update(
-        {
-            name: kind
-            for name, kind in vars(module).items()
-            if isinstance(kind, type) and hasattr(kind, "_fields") and name != "StudentT"
-        }
-    )
-    return copy
 
 
 def with_method(name, method, function, **changes):

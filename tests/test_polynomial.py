@@ -137,6 +137,7 @@ def test_fit_with_a_test_file_and_predict(frame, command, method):
     assert float(done.out.split()[-1]) == pytest.approx(error, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_both_sides_agree_and_the_page_speaks_of_the_users_columns(frame, tmp_path):
     result = bg.run("polynomial", frame.head(7).set_axis(["dose", "effect"], axis=1), formula="effect ~ dose", degree=1)
     page = result.save(tmp_path).read_text()

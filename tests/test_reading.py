@@ -229,6 +229,7 @@ class TestAwkwardInputs:
             frame = {"hours": range(1, 7), "passed": np.array([0, 0, 1, 0, 1, 1], dtype=kind)}
             np.testing.assert_array_equal(mean(bg.fit("logistic", frame, formula="passed ~ hours")), mean(fit))
 
+    @pytest.mark.slow
     def test_separated(self, inputs):
         result = bg.run("logistic", inputs / "separated.csv", formula="ill ~ dose")
         assert result.status == "agree"
@@ -261,6 +262,7 @@ class TestAwkwardInputs:
         with pytest.raises(bg.InputError, match="'m' and 'cm'"):
             bg.fit("linear", inputs / "same-column-twice.csv", formula="y ~ m + cm", prior="flat")
 
+    @pytest.mark.slow
     def test_awkward_names(self, inputs, tmp_path):
         formula = "`<b>cost</b>` ~ draw + chain + `speed (km/h)`"
         page = (

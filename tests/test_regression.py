@@ -308,6 +308,7 @@ def test_rows_with_no_exposure_are_left_out_unless_they_have_events():
         bg.fit("poisson", frame | {"y": [3, 1, 5]}, formula="y ~ 1", exposure="years")
 
 
+@pytest.mark.slow
 def test_an_exact_fit_is_noticed_and_rounding_is_not_taken_for_a_different_model():
     result = bg.run("linear", {"x": [1, 2, 3, 4, 5], "y": [2, 4, 6, 8, 10]}, formula="y ~ x", method="gibbs")
     assert "The log density and its gradient match PyMC's" in " ".join(result.verdicts["gibbs"].notes)
@@ -315,6 +316,7 @@ def test_an_exact_fit_is_noticed_and_rounding_is_not_taken_for_a_different_model
     assert "exactly" in result.fits["gibbs"].attrs["notices"]
 
 
+@pytest.mark.slow
 def test_an_exact_fit_to_more_rows_agrees():
     x = np.arange(1.0, 41)
     assert bg.run("linear", {"x": x, "y": 2 * x}, formula="y ~ x", method="gibbs").status == "agree"

@@ -120,6 +120,7 @@ def test_compiled_code_is_reused_only_for_other_observations(rest, is_reused):
     assert (first is second) == is_reused
 
 
+@pytest.mark.slow
 def test_a_deterministic_that_raises_an_error_does_not_crash_nutpie():
     """The inverse of a singular matrix did so in the warm-up of a mixture."""
     reference = graphs_of(lambda s: pm.Deterministic("d", pytensor.raise_op.Assert()(s, s < 1)), Reference)
@@ -154,6 +155,7 @@ def test_a_prior_is_not_simulated_if_its_transform_may_constrain_it(prior, is_re
         assert "x" in graphs.simulator(rng)()[0]
 
 
+@pytest.mark.slow
 def test_entries_are_locked_only_if_they_might_change_together():
     def rest(s):
         pm.Multinomial("shares", 1, [0.998, 0.001, 0.001])

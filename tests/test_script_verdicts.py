@@ -14,6 +14,8 @@ from bayes_gallery.commands.run import Job
 from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.topic import Method
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = Path(__file__).parent / "scripts"
 MODELS = Path(__file__).parents[1] / "benchmarks/user_models"
 

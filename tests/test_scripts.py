@@ -10,6 +10,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 GIBBS = (EXAMPLES / "normal_gibbs.py").read_text()
 
 
+@pytest.mark.slow
 def test_the_tutorials_dropped_jacobian_is_named(tmp_path):
     """test_docs.py runs the tutorial's own two commands."""
     (tmp_path / "schools.py").write_text((EXAMPLES / "eight_schools.py").read_text().replace(" + log_tau  #", "  #"))
@@ -19,6 +20,7 @@ def test_the_tutorials_dropped_jacobian_is_named(tmp_path):
     assert "the last term is the Jacobian" in result.save(tmp_path).read_text()
 
 
+@pytest.mark.slow
 def test_the_centred_eight_schools_fail_and_say_what_to_try():
     result = bg.run(EXAMPLES / "eight_schools_centred.py", draws=1_000)
     assert result.status != "agree"
@@ -26,6 +28,7 @@ def test_the_centred_eight_schools_fail_and_say_what_to_try():
     assert "non-centre" in result.verdicts["pymc"].advice
 
 
+@pytest.mark.slow
 def test_a_plain_numpy_sampler_is_judged_and_calibrated(tmp_path):
     assert bg.run(EXAMPLES / "normal_gibbs.py").status == "agree"
     assert bg.calibrate(EXAMPLES / "normal_gibbs.py", simulations=100).status == "agree"
@@ -36,6 +39,7 @@ def test_a_plain_numpy_sampler_is_judged_and_calibrated(tmp_path):
     assert "too high" in bg.calibrate(tmp_path / "wrong.py", simulations=100, threads=1).reason
 
 
+@pytest.mark.slow
 def test_a_density_without_a_gradient_gets_metropolis(tmp_path):
     density = """
 def log_density(position, data):

@@ -93,6 +93,7 @@ def test_the_two_quadratures_agree(data, prior):
     assert (cells.anchor < cuts[:, None]) @ cells.probability == pytest.approx(below, abs=3e-4)
 
 
+@pytest.mark.slow
 def test_both_methods_agree_with_pymc():
     result = bg.run("seven-scientists", seed=1)
     assert result.status == "agree", result.reason

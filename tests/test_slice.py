@@ -123,6 +123,7 @@ def test_a_bad_width_is_refused(width):
         bg.fit("slice", width=width)
 
 
+@pytest.mark.slow
 def test_every_method_keeps_its_promise():
     result = bg.run("slice", seed=1)
     assert result.status == "agree", result.reason

@@ -32,6 +32,7 @@ def as_analysis(files, **changes):
     return files | {"result.json": json.dumps(json.loads(files["result.json"]) | changes).encode()}
 
 
+@pytest.mark.slow
 def test_runs_on_two_files_are_both_kept_and_named(command):
     Path("first.csv").write_text(FIRST)
     Path("second.csv").write_text(SECOND)
@@ -48,6 +49,7 @@ def test_runs_on_two_files_are_both_kept_and_named(command):
     assert all(f"<code>y ~ x</code> on {name}.csv" in index for name in ("first", "second"))
 
 
+@pytest.mark.slow
 def test_the_gallery_keeps_its_place_and_loses_nobody_theirs(report, tmp_path):
     mine, script = (as_analysis(report, analysis=storage.fingerprint(name)) for name in ("mine", "script"))
     assert site.publish(tmp_path, "linear", mine) == site.publish(tmp_path, "linear", report)

@@ -127,6 +127,7 @@ def test_the_path_does_not_depend_on_where_it_is_cut():
     np.testing.assert_array_equal(last([slice(0, 50)]), last([slice(0, 7), slice(7, 50)]))
 
 
+@pytest.mark.slow
 def test_our_fit_and_pymcs_reach_the_same_narrow_peak(trial):
     study = trial.study(topic.methods)
     assert [verdict.status for verdict in study.verdicts.values()] == ["agree"] * 3
@@ -266,6 +267,7 @@ def test_a_fit_predicts_in_the_users_units():
     assert bg.predict(fit, {"distance": [50], "arsenic": [2]})["mean"].item() == pytest.approx(expected, abs=0.003)
 
 
+@pytest.mark.slow
 def test_with_whole_batches_the_means_carry_no_step_size_bias():
     """The errors are then tiny, so scaling a step by the jittering sd², and not by its average, would disagree."""
     assert bg.run("variational", batch=3_020, steps=40_000, method="svi").status == "agree"

@@ -36,6 +36,9 @@ FIXED_COLOURS = {
     "newton": PALETTE[7],
     "independence": PALETTE[0],
     "least-squares": PALETTE[1],
+    "maximum-likelihood": PALETTE[7],
+    "marginal": PALETTE[0],
+    "whitened": PALETTE[0],
     "neighbours": PALETTE[3],
     "variational": PALETTE[4],
 }

@@ -76,7 +76,7 @@ topic = Topic(
         r" p_i = \frac{1}{1 + \exp(-\eta_i)} \qquad"
         r" \eta_i = \mathbf{x}_i^\top \mathbf{w}",
         algorithms.ORTHOGONAL,
-        algorithms.CAUCHY_PRIOR,
+        algorithms.CAUCHY_BY_SHARES,
     ],
     load=load,
     model=from_models("logistic"),

@@ -83,7 +83,7 @@ topic = Topic(
         r" t_i\text{: the exposure}",
         algorithms.ORTHOGONAL,
         rf"\text{{there, a row with no events counts as {EMPTY_ROW:g} of a row}}",
-        algorithms.CAUCHY_PRIOR,
+        algorithms.WIDE_CAUCHY,
     ],
     load=load,
     model=from_models("poisson"),

@@ -30,9 +30,10 @@ def parts(family: str, observation: str) -> dict[str, Any]:
     predictor = r"\eta_i = \mathbf{x}_i^\top \mathbf{w}" + r" + \log t_i \qquad t_i\text{: the exposure}" * (
         "binomial" in family
     )
+    prior = algorithms.CAUCHY_BY_SHARES if family == "ordinal" else algorithms.WIDE_CAUCHY
     return {
         "name": family,
-        "mathematics": [observation, predictor, algorithms.ORTHOGONAL, algorithms.CAUCHY_PRIOR],
+        "mathematics": [observation, predictor, algorithms.ORTHOGONAL, prior],
         "model": from_models(family.replace("-", "_")),
         "methods": METHODS,
         "variant": grouped.with_groups(family, observation),

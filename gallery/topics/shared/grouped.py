@@ -100,7 +100,7 @@ MAXIMUM_LIKELIHOOD = Method(
         "Optimisation",
         [likelihood.maximum_likelihood, peak.climb, peak.expansion],
         [
-            r"\hat{\mathbf{b}} = \arg\max\ p(\mathbf{y}, \mathbf{b}) \qquad"
+            r"\hat{\mathbf{b}} = \text{the peak of}\ p(\mathbf{y}, \mathbf{b}) \qquad"
             r" Q = -\nabla \nabla \log p(\mathbf{y}, \hat{\mathbf{b}}) \qquad"
             r" p(\mathbf{y}) \approx \frac{p(\mathbf{y}, \hat{\mathbf{b}})}{\sqrt{\det (Q / 2 \pi)}}"
         ],

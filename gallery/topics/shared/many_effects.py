@@ -10,7 +10,7 @@ from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.topic import Length
 
-MOST_COMPARED = 40
+MOST_COMPARED = 100
 GATED = 3
 BATCHES = 5  # of each chain
 MOST_NUMBERS = 10**8
