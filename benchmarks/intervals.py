@@ -3,7 +3,7 @@
     uv run python benchmarks/intervals.py [--sets 400] [WORD ...]
 
 A row gives the coverage of the design's first slope, its posterior median over the truth, the coverage of all the
-coefficients and of the intercept, and how many fits were separated or did not converge. Those are counted too.
+coefficients, of the intercept, and of any group sds, shape and degrees; and how many fits were separated or did not converge. Those are counted too.
 """
 
 import argparse
@@ -29,6 +29,11 @@ class Design(NamedTuple):
     predictors: Callable[[Generator], Any]
     coef: list[float]
     """The intercept, and then the slopes that are not zero."""
+    own: float = 0.0
+    """The shape, or the degrees of freedom."""
+    groups: int = 0
+    sds: tuple[float, ...] = ()
+    """Of the groups' intercepts, and of any first slopes."""
 
 
 def normals(rows: int, count: int) -> Callable[[Generator], np.ndarray]:
@@ -105,6 +110,25 @@ DESIGNS = [
     Design("linear", "eight rows, 4 predictors", normals(8, 4), [3, 100, -1]),
     Design("linear", "1,000 rows, 5 predictors", normals(1_000, 5), [0, 0.1]),
 ]
+DESIGNS += [
+    Design("linear", "30 groups of 10, sd 1", normals(300, 1), [0, 1], groups=30, sds=(1,)),
+    Design("linear", "4 groups of 10, sd 30", normals(40, 1), [0, 1], groups=4, sds=(30,)),
+    Design("linear", "12 groups of 5, sd 0.2", normals(60, 1), [0, 1], groups=12, sds=(0.2,)),
+    Design("linear", "10 groups of 12, with slopes", normals(120, 1), [0, 1], groups=10, sds=(1, 0.5)),
+    Design("logistic", "30 groups of 10, sd 1", normals(300, 1), [0, 1], groups=30, sds=(1,)),
+    Design("logistic", "12 groups of 20, rare, sd 3", normals(240, 1), [-3, 1], groups=12, sds=(3,)),
+    Design("poisson", "8 groups of 10, sd 2", normals(80, 1), [0, 0.5], groups=8, sds=(2,)),
+    Design("negative-binomial", "15 groups of 8, shape 2, sd 0.7", normals(120, 1), [1, 0.5], 2, 15, (0.7,)),
+    Design("ordinal", "15 groups of 10, sd 1", normals(150, 1), [0, 1], groups=15, sds=(1,)),
+    Design("student-t", "10 groups of 8, 3 degrees, sd 5", normals(80, 1), [0, 1], 3, 10, (5,)),
+    Design("negative-binomial", "60 rows, shape 0.3", normals(60, 2), [1, 1], 0.3),
+    Design("negative-binomial", "1,000 rows, counts in thousands, shape 50", normals(1_000, 2), [8, 1], 50),
+    Design("student-t", "30 rows, 2 degrees, a steep slope", normals(30, 2), [0, 100], 2),
+    Design("student-t", "1,000 rows, 5 degrees", normals(1_000, 3), [0, 0.2], 5),
+    Design("ordinal", "50 rows, 3 predictors", normals(50, 3), [0, 2, -1]),
+    Design("ordinal", "the doses", doses(), [-2, 1]),
+    Design("ordinal", "1,000 rows, 3 predictors", normals(1_000, 3), [0, 0.5]),
+]
 
 
 def trial(task: tuple[int, int]) -> dict[str, float]:
@@ -114,7 +138,13 @@ def trial(task: tuple[int, int]) -> dict[str, float]:
     width = x.shape[1] + 1
     truth = np.pad(np.array(design.coef, float), (0, -len(design.coef) % width)).reshape(-1, width)
     predictor = truth[:, 0] + x @ truth[:, 1:].T
+    group, effects = np.arange(len(x)) % max(design.groups, 1), rng.spawn(1)[0].standard_normal((2, len(x)))
+    for sd, effect, column in zip(design.sds, effects, (1, x[:, 0]), strict=False):
+        predictor[:, 0] += sd * effect[group] * column
     outcome = {
+        "negative-binomial": lambda: rng.poisson(rng.gamma(design.own, np.exp(predictor[:, 0]) / design.own)),
+        "student-t": lambda: predictor[:, 0] + rng.standard_t(design.own, len(x)),
+        "ordinal": lambda: np.digitize(rng.logistic(predictor[:, 0]), [0, 1, 2.5]),
         "linear": lambda: rng.normal(predictor[:, 0]),
         "logistic": lambda: rng.binomial(1, expit(predictor[:, 0])),
         "poisson": lambda: rng.poisson(np.exp(predictor[:, 0])),
@@ -122,10 +152,21 @@ def trial(task: tuple[int, int]) -> dict[str, float]:
     }[design.topic]()
     logging.getLogger("bayes_gallery").setLevel(logging.ERROR)
     warnings.simplefilter("ignore", bg.ConvergenceWarning)
-    fit = bg.fit(
-        design.topic, pd.DataFrame(x).add_prefix("x").assign(y=outcome), formula="y ~ .", seed=task[1], threads=1
-    )
+    rows, formula = pd.DataFrame(x).add_prefix("x").assign(y=outcome), "y ~ ."
+    if design.groups:
+        rows, formula = rows.assign(g=group), f"y ~ . + ({'x0' if design.sds[1:] else 1} | g)"
+    options = {"levels": range(4)} if design.topic == "ordinal" else {}
+    fit = bg.fit(design.topic, rows, formula=formula, seed=task[1], threads=1, **options)
     draws = fit.posterior["coef"].values
+    if design.topic == "ordinal":  # the first cut is at 0
+        draws = np.concatenate([-fit.posterior["cutpoint"].values[..., :1], draws], axis=-1)
+    others = {"sd": design.sds, "shape": design.own, "degrees": design.own}
+    ends = {
+        name: fit.posterior[name].quantile([0.025, 0.975], ["chain", "draw"]).values
+        for name in others
+        if name in fit.posterior
+    }
+    scales = [((low < others[name]) & (others[name] < high)).mean() for name, (low, high) in ends.items()]
     draws = (draws[..., 1:] - draws[..., :1]).swapaxes(2, 3) if draws.ndim == 4 else draws[:, :, None]
     low, median, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=(0, 1))
     held = (low < truth) & (truth < high)
@@ -134,6 +175,7 @@ def trial(task: tuple[int, int]) -> dict[str, float]:
         "ratio": median[0, 1] / truth[0, 1],
         "all": held.mean(),
         "intercept": held[0, 0],
+        "scales": np.mean(scales) if scales else np.nan,
         "separated": "separation" in fit.attrs["notices"],
         "unconverged": fit.attrs["status"] != "converged",
     }
@@ -146,16 +188,16 @@ def main() -> None:
     parser.add_argument("--processes", type=int, default=2)
     options = parser.parse_args()
     print(
-        "| Topic | Design | Slope held | Estimate ÷ truth | All held | Intercept held | Separated | Unconverged |\n"
-        + "|---" * 8
-        + "|"
+        "| Topic | Design | Slope held | Estimate ÷ truth | All held | Intercept held | Scales held |"
+        " Separated | Unconverged |\n" + "|---" * 9 + "|"
     )
     for number, design in enumerate(DESIGNS):
         if any(word in f"{design.topic} {design.about}" for word in options.words or [""]):
             tasks = [(number, each) for each in range(options.sets)]
             found = pd.DataFrame(result for _, result in completed(trial, tasks, processes=options.processes))
             cells = f"{found['held'].mean():.1%} | {found['ratio'].median():.2f} | {found['all'].mean():.1%}"
-            cells += f" | {found['intercept'].mean():.1%} | {found['separated'].sum()} | {found['unconverged'].sum()}"
+            cells += f" | {found['intercept'].mean():.1%} | {found['scales'].mean():.1%}".replace("nan%", "")
+            cells += f" | {found['separated'].sum()} | {found['unconverged'].sum()}"
             print(f"| {design.topic} | {design.about} | {cells} |", flush=True)
 
 

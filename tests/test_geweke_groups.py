@@ -59,7 +59,9 @@ def collapsed_chain(density, model, blocks, metrics, latents, scales, rng):
 
 
 @pytest.mark.parametrize(
-    "bug", [(), ("/ 2 + gaussian.log_det", "/ 2 + gaussian.log_det / 2"), ("total += log_factor / 2", "pass")], ids=str
+    "bug",
+    [(), ("/ 2 + gaussian.log_det", "/ 2 + 0.9 * gaussian.log_det"), ("total += log_factor / 2", "pass")],
+    ids=str,
 )
 def test_collapsed_gibbs(bug, rng):
     problem = problem_of("linear", "student_t(8, 0, 0.3)")
@@ -69,7 +71,7 @@ def test_collapsed_gibbs(bug, rng):
     density = as_argument((planted(gaussian, *bug) if bug else gaussian).log_marginal, np.zeros(1), given[0])
     metrics = tuple(Metric.of(np.eye(each.moving.size)) for each in given)
     for _ in range(CHAINS):
-        latents, scales = np.zeros((LENGTH, 9)), np.zeros((LENGTH, 6))
+        latents, scales = (np.zeros((LENGTH // (4 if bug else 1), size)) for size in (9, 6))
         collapsed_chain(density, model, blocks, metrics, latents, scales, rng)
         chains.append((latents, scales[:, :1], scales[:, 2:]))
     assert verdict(problem, chains, stats.t(8, 0, 0.3), rng).status == ("disagree" if bug else "agree")
@@ -94,7 +96,7 @@ def test_plain_gibbs(is_centred, bug, rng):
         (planted(plain, *bug) if bug else plain).density_of_scales, scales, (model, latent, scales, True)
     )
     for _ in range(CHAINS):
-        latents, scales = np.zeros((LENGTH * (1 + 2 * is_centred), 9)), np.zeros((LENGTH * (1 + 2 * is_centred), 5))
+        latents, scales = (np.zeros((LENGTH // 4 if bug else LENGTH * (1 + 2 * is_centred), size)) for size in (9, 5))
         plain_chain(density, model, block, is_centred, Metric.of(np.ones(5)), latents, scales, rng)
         chains.append((latents, scales[:, :1], scales[:, 1:]))
     assert verdict(problem, chains, stats.norm(0, 0.3), rng).status == ("disagree" if bug else "agree")
@@ -136,7 +138,7 @@ def test_whitened_gibbs(bug, rng):
     given = whitened.given_for(coordinates.blocks[0], point, coordinates.parabolas, model)
     functions = whitened.density_in_z, (planted(whitened, *bug) if bug else whitened).density_in_theta
     for _ in range(CHAINS):
-        chains.append(whitened.Point(*(np.zeros((LENGTH // 2, part.size)) for part in point)))
+        chains.append(whitened.Point(*(np.zeros((LENGTH // (8 if bug else 2), part.size)) for part in point)))
         whitened_chain(
             *(as_argument(each, point.logs, given) for each in functions), model, coordinates, chains[-1], rng
         )

@@ -146,7 +146,8 @@ def test_the_default_prior_is_free_of_units_and_origins(rows):
 
 
 def test_the_narrowest_name_sets_each_prior(rows):
-    prior = "kind[T.c]=normal(3, 4); kind=student_t(3, 0, 2); slopes=normal(0, 9); sd[x | g]=normal(0, 0.5); sd=t(5, 0, 7); sigma=normal(1, 2)"
+    prior = "kind[T.c]=normal(3, 4); kind=student_t(3, 0, 2); slopes=normal(0, 9); "
+    prior += "sd[x | g]=normal(0, 0.5); sd=t(5, 0, 7); sigma=normal(1, 2)"
     described = load(rows, "y ~ x + kind + (x | g)", prior=prior).prior
     for part in (
         "kind[T.c] ~ Normal(3, sd 4)",
