@@ -3,7 +3,8 @@
     uv run python benchmarks/intervals.py [--sets 400] [WORD ...]
 
 A row gives the coverage of the design's first slope, its posterior median over the truth, the coverage of all the
-coefficients, of the intercept, and of any group sds, shape and degrees; and how many fits were separated or did not converge. Those are counted too.
+coefficients, of the intercept, and of any group sds, shape and degrees; and how
+many fits were separated or did not converge. Those are counted too.
 """
 
 import argparse
