@@ -1,7 +1,7 @@
 """What every method is given, and what it gives back. A method is a function (problem, sampling) -> Estimate."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
@@ -54,9 +54,9 @@ class Sampling:
     def tune_or(self, default: int) -> int:
         return default if self.tune is None else self.tune
 
-    def each_chain(self, chain: Callable[[Generator], Values]) -> Values:
-        """Run `chain` once for each generator, and stack what it returns along a new first axis."""
-        chains = list(self.map(chain, self.rngs))
+    def each_chain(self, chain: Callable[..., Values], *others: Iterable[Any]) -> Values:
+        """Run `chain` on each generator, and the next of any `others`. Stack what it returns along a new first axis."""
+        chains = list(self.map(chain, self.rngs, *others))
         return {name: np.stack([values.pop(name) for values in chains]) for name in list(chains[0])}
 
     def batches(self, total: int) -> Iterator[slice]:

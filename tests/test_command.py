@@ -108,18 +108,19 @@ def test_run_draws_more_when_in_doubt_unless_told_how_many():
     assert bg.run(topic, draws=4_000).status == "inconclusive"
 
 
-def test_a_disagreement_must_recur_on_fresh_draws():
+@pytest.mark.parametrize(("fault", "status"), [(1.015, "agree"), (1.1, "inconclusive")])
+def test_a_disagreement_must_recur_on_fresh_draws_unless_it_is_gross(fault, status):
     calls = []
 
     def unlucky_once(problem, sampling):
         estimate = linear.gibbs(problem, sampling)
-        estimate.values["sigma"] *= 1.0 if calls else 1.05
+        estimate.values["sigma"] *= 1.0 if calls else fault
         calls.append(estimate.values["weight"][0, 0, 0])
         return estimate
 
     verdict = bg.run(replace(catalogue.find("linear"), methods={"once": Method(unlucky_once, "")})).verdicts["once"]
-    assert verdict.status == "agree"
-    assert "did not recur" in verdict.notes[0]
+    assert verdict.status == status
+    assert "did not recur" in verdict.notes[0] if verdict else "far more than chance" in verdict.reason
     assert len(set(calls)) == 2
 
 

@@ -62,6 +62,10 @@ def test_a_dot_leaves_out_the_groups_and_the_weights(rows):
         ("linear", "y ~ (1 | y)", {}, "its outcome"),
         ("linear", "y ~ (1 | id)", {}, "different level in every row"),
         ("logistic", "event ~ (1 | id)", {}, "different level in every row"),
+        ("linear", "y ~ (1 | g) + (1 | kind:g)", {}, "make the same groups"),
+        ("logistic", "k ~ x", {}, "the column of trials"),
+        ("logistic", "k | trials(n) ~ x", {}, "the options trials"),
+        ("ordinal", "k ~ x", {"levels": "0,1,2,3,not_scored"}, "rename that level"),
         ("linear", "y ~ (1 | same)", {}, "only one level"),
         ("linear", "y ~ (C(id) | g)", {}, "the limit is 10"),
         ("classification", "kind ~ x + (1 | g)", {}, "only the regressions"),
@@ -92,6 +96,23 @@ def test_any_jumble_is_a_formula_or_a_message(tokens):
         return
     assert "exec(x)" not in tokens
     assert set(formula.grouping_columns) <= {"x", "g"}
+
+
+@pytest.mark.parametrize(
+    ("topic", "formula", "clue"),
+    [
+        ("linear", "y ~ C(g) + (1 | g)", "a level of its own"),
+        ("linear", "y ~ (x | pair)", "as many effects as there are rows"),
+        ("logistic", "h ~ (1 | pair)", "never varies within"),
+        ("ordinal", "steps ~ h", "there is separation: 'h'"),
+    ],
+)
+def test_what_the_data_leaves_open_is_noticed_and_has_no_maximum(topic, formula, clue, rows):
+    rows = rows.assign(pair=rows["id"] // 2, steps=rows["h"] + rows["id"] % 2)
+    assert clue in " ".join(load(rows, formula, topic).notices).lower()
+    with pytest.raises(bg.InputError, match="no one maximum"):
+        bg.fit(topic, rows, formula=formula, method="maximum-likelihood")
+    assert not load(rows, "k ~ x + (1 | g)", "ordinal").notices
 
 
 def test_counts_and_trials_may_have_an_effect_for_each_row(rows):

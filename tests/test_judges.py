@@ -219,7 +219,8 @@ def test_the_runner_draws_more_unless_the_user_set_the_length():
 
 
 @pytest.mark.parametrize(
-    ("shifts", "status", "note"), [([1, 0], "agree", "did not recur"), ([1, 1], "disagree", "twice")]
+    ("shifts", "status", "note"),
+    [([0.08, 0], "agree", "did not recur"), ([1, 0], "inconclusive", "far more"), ([1, 1], "disagree", "twice")],
 )
 def test_a_disagreement_must_recur_on_fresh_draws(shifts, status, note):
     shifts, seen = iter(shifts), []
@@ -236,7 +237,7 @@ def test_a_disagreement_must_recur_on_fresh_draws(shifts, status, note):
         "x", Method(sampler, "", Promise("known", judge))
     )[1]
     assert verdict.status == status
-    assert note in verdict.notes[0]
+    assert note in (verdict.notes or [verdict.reason])[0]
     assert not np.array_equal(*seen)
 
 

@@ -1,5 +1,6 @@
 """Multilevel regression, against dense linear algebra, published estimates and PyMC."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_integrating_out_gives_the_dense_normals_density(rng):
         ):
             cov += (grouping.design @ root) @ (grouping.design @ root).T * (grouping.group[:, None] == grouping.group)
         logs = scales[[0, 1, 2, 4]]
-        prior = (stats.t(4).logpdf(np.exp(logs)) + logs).sum() + stats.logistic.logpdf(scales[3])
+        prior = (stats.t(4, 0, [1, 2.5, 2.5, 2.5]).logpdf(np.exp(logs)) + logs).sum() + stats.logistic.logpdf(scales[3])
         dense = stats.multivariate_normal(problem.design @ problem.prior_mean, cov).logpdf(problem.outcome)
         return gaussian.log_marginal(scales[given.moving], given)[0] - dense - prior
 
@@ -163,13 +164,52 @@ def test_hard_cases_converge(topic, design):
     assert bg.fit(topic, simulated(topic, **design), formula=formula).attrs["status"] == "converged"
 
 
+def two_slopes(groups, spread):
+    """y has a slope of 5 between the groups, and 0 within them. Returns the rows, and the posterior's share at 5.
+
+    That is summed over a grid of the two sds. The design is balanced, so the two kinds of residual are independent.
+    """
+    rng = np.random.default_rng(1)
+    between, within = spread * rng.normal(size=(groups, 1)), rng.normal(size=(groups, 4))
+    x, y = between + within - within.mean(axis=1, keepdims=True), 5 * between + rng.normal(size=(groups, 4))
+    sd, sigma = np.meshgrid(np.exp(np.linspace(-9, 2.5, 900)), np.exp(np.linspace(-6, 1, 900)))
+    parts = [(a.mean(axis=1) - a.mean(), (a.T - a.mean(axis=1)).ravel()) for a in (x / x.std(), y / y.std())]
+    variances = sd**2 + sigma**2 / 4, sigma**2
+    xx, xy, yy = (sum(parts[a][k] @ parts[b][k] / variances[k] for k in range(2)) for a, b in [(0, 0), (0, 1), (1, 1)])
+    logp = -(yy - xy**2 / xx + np.log(xx) + (groups - 1) * np.log(variances[0]) + 3 * groups * np.log(variances[1])) / 2
+    logp += stats.t.logpdf(sd / 2.5, 4) + stats.t.logpdf(sigma, 4) + np.log(sd * sigma)
+    share = special.softmax(logp)[xy / xx * y.std() / x.std() > 2.5].sum()
+    return {"x": x.ravel(), "y": y.ravel(), "g": np.arange(groups).repeat(4)}, share
+
+
+@pytest.mark.parametrize("spread", [8, 20, 25, 30, 60])
+def test_both_modes_get_their_share(spread):
+    rows, share = two_slopes(30, spread)
+    for seed in range(3):
+        fit = bg.fit("linear", rows, formula="y ~ x + (1 | g)", seed=seed)
+        assert fit.attrs["status"] == "converged"
+        assert (fit.posterior["coef"].values[..., 1] > 2.5).mean() == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize("spread", [8, 150])
+@pytest.mark.parametrize(
+    ("topic", "method"), [("linear", "collapsed-gibbs"), ("linear", "maximum-likelihood"), ("student-t", None)]
+)
+def test_a_negligible_mode_traps_no_method(topic, method, spread):
+    rows, share = two_slopes(100, spread)
+    fit = bg.fit(topic, rows, formula="y ~ x + (1 | g)", method=method)
+    assert share == pytest.approx(float(spread > 100), abs=1e-9)
+    assert fit.posterior["coef"].values[..., 1].mean() == pytest.approx(5 * share, abs=0.3)
+
+
 def test_an_outcome_that_is_the_same_within_groups_is_refused():
     with pytest.raises(bg.InputError, match="no noise to estimate"):
         bg.fit("linear", {"y": np.arange(40) % 8, "g": np.arange(40) % 8}, formula="y ~ (1 | g)")
 
 
 def test_a_prior_that_fights_the_data_is_named():
-    assert "the prior moves coef[Days]" in bg.fit("linear", **SLEEP, prior="Days=normal(0, 1)").attrs["notices"]
+    notices = bg.fit("linear", **SLEEP, prior="Days=normal(0, 1)").attrs["notices"]
+    assert re.search(r"the prior moves coef.Days. .* from 10.5 ± 1.5\)", notices)  # as lme4 has it
 
 
 class TestPredictions:

@@ -27,7 +27,7 @@ FUNCTIONS = (*ELEMENTWISE, "I", "C", "factor", *SCALINGS, *BASES, *CONTRASTS)
 ALTERNATIVES = {
     "offset": "for a Poisson regression set exposure to the column itself, without its log; for a linear one subtract"
     " it from the outcome, as in I(y - x)",
-    "cbind": "give one row for each trial, with its outcome as yes or no",
+    "cbind": "make the events the outcome, and set trials to the column of their totals",
     "ns": "write cr for a natural spline",
     "ln": "write log",
 }

@@ -105,6 +105,7 @@ LINEAR = Family(
     baseline=lambda y, _, count: y @ count / count.sum(),
     spread=lambda deviation, count: np.sqrt(deviation**2 @ count / count.sum()),
     is_gaussian=True,
+    group_scale=2.5,
     own={"sigma": SIGMA},
 )
 POISSON = Family(
@@ -143,7 +144,7 @@ FAMILIES = {
         baseline=lambda y, _, count: _median(y, count),
         spread=lambda deviation, count: 1.4826 * _median(np.abs(deviation), count),  # the sd, if they are normal
         is_gaussian=False,
-        own={"sigma": SIGMA, "degrees": Positive(StudentT(np.inf, 2.0, 1.5), in_logs=True, floor=1.0)},
+        own={"sigma": SIGMA, "degrees": Positive(StudentT(np.inf, 1.5, 2.0), in_logs=True, floor=1.0)},
     ),
     "ordinal": Family(
         outcome="ordinal",

@@ -150,6 +150,8 @@ class _Parser:
 
     def take(self, expected: str | None = None) -> str:
         token = self.ahead
+        if token == "|" and expected == "~":
+            raise SyntaxError("the outcome takes nothing after a '|'; use the options trials and weights")
         if token == "|" != expected:
             raise SyntaxError("a group term has its own brackets, and is added to the rest, as in y ~ x + (1 | g)")
         if token != expected if expected is not None else not token:

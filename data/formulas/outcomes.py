@@ -71,6 +71,8 @@ def _stated_levels(given: Any) -> list[str]:
     if not isinstance(parts, Sequence | np.ndarray | pd.Index):
         raise InputError("levels must be a list, lowest first, such as low,medium,high")
     found = [" ".join((f"{part:.15g}" if isinstance(part, float) else str(part)).split()) for part in parts]
+    if taken := {"new_group", "not_scored"} & set(found):
+        raise InputError(f"predictions have a column {listing(taken)} of their own, so rename that level")
     if "" in found or len(set(found)) < len(found):
         raise InputError(f"levels must name each level once, and has {listing(found, 12)}")
     return found
@@ -159,7 +161,8 @@ def read_outcomes(family: Family, table: Table, left: Side, inputs: dict[str, pd
         )
     if kind == "count":
         if (bad := (observed < 0) | (observed != np.floor(observed))).any():
-            raise table.complaint(cells, bad, "is not a count (0, 1, 2, …)")
+            way = "; with trials, the outcome is the number of events, and not their share" * bool(shape.trials)
+            raise table.complaint(cells, bad, f"is not a count (0, 1, 2, …){way}")
         if trials is not None and (bad := observed > trials).any():
             raise table.complaint(cells, bad, f"is more than the row's trials in {shape.trials!r}")
     if kind in ("number", "ordinal") and np.ptp(observed) == 0:

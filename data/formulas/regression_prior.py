@@ -10,7 +10,7 @@ from bayes_gallery.data.formulas.basis import Basis, null_directions, set_apart,
 from bayes_gallery.data.formulas.families import Family
 from bayes_gallery.data.formulas.priors import Pool
 from bayes_gallery.data.formulas.saturation import desaturate
-from bayes_gallery.data.formulas.separation import separated_rows
+from bayes_gallery.data.formulas.separation import separated_rows, separating_cuts
 from bayes_gallery.data.formulas.user_priors import PriorChoice
 from bayes_gallery.data.readers.tables import Table
 from bayes_gallery.data.wording import listing, plural
@@ -46,7 +46,12 @@ def fields_for(
     apart, unidentified = separated(family, basis.design[:, : basis.free], response), np.zeros((basis.free, 0))
     if apart.any() or basis.dependent:
         unidentified = null_directions(basis, ~apart)
-    _check_identified(table, basis, choice, terms, name, unidentified if apart.any() else None)
+    separating = unidentified if apart.any() else None
+    if separating is None and family.outcome == "ordinal":
+        separating = separating_cuts(basis.design[:, : basis.free], response)
+    problems = _check_identified(table, basis, choice, terms, name, separating)
+    if not problems and choice.terms and separated(family, basis.design, response).any():
+        problems = ["there is separation"]
     if unidentified.shape[1] == basis.free > 0 and apart.any():
         basis = standardised(basis)
     elif not choice.flat and unidentified.shape[1] < basis.free and (np.ptp(count) or not family.is_gaussian):
@@ -62,7 +67,11 @@ def fields_for(
         fields |= _noise_prior(basis, fields["outcome"], count, choice.flat)
     if 0 < fields.get("noise_rate", 0) < 2e-19 * priors.NOISE_SHAPE:
         table.notices.append(f"The terms fit {name!r} exactly, so the prior alone sets sigma.")
-    return fields | {"design": basis.design}
+    return fields | {
+        "design": basis.design,
+        "without_maximum": "".join(problems[:1]),
+        "has_own_prior": bool(choice.terms),
+    }
 
 
 def _notice_few_events(table: Table, family: Family, happened: int, total: int) -> None:
@@ -81,7 +90,7 @@ def separated(family: Family, design: np.ndarray, observed: np.ndarray) -> np.nd
 
 def _check_identified(
     table: Table, basis: Basis, choice: PriorChoice, terms: list[str], name: str, separating: np.ndarray | None
-) -> None:
+) -> list[str]:
     """Where the data leaves a direction open, a flat prior is an error and a proper one gets a notice."""
     problems = []
     if len(basis.design) < basis.free:
@@ -103,6 +112,7 @@ def _check_identified(
         table.notices.append(
             f"{problem[0].upper()}{problem[1:]}. The prior, not the data, sets the size of these terms."
         )
+    return problems
 
 
 def _standardise(family: Family, basis: Basis, sample: Sample, name: str) -> dict[str, Any]:

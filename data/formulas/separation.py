@@ -58,3 +58,15 @@ def separated_rows(design: np.ndarray, sign: np.ndarray) -> np.ndarray:
             break
         separated |= more
     return separated
+
+
+def separating_cuts(design: np.ndarray, level: np.ndarray) -> np.ndarray | None:
+    """For an ordinal outcome: the weights' part of an endless direction in which the cuts move too, as a column.
+
+    A row favours a predictor that is above its lower cut and below its upper one. The first cut stays at 0.
+    """
+    _, level = np.unique(level, return_inverse=True)
+    cuts, has_lower, has_upper = -np.eye(level.max())[:, 1:], level > 0, level < level.max()
+    rows = np.block([[design[has_lower], cuts[level[has_lower] - 1]], [design[has_upper], cuts[level[has_upper]]]])
+    direction = endless_direction(rows, np.repeat([1.0, -1.0], [has_lower.sum(), has_upper.sum()]))
+    return None if direction is None else direction[: design.shape[1], None]

@@ -44,6 +44,10 @@ class Regression(Problem):
     to_cuts: np.ndarray | None = None
     """For an ordinal outcome: the cuts are to_cuts @ gap. The middle one is 0, and the intercept stands in for it."""
     groupings: tuple[Grouping, ...] = ()
+    without_maximum: str = field(default="", compare=False)
+    """Why the data alone does not fix every parameter, or ''."""
+    has_own_prior: bool = field(default=False, compare=False)
+    """Whether the user gave one to any term."""
     centred: bool = False
     """Whether PyMC, and the general samplers, move in the effects themselves, and not in their z-scores."""
     to_coef: np.ndarray

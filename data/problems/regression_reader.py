@@ -1,6 +1,8 @@
 """From a table and a formula to a regression."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -85,6 +87,15 @@ def read_regression(
         for grouping in groups.groupings_of(term, *each, count, *scales)
     )
     problem = replace(problem, groupings=groupings)
+    doubts = list(_left_open(problem, rows.levels))
+    notices = [
+        f"{doubt[0].upper()}{doubt[1:]}, so the prior has much say in the sds."
+        for doubt in doubts
+        if "no rows" not in doubt
+    ]
+    problem = replace(
+        problem, notices=(*problem.notices, *notices), without_maximum=problem.without_maximum or "".join(doubts[:1])
+    )
     problem = _labelled(problem if is_conjugate else _with_own(problem, rows, choice), terms, rows.levels)
     return replace(problem, prior=describe_prior(problem, choice))
 
@@ -107,6 +118,37 @@ def _check_groups(table: Table, family: Family, factor: str, sizes: np.ndarray) 
             f"{table.name}: {factor!r} has a different level in every row, so its effects cannot be told from the"
             " noise; group by a column whose levels repeat"
         )
+
+
+def _left_open(problem: Regression, levels: list[str]) -> Iterator[str]:
+    """What the data cannot settle about the groups or the levels."""
+    if np.unique(problem.outcome).size < len(levels):
+        yield "a level has no rows"
+    factors, kind = {each.factor: each for each in problem.groupings}, problem.family.outcome
+    for factor, grouping in factors.items():
+        group, groups = grouping.group, len(grouping.levels)
+        if (
+            kind != "count"
+            and sum(each.size for each in problem.groupings if each.factor == factor) >= problem.count.sum()
+        ):
+            yield f"{factor!r} has as many effects as there are rows"
+        elif kind in ("binary", "ordinal") and problem.trials is None and _is_fixed_by(problem.outcome, group):
+            yield f"{problem.outcome_name!r} never varies within a group of {factor!r}"
+        elif groups <= problem.design.shape[1] and "Intercept" in grouping.terms:
+            indicators = np.eye(groups)[group]
+            if np.allclose(problem.design @ np.linalg.lstsq(problem.design, indicators)[0], indicators, atol=1e-6):
+                yield f"the terms already give each group of {factor!r} a level of its own"
+    for a, b in combinations(problem.groupings, 2):
+        if len(a.levels) == len(b.levels) and {*a.terms} & {*b.terms} and _is_fixed_by(a.group, b.group):
+            raise InputError(
+                f"{a.factor!r} and {b.factor!r} make the same groups, so their sds cannot be told apart; keep one"
+            )
+
+
+def _is_fixed_by(values: np.ndarray, group: np.ndarray) -> bool:
+    one_of_each = np.empty(group.max() + 1)
+    one_of_each[group] = values
+    return bool((one_of_each[group] == values).all())
 
 
 def _with_own(problem: Regression, rows: Outcomes, choice: PriorChoice) -> Regression:

@@ -191,6 +191,7 @@ def events(table: Table, name: str) -> tuple[pd.Series, str]:
     if len(uses) > 2:
         two = sorted(uses.index[:2])
         problem = f"is a third outcome, after {listing(two)}; keep two, each spelt one way, or fit classification"
+        problem += ". If it counts events, give logistic the column of trials" * (values.dtype == float)
         raise table.complaint(cells, values.notna() & ~values.isin(two), problem)
     if len(uses) < 2:
         way = "; if a blank means no, write that in" * bool(values.isna().any())

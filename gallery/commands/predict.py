@@ -55,6 +55,8 @@ def predict(
         storage.check_place(out := Path(out).expanduser(), suffix=".csv")
     if fit.attrs.get("status") == "unconverged":
         log.warning("This fit did not converge, so its predictions cannot be trusted. %s", fit.attrs.get("reason", ""))
+    if fit.attrs.get("promise") == "optimum" and "outcome" in recipe:
+        log.warning("This fit is one point, so the intervals leave out all doubt about it.")
     try:
         if "outcome" in recipe and not formula_of(recipe).outcome.factors[0].is_column:
             log.warning("These are predictions of %s, on that scale.", recipe["outcome"])
@@ -65,6 +67,8 @@ def predict(
         raise InputError(f"this fit is damaged or incomplete: it lacks {error}") from error
     for notice in table.attrs.pop("notices", ()):
         log.warning("%s", notice)
+    if table.index.name in table:  # a level or a class of that name
+        table = table.rename_axis(f"{table.index.name} number")
     reasons = table.pop(REASON)
     if (failed := reasons[reasons != ""]).size:
         first = f"{table.index.name or 'row'} {failed.index[0]}: {failed.iloc[0]}"

@@ -10,6 +10,7 @@ from bayes_gallery.engine.progress import log
 from bayes_gallery.study import Fit
 
 MOST_DOUBLINGS = 4
+GROSS = 3.0  # times its limit: a gap that chance cannot explain, even if it does not recur
 MOST_ROUNDS = 6  # of one verdict
 TARGET_ACCEPTANCE = (0.8, 0.97, 0.995, 0.9995)
 
@@ -50,22 +51,33 @@ def confirmed(
 
     `judge` draws each side at its effort. A disagreement with no resolution rests on no noise, and stands at once.
     """
-    rounds, first_disagreement = 0, ""
+    rounds, first_disagreement, was_gross = 0, "", False
 
     def attempt(efforts: list[Effort]) -> tuple[Round, list[Effort]]:
-        nonlocal rounds, first_disagreement
+        nonlocal rounds, first_disagreement, was_gross
         sides, verdict = judge(efforts)
         rounds, harder = rounds + 1, efforts
         if verdict.status != "disagree":
             if not verdict and may_retry:
                 growth = verdict.growth if may_lengthen and verdict.growth else (1.0, 1.0)
                 harder = [each.more(growth[i], sides[i].divergences > 0) for i, each in enumerate(efforts)]
+            if was_gross:
+                reason = (
+                    f"Fresh draws did not disagree, but the first did, by far more than chance: {first_disagreement}"
+                )
+                advice = (
+                    "One side gives different answers on different runs, as when its chains all find one mode of two."
+                )
+                return Round(
+                    sides, replace(verdict, status="inconclusive", reason=reason, advice=advice, more_draws=None)
+                ), efforts
             if first_disagreement:
                 verdict = verdict.noting(f"A first disagreement did not recur on fresh draws: {first_disagreement}")
         elif first_disagreement:
             verdict = verdict.noting("The disagreement appeared twice, the second time on fresh draws.")
         elif verdict.resolution is not None:
             first_disagreement, times = verdict.reason, 2 if may_lengthen and may_retry else 1
+            was_gross = bool((verdict.table["z"].abs() > GROSS * verdict.table["limit"]).any())
             harder = [replace(each.more(times), repeat=1) for each in efforts]
             verdict = replace(verdict, status="inconclusive", reason=f"Not confirmed on fresh draws: {verdict.reason}")
         if harder == efforts or rounds == MOST_ROUNDS:

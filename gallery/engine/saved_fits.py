@@ -54,6 +54,8 @@ def read_fit(source: xr.DataTree | str | Path) -> xr.DataTree:
             raise InputError(f"this fit has format {version}, from a later release; upgrade {storage.GENERATOR}")
         if not {"chain", "draw"} <= set(fit["posterior"].dims):
             raise InputError("this fit has lost its chain or draw dimension; select with a list, as in sel(chain=[0])")
+        if not fit["posterior"].sizes["chain"] * fit["posterior"].sizes["draw"]:
+            raise InputError("this fit has no draws left")
         if is_file and _has_blanked_draws(fit):
             raise InputError(f"{name} is damaged: some of its draws have been overwritten with zeros")
         return format_1.to_format_2(fit) if version == 1 else fit

@@ -111,7 +111,7 @@ topic = Topic(
         "ordinal",
         r"P(y_i \le k) = \frac{1}{1 + \exp(\eta_i - c_k)} \qquad"
         r" \text{gap}\ c_{k + 1} - c_k \sim \mathrm{HalfStudentT}_4(2.5)"
-        r" \qquad \text{the middle}\ c = 0",
+        r" \qquad \text{cutpoint} = c - \text{intercept, with the middle}\ c = 0",
     ),
 )
 

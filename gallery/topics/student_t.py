@@ -119,7 +119,7 @@ topic = Topic(
     **extended.parts(
         "student-t",
         r"y_i \sim \mathrm{StudentT}_\nu(\eta_i,\ \sigma) \qquad \sigma \sim \mathrm{HalfStudentT}_4 \qquad"
-        r" \log(\nu - 1) \sim \mathrm{Normal}(2,\ 1.5^2)",
+        r" \log(\nu - 1) \sim \mathrm{Normal}(1.5,\ 2^2)",
     ),
 )
 

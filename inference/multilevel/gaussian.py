@@ -9,6 +9,7 @@ The scales are log σ; the log of the precision factor λ of each Student-t prio
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,10 +33,13 @@ from bayes_gallery.inference.multilevel.blocks import (
 )
 from bayes_gallery.inference.multilevel.covariance import Groupings, log_prior_of_theta, precisions_at
 from bayes_gallery.inference.multilevel.density import Model, as_values
+from bayes_gallery.inference.multilevel.starts import NEGLIGIBLE, Point, starts_of, that_matter
 from bayes_gallery.inference.numerics import draw_normals
 from bayes_gallery.inference.regression.own import log_prior_of_log
 from bayes_gallery.inference.regression.priors import Prior
 from bayes_gallery.inference.samplers.independence import (
+    MOST_WEIGHT,
+    Mixture,
     StudentT,
     fit_proposal,
     independence,
@@ -204,31 +208,50 @@ def values_of(problem: Regression, model: Model, latent: Array, scales: Array) -
     )
 
 
-def sample_scales(given: Residuals, check: Callable[[Array], object], sampling: Sampling) -> Estimate:
-    """A short run of slice sampling finds their posterior, and importance sampling sharpens its moments.
+def scales_at(point: Point, size: int) -> Array:
+    return np.concatenate([point.logs, np.zeros(size - 1 - point.theta.size), point.theta])
 
-    Independence Metropolis then proposes from a Student-t with those, unless a pilot shows that it would stick.
-    """
-    size = given.moving.size
-    target = Target(log_marginal, given, np.zeros(size), np.full(size, 0.3), lambda x: {"position": x}, False)
-    (pilot,) = slice_sampling(
-        target, replace(sampling, rngs=[sampling.rng], tune=50, draws=20 * size + 20, thin=1)
-    ).values["position"]
-    check(pilot)
+
+def guess_near(start: Array, target: Target, density: Density, sampling: Sampling) -> tuple[StudentT, Array]:
+    """A Student-t for the mode near a start, and a short run of slice sampling there. Importance weights sharpen it."""
+    size, rng = start.size, sampling.rng
+    short = replace(sampling, rngs=[rng], tune=30, draws=20 * size + 20, thin=1)
+    (pilot,) = slice_sampling(replace(target, starts=start[None]), short).values["position"]
+    scale = np.linalg.cholesky(np.atleast_2d(np.cov(pilot.T)) + 1e-18 * np.eye(size))
+    guess = StudentT(pilot.mean(axis=0), scale, DEGREES)
+    return with_moments_of(*pilot_weights(density, *guess.draw(300 * size, rng)), DEGREES) or guess, pilot
+
+
+def sample_scales(
+    given: Residuals, starts: list[Array], check: Callable[[Array], object], sampling: Sampling
+) -> Estimate:
+    """Independence Metropolis, proposing at each mode that matters; or slice sampling, if a pilot shows it sticks."""
+    target = Target(log_marginal, given, starts[0], np.full(starts[0].size, 0.3), lambda x: {"position": x}, False)
     density = Density(
         lambda x: _at_each(np.ascontiguousarray(x), given), block=1 + int(3e7 // (given.block.work + 1e4))
     )
-    guess = StudentT(
-        pilot.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(pilot.T)) + 1e-18 * np.eye(size)), DEGREES
-    )
-    guess = (
-        with_moments_of(*pilot_weights(density, guess, guess.draw_whitened(300 * size, sampling.rng)), DEGREES) or guess
-    )
-    if proposal := fit_proposal(density, guess.centre, guess.scale, sampling, DEGREES):
+    modes = [guess_near(start, target, density, sampling) for start in starts]
+    masses = np.array([density.exact(pilot[::5]).mean() + np.linalg.slogdet(guess.scale)[1] for guess, pilot in modes])
+    modes = [modes[at] for at in np.argsort(-masses) if masses[at] >= masses.max() - NEGLIGIBLE]
+    check(modes[0][1])
+    proposal: StudentT | Mixture | None = fit_proposal(density, *modes[0][0][:2], sampling, DEGREES)
+    if len(modes) > 1:
+        proposal = Mixture([guess for guess, _ in modes])
+        weights = pilot_weights(density, *proposal.draw(1_000, sampling.rng))[1]
+        proposal = proposal if weights.max() <= len(modes) * MOST_WEIGHT * weights.mean() else None
+    if proposal:
         stats = independence(density, proposal, sampling)
         return Estimate({"position": stats.pop("position")}, stats, remark="Independence Metropolis was used.")
-    estimate = slice_sampling(replace(target, scale=guess.scale, starts=pilot, fitted=True), sampling)
-    return Estimate(estimate.values, remark="Slice sampling was used.")
+    runs = [  # the modes share out the chains, so that R-hat shows whether they pass between them
+        slice_sampling(
+            replace(target, scale=guess.scale, starts=pilot, fitted=True),
+            replace(sampling, rngs=sampling.rngs[at :: len(modes)]),
+        )
+        for at, (guess, pilot) in enumerate(modes[: len(sampling.rngs)])
+    ]
+    return Estimate(
+        {"position": np.concatenate([run.values["position"] for run in runs])}, remark="Slice sampling was used."
+    )
 
 
 def marginal(problem: Regression, sampling: Sampling) -> Estimate:
@@ -237,7 +260,8 @@ def marginal(problem: Regression, sampling: Sampling) -> Estimate:
     if len(blocks) > 1:
         raise NotApplicableError("its crossed factors are too large to be integrated out together")
     given = residuals_of(blocks[0], latent, scales, model)
-    estimate = sample_scales(given, partial(refuse_exact_fit, problem), sampling)
+    starts = [scales_at(start, scales.size)[given.moving] for start in starts_of(problem, model, blocks)]
+    estimate = sample_scales(given, starts, partial(refuse_exact_fit, problem), sampling)
     positions = np.ascontiguousarray(estimate.values["position"])
     drawn = np.empty((*positions.shape[:2], latent.size))
 
@@ -256,8 +280,8 @@ def collapsed_gibbs(problem: Regression, sampling: Sampling) -> Estimate:
     given = [residuals_of(block, latent, scales, model) for block in blocks]
     density = as_argument(log_marginal, scales, given[0])
 
-    def chain(rng: Generator) -> Values:
-        state = latent.copy(), rng.uniform(-1, 1, scales.size)
+    def chain(rng: Generator, start: Point, draws: int = sampling.draws) -> Values:
+        state = start.latent.copy(), scales_at(start, scales.size) + rng.uniform(-0.1, 0.1, scales.size)
         metrics = tuple(Metric.of(0.3 * np.eye(each.moving.size)) for each in given)
 
         def run(length: int, thin: int) -> tuple[Array, Array]:
@@ -271,6 +295,11 @@ def collapsed_gibbs(problem: Regression, sampling: Sampling) -> Estimate:
             if ends_with_metric:
                 pairs = zip(metrics, given, strict=True)
                 metrics = tuple(adapt_metric(metric, window[:, each.moving], np.empty(0)) for metric, each in pairs)
-        return dict(zip(("latent", "scales"), run(sampling.draws, sampling.thin or 1), strict=True))
+        return dict(zip(("latent", "scales"), run(draws, sampling.thin or 1), strict=True))
 
-    return Estimate(values_of(problem, model, **sampling.each_chain(chain)))
+    def scout(start: Point) -> Point:
+        latent, scales = (draws[0] for draws in chain(sampling.rng, start, 1).values())
+        return Point(latent, scales[:1], scales[scales.size - start.theta.size :])
+
+    starts = that_matter(starts_of(problem, model, blocks), scout, blocks, model)
+    return Estimate(values_of(problem, model, **sampling.each_chain(chain, cycle(starts))))

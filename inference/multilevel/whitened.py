@@ -9,6 +9,7 @@ The parabolas only choose the coordinates. Every step uses the true likelihood, 
 """
 
 import math
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ from bayes_gallery.inference.multilevel.covariance import Precisions, log_prior_
 from bayes_gallery.inference.multilevel.density import Model, as_values, log_joint, predictor_at, row_derivatives
 from bayes_gallery.inference.multilevel.gaussian import WIDTH
 from bayes_gallery.inference.multilevel.peak import climb
-from bayes_gallery.inference.regression.own import first_guess
+from bayes_gallery.inference.multilevel.starts import Point, starts_of, that_matter
 from bayes_gallery.inference.regression.priors import local_precision
 from bayes_gallery.inference.samplers.metric import Metric
 from bayes_gallery.inference.samplers.nuts import LONGEST_STEP, nuts_step
@@ -48,13 +49,6 @@ type Array = np.ndarray
 
 ALLOWANCE = 30_000  # multiplications that one block may cost beyond separate ones
 AVERAGED = 20  # draws over which the parabolas are fitted
-
-
-class Point(NamedTuple):
-    latent: Array
-    logs: Array
-    """Of the family's own parameters."""
-    theta: Array
 
 
 class Parabolas(NamedTuple):
@@ -207,14 +201,12 @@ def coordinates_for(draws: Point, model: Model, blocks: Any, own_sd: Array, of_t
 def whitened_gibbs(problem: Regression, sampling: Sampling) -> Estimate:
     """Each chain starts at the latent peak for covariances of its own, and refits its parabolas as it warms up."""
     model = Model.of(problem)
-    blocks, effects = blocks_of(model, ALLOWANCE), np.zeros(model.groupings.first_effect[-1] - problem.prior_mean.size)
-    start = np.append(problem.prior_mean * (np.abs(problem.prior_mean) < 50), effects)
-    aim = max(sampling.target_acceptance, 0.85)
+    blocks, aim = blocks_of(model, ALLOWANCE), max(sampling.target_acceptance, 0.85)
 
-    def chain(rng: Generator) -> Values:
-        logs, theta = first_guess(problem), rng.uniform(-1, 0.5, model.groupings.first_theta[-1])
+    def chain(rng: Generator, start: Point, count: int = sampling.draws) -> Values:
+        logs, theta = start.logs.copy(), start.theta + rng.uniform(-0.2, 0.2, start.theta.size)
         point = Point(
-            climb(start, logs, precisions_at(theta, model.groupings), blocks, model, 1.0)[0].copy(), logs, theta
+            climb(start.latent, logs, precisions_at(theta, model.groupings), blocks, model, 1.0)[0].copy(), logs, theta
         )
         own_sd = np.full(logs.size, model.counts.sum() ** -0.5)
         of_theta = [Metric.of(0.3 * np.eye(block.theta.size)) for block in blocks]
@@ -241,9 +233,13 @@ def whitened_gibbs(problem: Regression, sampling: Sampling) -> Estimate:
             coordinates = coordinates_for(window, model, blocks, own_sd, of_theta)
             averaging = DualAveraging.starting_at(0.5, LONGEST_STEP)
         run(sum(length for length, _ in stages[-1:]), aim, 1)
-        draws, diverging = run(sampling.draws, 0.0, sampling.thin or 1)
+        draws, diverging = run(count, 0.0, sampling.thin or 1)
         return draws._asdict() | {"diverging": diverging}
 
-    draws = sampling.each_chain(chain)
+    def scout(start: Point) -> Point:
+        end = chain(sampling.rng, start, 1)
+        return Point(*(end[part][0] for part in Point._fields))
+
+    draws = sampling.each_chain(chain, cycle(that_matter(starts_of(problem, model, blocks), scout, blocks, model)))
     stats = {"diverging": draws.pop("diverging")}
     return Estimate(as_values(problem, **draws), stats)

@@ -32,6 +32,24 @@ class StudentT(NamedTuple):
         log_proposal = -0.5 * (self.degrees + self.centre.size) * np.log(self.degrees + square)
         return (self.centre[:, None] + self.scale @ whitened).T, log_proposal
 
+    def draw(self, count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self.place(self.draw_whitened(count, rng))
+
+
+class Mixture(NamedTuple):
+    """Equal parts of Student-t's that have the same degrees, for a density with several modes."""
+
+    parts: list[StudentT]
+
+    def draw(self, count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        each = np.array([part.draw(count, rng)[0] for part in self.parts])
+        positions = each[rng.integers(len(each), size=count), np.arange(count)]
+        logs = [
+            part.place(np.linalg.solve(part.scale, (positions - part.centre).T))[1] - np.linalg.slogdet(part.scale)[1]
+            for part in self.parts
+        ]
+        return positions, np.logaddexp.reduce(logs)
+
 
 @kernel
 def accept_or_reject(log_weight: np.ndarray, log_uniform: np.ndarray) -> np.ndarray:
@@ -46,7 +64,7 @@ def accept_or_reject(log_weight: np.ndarray, log_uniform: np.ndarray) -> np.ndar
     return held
 
 
-def independence(density: Density, proposal: StudentT, sampling: Sampling) -> Values:
+def independence(density: Density, proposal: StudentT | Mixture, sampling: Sampling) -> Values:
     """Propose from q, weigh by p / q, and accept by the ratio of weights. Gives each chain's `position`.
 
     Proposals do not depend on the chain, so all are drawn first and weighed together, and no gradient is needed. Where
@@ -56,7 +74,7 @@ def independence(density: Density, proposal: StudentT, sampling: Sampling) -> Va
     steps, kept = WARM_UP + sampling.draws * thin, slice(WARM_UP, None, thin)
 
     def chain(rng: Generator) -> Values:
-        positions, log_proposal = proposal.place(proposal.draw_whitened(steps, rng))  # propose
+        positions, log_proposal = proposal.draw(steps, rng)  # propose
         log_uniform = -rng.standard_exponential(steps)
         log_weight = log_weights(density, positions, log_proposal, log_uniform, sampling.report)  # weigh
         held = accept_or_reject(log_weight, log_uniform)  # accept
@@ -65,9 +83,8 @@ def independence(density: Density, proposal: StudentT, sampling: Sampling) -> Va
     return sampling.each_chain(chain)
 
 
-def pilot_weights(density: Density, proposal: StudentT, whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Positions, and their weights p / q as shares of the largest."""
-    positions, log_proposal = proposal.place(whitened)
+def pilot_weights(density: Density, positions: np.ndarray, log_proposal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions, and their weights p / q as shares of the largest."""
     lower, upper = density.bounds(positions)
     loose = ~(upper - lower < PILOT_GAP)
     lower[loose] = upper[loose] = density.exact(positions[loose])
@@ -100,7 +117,7 @@ def fit_proposal(
         if proposal is None:
             break
         whitened = np.hstack([proposal.draw_whitened(count, sampling.rng), 4.0 * np.eye(size), -4.0 * np.eye(size)])
-        positions, weights = pilot_weights(density, proposal, whitened)
+        positions, weights = pilot_weights(density, *proposal.place(whitened))
         if weights.max() <= MOST_WEIGHT * weights[:count].mean():
             return proposal
         proposal = with_moments_of(positions[:count], weights[:count], 3.0 + size)

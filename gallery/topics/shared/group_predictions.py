@@ -16,6 +16,8 @@ from bayes_gallery.data.wording import listing, plural
 
 def _draws_of(posterior: xr.Dataset, name: str, axis: str, labels: Sequence[str], count: int) -> np.ndarray:
     """Shaped (label, draw), at the same evenly spaced draws as the coefficients. Only these labels are copied."""
+    if name not in posterior:
+        raise KeyError(name)
     array = posterior[name] if axis in posterior[name].dims else posterior[name].expand_dims(axis)
     found = array.indexes[axis].get_indexer(pd.Index(labels, dtype=object))
     if (found < 0).any():

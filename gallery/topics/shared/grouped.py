@@ -7,7 +7,7 @@ from typing import Any
 from bayes_gallery import algorithms
 from bayes_gallery.algorithms import Algorithm
 from bayes_gallery.data.problems.regression import Regression
-from bayes_gallery.inference.multilevel import blocks, density, gaussian, likelihood, peak, plain, whitened
+from bayes_gallery.inference.multilevel import blocks, density, gaussian, likelihood, peak, plain, starts, whitened
 from bayes_gallery.inference.regression.likelihoods import LIKELIHOODS
 from bayes_gallery.inference.samplers import independence
 from bayes_gallery.inference.samplers.nuts import nuts
@@ -48,6 +48,7 @@ MARGINAL = Algorithm(
     [
         gaussian.marginal,
         gaussian.sample_scales,
+        starts.starts_of,
         gaussian.integrate_out,
         gaussian.draw_block,
         blocks.conditional,
@@ -98,7 +99,7 @@ MAXIMUM_LIKELIHOOD = Method(
     Promise("optimum", at_maximum),
     algorithm=Algorithm(
         "Optimisation",
-        [likelihood.maximum_likelihood, peak.climb, peak.expansion],
+        [likelihood.peak_from, peak.climb, peak.expansion],
         [
             r"\hat{\mathbf{b}} = \text{the peak of}\ p(\mathbf{y}, \mathbf{b}) \qquad"
             r" Q = -\nabla \nabla \log p(\mathbf{y}, \hat{\mathbf{b}}) \qquad"

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import chdtrc, ndtr, stdtr
 
+from bayes_gallery.data.errors import NotApplicableError
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.inference.approximations.laplace import Laplace
+from bayes_gallery.inference.multilevel.likelihood import maximum_likelihood
 from bayes_gallery.inference.multilevel.peak import weights_alone
 from bayes_gallery.inference.regression.glm import Family, Posterior
 from bayes_gallery.inference.regression.priors import Prior
+from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.report.model_checks import in_words
 from bayes_gallery.topics.shared import prior_pull
 from bayes_gallery.topics.shared.regression import predictors
@@ -40,9 +44,25 @@ def on_canonical(family: Family, problem: Regression, values: Values) -> Iterato
         yield from overdispersion(problem, values)
 
 
+def _prior_pull(problem: Regression, values: Values) -> Iterator[str]:
+    """A prior that fights the data swells the sds too. So the data's own answer takes them from maximum likelihood."""
+
+    def moved(scales: Values) -> list[str]:
+        def peak_of(each: Regression) -> Laplace:
+            return weights_alone(each, values if each is problem else scales)
+
+        return list(prior_pull.on_weights(peak_of, _prior_of(problem), problem, values))
+
+    if (roughly := moved(values)) or problem.has_own_prior:
+        try:
+            yield from moved(maximum_likelihood(problem, Sampling.seeded(0)).values)
+        except NotApplicableError:
+            yield from roughly
+
+
 def in_general(problem: Regression, values: Values) -> Iterator[str]:
     if values["weight"].shape[1] > 1:
-        yield from prior_pull.on_weights(lambda each: weights_alone(each, values), _prior_of(problem), problem, values)
+        yield from _prior_pull(problem, values)
     yield from outliers(problem, values) if problem.family.is_gaussian else overdispersion(problem, values)
     if "shape" in values and np.median(values["shape"]) > 10 * np.average(problem.outcome, weights=problem.count):
         yield "The counts vary little more than a Poisson's, so only the prior bounds shape. poisson would do."
