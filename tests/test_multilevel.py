@@ -214,7 +214,8 @@ def test_a_prior_that_fights_the_data_is_named():
 
 class TestPredictions:
     @pytest.fixture(scope="class")
-    def fit(self, tmp_path_factory):
+    @classmethod
+    def fit(cls, tmp_path_factory):
         bg.fit("linear", **SLEEP, out=(path := tmp_path_factory.mktemp("fits") / "sleep.nc"))
         return path
 
