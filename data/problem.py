@@ -35,6 +35,13 @@ class Problem:
     dims: dict[str, tuple[str, ...]] = field(default_factory=dict)
     coords: dict[str, Any] = field(default_factory=dict)
     recipe: Recipe = field(default_factory=Recipe)
+    options: dict[str, Any] = field(default_factory=dict, compare=False)
+    """What is needed beside the recipe to read the same data again, as plain values for JSON."""
+
+    @property
+    def digest(self) -> str:
+        """Identifies the rows, in any order and from any kind of file; or '', if they are never given again."""
+        return ""
 
     @property
     def work(self) -> float:
@@ -46,6 +53,10 @@ class Problem:
 
     def in_user_units(self, values: Values) -> Values:
         """The variables to report, from the model's own (standardised) ones."""
+        return values
+
+    def from_user_units(self, values: Values) -> Values:
+        """The inverse, for a saved fit."""
         return values
 
     def check_simulable(self) -> None:

@@ -26,6 +26,10 @@ class FormulaRecipe(TypedDict, total=False):
     """The centres, scales and knots that each call learnt."""
     outcome: str
     exposure: str | None
+    trials: str
+    weights: str
+    event: str
+    """The value of a yes-or-no outcome that counts as yes."""
     groups: list[GroupRecipe]
     outcome_levels: list[str]
     """Of an ordinal outcome, lowest first."""

@@ -14,10 +14,16 @@ if TYPE_CHECKING:
     from bayes_gallery.commands.calibrate import calibrate as calibrate
     from bayes_gallery.commands.compare import assert_agree as assert_agree
     from bayes_gallery.commands.compare import compare as compare
+    from bayes_gallery.commands.effects import effects as effects
+    from bayes_gallery.commands.export import export as export
+    from bayes_gallery.commands.export import model as model
     from bayes_gallery.commands.fit import ConvergenceWarning as ConvergenceWarning
     from bayes_gallery.commands.fit import fit as fit
+    from bayes_gallery.commands.loo import loo as loo
     from bayes_gallery.commands.predict import predict as predict
+    from bayes_gallery.commands.report import write_report as write_report
     from bayes_gallery.commands.run import run as run
+    from bayes_gallery.commands.to_arviz import to_arviz as to_arviz
     from bayes_gallery.data.errors import InputError as InputError
     from bayes_gallery.engine.saved_fits import save as save
     from bayes_gallery.report.estimates import summary as summary
@@ -31,12 +37,18 @@ _HOMES = {
     "assert_agree": "commands.compare",
     "calibrate": "commands.calibrate",
     "compare": "commands.compare",
+    "effects": "commands.effects",
+    "export": "commands.export",
     "fit": "commands.fit",
     "list_topics": "catalogue",
+    "loo": "commands.loo",
+    "model": "commands.export",
     "predict": "commands.predict",
     "run": "commands.run",
     "save": "engine.saved_fits",
     "summary": "report.estimates",
+    "to_arviz": "commands.to_arviz",
+    "write_report": "commands.report",
 }
 __all__ = list(_HOMES)
 

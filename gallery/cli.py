@@ -85,6 +85,31 @@ def parser() -> Parser:
     predict.add_argument("--interval", type=float, default=0.95, help="default 0.95")
     predict.add_argument("--out", metavar="FILE.csv", help="the default is standard output")
 
+    predict.add_argument("--draws", action="store_true", help="every draw of a regression's expected outcome")
+
+    effects = command("effects", "what a change in one column goes with, in the outcome's units")
+    effects.add_argument("fit", metavar="FIT.nc")
+    effects.add_argument("--data", required=True, help="the rows to average over")
+    effects.add_argument("--of", required=True, metavar="COLUMN", help="a predictor")
+    effects.add_argument("--by", metavar="COLUMN", help="average within each level of this column")
+    effects.add_argument("--between", metavar="A,B", help="two values, in place of a slope or the baseline")
+    effects.add_argument("--ratio", action="store_true", help="odds or rate ratios")
+    effects.add_argument("--interval", type=float, default=0.95, help="default 0.95")
+
+    loo = command("loo", "rank saved fits by leave-one-out prediction")
+    loo.add_argument("fits", nargs="+", metavar="FIT.nc")
+    report = command("report", "a page from a saved fit, without PyMC")
+    report.add_argument("fit", metavar="FIT.nc")
+    report.add_argument("--out", required=True, metavar="DIR")
+    for each in (loo, report):
+        each.add_argument("--data", required=True, help="the data that was fitted")
+
+    export = command("export", "write the PyMC model as a script or a notebook", TOPIC_OPTIONS)
+    export.add_argument("topic", metavar="TOPIC")
+    export.add_argument("--data", help="your own file, or the name of a bundled set")
+    export.add_argument("--method", help="the hand-written method that a topic's own notebook shows")
+    export.add_argument("--out", required=True, metavar="FILE", help="model.py or model.ipynb")
+
     compare = command("compare", "the verdict on any two sets of draws")
     for side in "ab":
         compare.add_argument(
@@ -111,7 +136,7 @@ def parser() -> Parser:
     calibrate.add_argument("--simulations", type=int, default=500, help="default 500")
     calibrate.add_argument("--out", metavar="DIR", help="for the ECDF plots; the default is reports/calibration/TOPIC")
 
-    for each in (predict, compare):
+    for each in (predict, effects, loo, report, compare):
         each.add_argument(
             "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the file leaves it in doubt"
         )
@@ -128,7 +153,7 @@ def _split_topic_options(main: Parser, arguments: Sequence[str]) -> tuple[list[s
 
     The topic, once found, says whether it is one of its.
     """
-    if not arguments or arguments[0] not in ("run", "fit", "calibrate"):
+    if not arguments or arguments[0] not in ("run", "fit", "calibrate", "export"):
         return list(arguments), {}
     known, kept, options = main.commands[arguments[0]].flags, [], {}
     words = iter(arguments)

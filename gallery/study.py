@@ -28,6 +28,10 @@ type PromiseKind = Literal["exact", "approximate", "optimum", "cautionary", "pre
 """A `known` method reproduces an independent answer."""
 
 
+def _plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else np.asarray(value).tolist()
+
+
 class Origin(NamedTuple):
     """What a fit knows of its topic."""
 
@@ -41,6 +45,18 @@ class Origin(NamedTuple):
     def analysis(self, problem: Problem) -> str:
         """A fingerprint of the model, the data and the prior."""
         return fingerprint(self.name, self.script_text, problem)
+
+
+def as_dataset(
+    values: Values, dims: Mapping[str, tuple[str, ...]], coords: Mapping[str, Any], leading: dict[str, np.ndarray]
+) -> xr.Dataset:
+    """`leading` has the labels of the axes that every variable starts with."""
+    axes = {
+        name: dims.get(name) or [f"{name}_dim_{i}" for i in range(array.ndim - len(leading))]
+        for name, array in values.items()
+    }
+    used = {axis: coords[axis] for names in axes.values() for axis in names if axis in coords}
+    return xr.Dataset({name: ([*leading, *axes[name]], values[name]) for name in values}, leading | used)
 
 
 @dataclass
@@ -118,12 +134,7 @@ class Fit:
         sampled = {"chain": np.arange(self.shape[0]), "draw": np.arange(self.shape[1])}
 
         def dataset(values: Values, dims: dict[str, tuple[str, ...]], leading: dict[str, np.ndarray]) -> xr.Dataset:
-            axes = {
-                name: dims.get(name) or [f"{name}_dim_{i}" for i in range(array.ndim - len(leading))]
-                for name, array in values.items()
-            }
-            coords = {axis: problem.coords[axis] for names in axes.values() for axis in names if axis in problem.coords}
-            return xr.Dataset({name: ([*leading, *axes[name]], values[name]) for name in values}, leading | coords)
+            return as_dataset(values, dims, problem.coords, leading)
 
         groups = {"posterior": dataset(self.values, problem.dims, sampled)}
         if self.estimate.stats:
@@ -150,6 +161,8 @@ class Fit:
             "cpu_seconds": self.cpu_seconds,
             "compile_seconds": self.compile_seconds,
         }
+        if problem.options:
+            tree.attrs |= {"digest": problem.digest, "options": json.dumps(problem.options, default=_plain)}
         return tree
 
 

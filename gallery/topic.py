@@ -109,6 +109,32 @@ class Ranged:
     measure: str
 
 
+class Generative(NamedTuple):
+    """A model as a way of making data. Draws are in its own variables, shaped (draw, ...), and results (draw, row)."""
+
+    outcome: Callable[[Any], str]
+    """What its likelihood is of. Only fits for which this is the same can be compared."""
+    kind: Callable[[Any], type]
+    log_likelihood: Callable[[Any, Values, np.ndarray], np.ndarray]
+    simulate: Callable[[Any, Values, np.ndarray, np.random.Generator], np.ndarray]
+    prior: Callable[[Any, int, np.random.Generator], Values | None]
+    """So many draws; or None, if the prior is flat."""
+    log_prior: Callable[[Any, Values], Values]
+
+
+class After(NamedTuple):
+    """What can be done with a saved fit and its data."""
+
+    read_again: Callable[[xr.DataTree, dict[str, Any], Recipe, Any, Reading], Problem]
+    """(fit, its problem's options, its recipe, data, reading)"""
+    answer: Callable[[Study], str]
+    figures: Callable[[Study], Iterable[Exhibit]]
+    """Those two make `report`'s page, with the topic's checks. They also open `run`'s page on a user's data."""
+    generative: Generative | None = None
+    family: str = ""
+    """Of a regression."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Page:
     """The part of a topic that its page shows."""
@@ -176,6 +202,7 @@ class Fitting:
     """The table that `fit` prints, where a row for each scalar would not do."""
     predict: Callable[[xr.Dataset, Recipe, Any, float, Reading], pd.DataFrame] | None = None
     """(posterior, recipe, data, interval, reading) -> a row for each row of data."""
+    after: After | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

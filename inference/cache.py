@@ -45,7 +45,7 @@ def _read(module: str) -> tuple[bytes, set[str]]:
     """The checksum of one of our modules, and those of ours that it imports. A name that is no module has neither."""
     try:
         source = _path_of(module).read_text(encoding="utf-8")
-        _times_read[module] = _path_of(module).stat().st_mtime_ns
+        _times_read.setdefault(module, _path_of(module).stat().st_mtime_ns)
     except OSError:
         return b"", set()
     imported = set()
@@ -63,6 +63,11 @@ def module_digest(module: str) -> str:
         found |= new
         new = {imported for name in new for imported in _read(name)[1]} - found
     return hashlib.sha256(b"".join(_read(name)[0] for name in sorted(found))).hexdigest()
+
+
+def stop_using() -> None:
+    """For the rest of this process, as if a source had changed."""
+    _times_read[__name__] = -1
 
 
 def is_edited() -> bool:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from typing import Any, cast
+from weakref import WeakSet
 
 import numba
 from numba.core.types import CompileResultWAP
 
-from bayes_gallery.inference.cache import KernelCache
+from bayes_gallery.inference.cache import KernelCache, stop_using
 from bayes_gallery.inference.turns import turn_to_compile
+
+_kernels: WeakSet[Any] = WeakSet()
 
 
 def _compile[F: Callable[..., Any]](function: F, flags: set[str], allocates: bool = True) -> F:
@@ -24,6 +27,7 @@ def _compile[F: Callable[..., Any]](function: F, flags: set[str], allocates: boo
             return compile_for(*arguments, **keywords)
 
     dispatcher._compile_for_args = in_turn
+    _kernels.add(dispatcher)
     return cast(F, dispatcher)
 
 
@@ -49,6 +53,14 @@ def in_place_kernel[F: Callable[..., Any]](function: F) -> F:
 def scalar_kernel[F: Callable[..., Any]](function: F) -> F:
     """A function of numbers, compiled into its callers so that their loops vectorise. Its sums keep their order."""
     return _compile(function, {"contract"}, allocates=False)
+
+
+def forget_compiled_code() -> None:
+    """After a function's code has been replaced in memory. Any kernel may have the old code compiled into it."""
+    stop_using()
+    for dispatcher in _kernels:
+        dispatcher._make_finalizer()()
+        dispatcher._reset_overloads()
 
 
 def as_argument(function: Any, *examples: Any) -> Any:

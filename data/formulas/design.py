@@ -189,15 +189,11 @@ def matrix_at(frame: pd.DataFrame, learnt: Recipe, side: Side | None = None) -> 
     return pd.DataFrame(matrix, frame.index, terms, copy=False), values
 
 
-def rebuild(table: Table, learnt: Recipe, side: Side | None = None) -> tuple[pd.DataFrame, pd.Series]:
-    """The design matrix of the new rows that can be scored, and for every row the reason why it cannot, or ''."""
+def read_rows(table: Table, learnt: Recipe, side: Side) -> tuple[pd.DataFrame, pd.Series]:
+    """The columns of one side, read as the fitted ones were; and for every row the reason why it is of no use, or ''."""
     reason, read = pd.Series("", index=table.frame.index, dtype=object), {}
 
-    def never_seen(name: str, column: str, rows: pd.Index) -> None:
-        cells = columns.text_of(table.column(column).loc[rows])
-        reason[rows] = [f"{name} has the level {level!r}, which the fit never saw" for level in cells]
-
-    for name, uses in (side or formula_of(learnt).predictors).uses.items():
+    for name, uses in side.uses.items():
         for place in (name, as_typed(name)):
             if place in learnt["levels"]:
                 read[place], unseen = new_rows.categories(table, name, learnt["levels"][place])
@@ -206,13 +202,23 @@ def rebuild(table: Table, learnt: Recipe, side: Side | None = None) -> tuple[pd.
             else:
                 continue
             reason[read[place].isna()] = f"{name} is missing"
-            never_seen(name, name, reason.index[unseen])
-    usable = pd.DataFrame(read, index=table.frame.index)[reason == ""]
-    if not len(usable):
+            _never_seen(table, reason, name, name, reason.index[unseen])
+    return pd.DataFrame(read, index=table.frame.index), reason
+
+
+def _never_seen(table: Table, reason: pd.Series, name: str, column: str, rows: pd.Index) -> None:
+    cells = columns.text_of(table.column(column).loc[rows])
+    reason[rows] = [f"{name} has the level {level!r}, which the fit never saw" for level in cells]
+
+
+def rebuild(table: Table, learnt: Recipe, side: Side | None = None) -> tuple[pd.DataFrame, pd.Series]:
+    """The design matrix of the new rows that can be scored, and for every row the reason why it cannot, or ''."""
+    frame, reason = read_rows(table, learnt, side or formula_of(learnt).predictors)
+    if not len(usable := frame[reason == ""]):
         return pd.DataFrame(), reason
     matrix, values = matrix_at(usable, learnt, side)
     for factor, each in values.items():
         if is_categorical(each):
-            never_seen(factor.label, factor.uses[0][0], usable.index[each.isna()])
+            _never_seen(table, reason, factor.label, factor.uses[0][0], usable.index[each.isna()])
     reason[usable.index[~np.isfinite(matrix.to_numpy()).all(axis=1)]] = "a term of the formula is not finite"
     return matrix[reason[usable.index] == ""], reason

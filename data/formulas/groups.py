@@ -174,8 +174,7 @@ def at_new_rows(table: Table, recipe: Recipe, reason: pd.Series) -> list[NewRows
     """For every row of the table. Where one cannot be scored, `reason` is told why."""
     found = []
     for term, learnt in zip(design.formula_of(recipe).groups, recipe.get("groups", []), strict=True):
-        coding: Recipe = {"categories": learnt["categories"], "transforms": learnt["transforms"]}
-        some, why = design.rebuild(table, recipe | coding, term.side)
+        some, why = design.rebuild(table, coding_of(recipe, learnt), term.side)
         matrix = some.reindex(index=table.frame.index, columns=learnt["terms"]).to_numpy(float)
         reason[why != ""] = why[why != ""]
         cells = []
@@ -184,8 +183,26 @@ def at_new_rows(table: Table, recipe: Recipe, reason: pd.Series) -> list[NewRows
             reason[values.isna().to_numpy() & ~unseen] = f"{name} is missing; for a new group, give any new name"
             cells.append(columns.text_of(values))
         group = pd.MultiIndex.from_arrays(learnt["levels"]).get_indexer(pd.MultiIndex.from_arrays(cells))
-        found += [
-            NewRows(term.label, learnt["terms"][part], names_of(learnt), group, matrix[:, part])
-            for part in _parts(term, matrix.shape[1])
-        ]
+        found += _new_rows(term, learnt, group, matrix)
     return found
+
+
+def at_frame(frame: pd.DataFrame, recipe: Recipe, group: Mapping[str, np.ndarray]) -> list[NewRows]:
+    """The same, at rows that have been read already, and whose group in each factor is known."""
+    found = []
+    for term, learnt in zip(design.formula_of(recipe).groups, recipe.get("groups", []), strict=True):
+        matrix = design.matrix_at(frame, coding_of(recipe, learnt), term.side)[0][learnt["terms"]].to_numpy()
+        found += _new_rows(term, learnt, group[term.label], matrix)
+    return found
+
+
+def coding_of(recipe: Recipe, learnt: GroupRecipe) -> Recipe:
+    return recipe | {"categories": learnt["categories"], "transforms": learnt["transforms"]}
+
+
+def _new_rows(term: GroupTerm, learnt: GroupRecipe, group: np.ndarray, matrix: np.ndarray) -> list[NewRows]:
+    names = names_of(learnt)
+    return [
+        NewRows(term.label, learnt["terms"][part], names, group, matrix[:, part])
+        for part in _parts(term, matrix.shape[1])
+    ]

@@ -46,6 +46,7 @@ class Outcomes(NamedTuple):
     trials: np.ndarray | None
     frequency: np.ndarray | None
     levels: list[str]
+    """An ordinal outcome's; or the one that counts as the event, if the outcome is a column of two."""
 
 
 def cut_labels(levels: Sequence[str]) -> list[str]:
@@ -64,6 +65,12 @@ def _whole_numbers(table: Table, name: str, problem: str) -> pd.Series:
     if (bad := (values < 0) | (values % 1 > 0)).any():
         raise table.complaint(table.column(name), bad, problem)
     return values
+
+
+def frequencies(table: Table, name: str) -> pd.Series:
+    return _whole_numbers(
+        table, name, "is not a frequency (0, 1, 2, …); weights count identical rows, and are not survey weights"
+    )
 
 
 def _stated_levels(given: Any) -> list[str]:
@@ -115,7 +122,7 @@ def _outcome_column(kind: str, table: Table, left: Side, shape: Shape) -> tuple[
     cells = levels.categories(table, name, exact=True) if as_typed else table.column(name)
     outcome, event = levels.events(new_rows.with_column(table, cells.rename(table.column(name).name)), name)
     table.notes.append(f"The event modelled is {name} = {event}.")
-    return outcome, []
+    return outcome, [event]
 
 
 def _without_empty_rows(table: Table, name: str, read: dict[str, pd.Series], shape: Shape) -> dict[str, pd.Series]:
@@ -148,8 +155,7 @@ def read_outcomes(family: Family, table: Table, left: Side, inputs: dict[str, pd
     if shape.trials:
         sizes[shape.trials] = _whole_numbers(table, shape.trials, "is not a number of trials")
     if shape.weights:
-        problem = "is not a frequency (0, 1, 2, …); weights count identical rows, and are not survey weights"
-        sizes[shape.weights] = _whole_numbers(table, shape.weights, problem)
+        sizes[shape.weights] = frequencies(table, shape.weights)
     frame = observations.complete_rows(table, read | sizes | read)
     exposure, trials, frequency = (sizes[each].loc[frame.index].to_numpy() if each else None for each in shape[:3])
 
@@ -171,7 +177,7 @@ def read_outcomes(family: Family, table: Table, left: Side, inputs: dict[str, pd
     if np.sum(each * (1 if frequency is None else frequency)) > MOST_COUNTS:
         way = f"; fit log({name}) with linear" * (family.outcome == "count")
         raise InputError(f"the counts total more than the limit of {MOST_COUNTS:g}{way}")
-    _note(table, name, observed, frequency, ordered, shape)
+    _note(table, name, observed, frequency, ordered * (kind == "ordinal"), shape)
     offset = np.zeros(len(frame)) if exposure is None else np.log(exposure)
     return Outcomes(frame, observed, offset, trials, frequency, ordered)
 

@@ -1,7 +1,8 @@
 """The problem record of latent Dirichlet allocation, and its reader."""
 
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,6 +33,13 @@ class Corpus(Problem):
     eta: float
     held_out: sparse.csr_array | None = None
     """Tokens of the same documents that the fit does not see."""
+    openings: Sequence[str] = field(default=(), compare=False)
+    """The first words of each document, if it was text."""
+
+    @property
+    def digest(self) -> str:
+        totals = (np.asarray(self.counts.sum(axis=axis), dtype=np.int64).tobytes() for axis in (0, 1))
+        return f"{zlib.crc32(b''.join(totals)):x}"
 
     @property
     def work(self) -> float:
@@ -77,6 +85,10 @@ def read_new_counts(
     is_lines = isinstance(data, str | Path) and Path(data).suffix and plain_suffix(Path(data)) not in TABLES
     documents = read_documents(data, None if is_lines else recipe["text"], also, sheet)
     return count_words(documents.texts, [str(word) for word in words], recipe["word_rule"])[0], documents
+
+
+def openings(documents: Documents) -> list[str]:
+    return [text[:160] + "…" * (len(text) > 160) for text in documents.texts]
 
 
 def read_corpus(
@@ -130,6 +142,8 @@ def read_corpus(
         topics=topics,
         alpha=alpha,
         eta=eta,
+        openings=openings(documents),
+        options={"eta": eta},
         source=documents.name,
         credit=documents.credit,
         notes=(

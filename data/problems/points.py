@@ -1,7 +1,7 @@
 """The problem record of the Gaussian mixture, and its reader."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.problems import mixture_prior
 from bayes_gallery.data.problems.mixture_prior import MixturePrior
 from bayes_gallery.data.readers.features import read_features
+from bayes_gallery.data.readers.identity import RowNames, digest_of, row_names
 from bayes_gallery.data.readers.new_rows import how_written
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import plural
@@ -31,6 +32,12 @@ class Points(Problem):
     constants: MixturePrior
     centre: np.ndarray
     spread: np.ndarray
+    row_names: RowNames = field(default_factory=lambda: RowNames(pd.RangeIndex(2**62)), compare=False)
+    rows_digest: str = field(default="", compare=False)
+
+    @property
+    def digest(self) -> str:
+        return self.rows_digest
 
     @property
     def work(self) -> float:
@@ -48,6 +55,10 @@ class Points(Problem):
             "mean": self.centre + self.spread * values["mean"],
             "cov": values["cov"] * np.outer(self.spread, self.spread),
         }
+
+    def from_user_units(self, values: Values) -> Values:
+        mean, cov = (values["mean"] - self.centre) / self.spread, values["cov"] / np.outer(self.spread, self.spread)
+        return {"weight": values["weight"], "mean": mean, "cov": cov}
 
 
 def read_points(
@@ -76,6 +87,9 @@ def read_points(
         constants=constants,
         centre=centre,
         spread=spread,
+        row_names=row_names(table, frame.index),
+        rows_digest=digest_of(frame),
+        options={"components": components, "prior": prior},
         source=table.name,
         credit=table.credit,
         notes=tuple(table.notes),

@@ -13,6 +13,7 @@ from bayes_gallery.data.formulas.groups import Grouping
 from bayes_gallery.data.formulas.outcomes import MOST_COUNTS
 from bayes_gallery.data.formulas.priors import Pool, Positive
 from bayes_gallery.data.problem import Problem, Values
+from bayes_gallery.data.readers.identity import RowNames, digest_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +56,7 @@ class Regression(Problem):
     outcome_scale: float = 1.0
     rows: pd.DataFrame = field(compare=False)
     """The rows that were used, in the user's units."""
+    row_names: RowNames = field(default_factory=lambda: RowNames(pd.RangeIndex(2**62)), compare=False)
     observed: np.ndarray
     """The outcome in the user's units."""
     outcome_name: str
@@ -62,6 +64,10 @@ class Regression(Problem):
     @property
     def family(self) -> Family:
         return FAMILIES[self.family_name]
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.rows)
 
     @property
     def work(self) -> float:
@@ -120,6 +126,30 @@ class Regression(Problem):
                 product = np.multiply if grouping.to_effect.size == 1 else np.matmul  # which is far quicker for one
                 product(effect, grouping.to_effect.T, out=converted)
         return reported
+
+    def from_user_units(self, values: Values) -> Values:
+        coef, found = values.get("coef"), {name: values[name] for name in ("shape", "degrees") if name in values}
+        if self.to_cuts is not None:
+            intercept = -values["cutpoint"][..., [np.abs(self.to_cuts).sum(axis=1).argmin()]]
+            coef = intercept if coef is None else np.concatenate([intercept, coef], axis=-1)
+            found |= {"gap": np.diff(values["cutpoint"])} if self.own else {}
+        found["weight"] = (coef - self.coef_shift) @ np.linalg.inv(self.to_coef).T
+        if "sigma" in values:
+            found["sigma"] = values["sigma"] / self.outcome_scale
+        roots, effects, sd, pair = [], [], 0, 0
+        for grouping, effect in (
+            zip(self.groupings, self.effects_in(values["effect"]), strict=True) if self.groupings else ()
+        ):
+            size, back = len(grouping.terms), np.linalg.inv(grouping.to_effect)
+            correlation = np.tile((1 + 1e-12) * np.eye(size), (*effect.shape[:-2], 1, 1))
+            if grouping.pairs:
+                correlation[..., *np.triu_indices(size, 1)[::-1]] = values["correlation"][
+                    ..., pair : (pair := pair + len(grouping.pairs))
+                ]
+            root = back @ (values["sd"][..., sd : (sd := sd + size), None] * np.linalg.cholesky(correlation))
+            roots.append(np.linalg.qr(root.swapaxes(-1, -2), mode="r").swapaxes(-1, -2)[..., *np.tril_indices(size)])
+            effects.append((effect @ back.T).reshape(*effect.shape[:-2], -1))
+        return found | ({"root": np.concatenate(roots, -1), "effect": np.concatenate(effects, -1)} if roots else {})
 
     def _covariances(self, root: np.ndarray) -> Values:
         sds, correlations = [], []

@@ -1,6 +1,6 @@
 """From a table and a formula to a regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -10,12 +10,14 @@ import numpy as np
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas import design, groups, priors, regression_prior
 from bayes_gallery.data.formulas.basis import orthogonalise
+from bayes_gallery.data.formulas.expressions import is_categorical
 from bayes_gallery.data.formulas.families import FAMILIES, Family, middle_cut
 from bayes_gallery.data.formulas.formula import Formula
 from bayes_gallery.data.formulas.outcomes import Outcomes, Shape, cut_labels, read_outcomes
 from bayes_gallery.data.formulas.user_priors import PriorChoice, read_prior
 from bayes_gallery.data.problems.prior_in_words import describe_prior
 from bayes_gallery.data.problems.regression import Regression, count_of
+from bayes_gallery.data.readers.identity import row_names
 from bayes_gallery.data.readers.tables import Reading, Table
 
 MOST_SPARE_INTERACTIONS = 500  # where they outnumber the rows, NUTS spends minutes on what is mostly the prior
@@ -30,15 +32,27 @@ def read_regression(
     reading: Reading | None = None,
     *,
     multilevel: bool = False,
+    order: Mapping[str, list[Any]] | None = None,
     **options: Any,
 ) -> Regression:
-    """`options` are `trials`, `weights` and `levels`. A `multilevel` model has that prior even if it has no groups."""
+    """`options` are `trials`, `weights` and `levels`. A `multilevel` model has that prior even if it has no groups.
+
+    `order` has the order that an earlier fit gave to each column's levels.
+    """
     family, shape = FAMILIES[family_name], Shape(exposure, **options)
     table, formula = design.table_and_formula(data, formula, reading, shape.columns, has_groups=True)
     grouping_columns = groups.read_columns(table, formula.groups)
     rows = read_outcomes(
         family, table, formula.outcome, grouping_columns | design.read_side(table, formula.inputs), shape
     )
+    for column, known in (order or {}).items():
+        if is_categorical(rows.frame.get(column)) and set(known) >= set(rows.frame[column].unique()):
+            rows.frame[column] = rows.frame[column].cat.set_categories(known)
+    event, names = (
+        rows.levels[0] if family.outcome == "binary" and rows.levels else "",
+        row_names(table, rows.frame.index),
+    )
+    rows = rows._replace(levels=[] if event else rows.levels)
     _check_terms(family, formula, len(rows.frame))
     matrix, coding = design.evaluate(table, rows.frame, formula.predictors)
     terms, name = coding.terms, formula.outcome.factors[0].label
@@ -63,7 +77,8 @@ def read_regression(
     fields |= regression_prior.fields_for(table, family, basis, choice, sample, terms, name, is_conjugate)
     if family.is_gaussian and sds:
         fields["prior_precision"][: basis.free] *= (priors.LINEAR_SD / priors.WITHIN_GROUPS_SD) ** 2
-    more: dict[str, Any] = {"groups": learnt, "outcome_levels": rows.levels}
+    more: dict[str, Any] = {"groups": learnt, "outcome_levels": rows.levels, "event": event}
+    more |= {"trials": shape.trials, "weights": shape.weights}
     problem = Regression(
         **fields,  # type: ignore[arg-type]
         family_name=family_name,
@@ -71,6 +86,8 @@ def read_regression(
         trials=rows.trials,
         frequency=rows.frequency,
         rows=rows.frame,
+        row_names=names,
+        options={"prior": prior, "multilevel": multilevel},
         observed=rows.observed,
         outcome_name=name,
         source=table.name,

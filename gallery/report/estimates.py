@@ -71,3 +71,9 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
                 formats.get(name, "{:.4g}").format(value) if np.isfinite(value) else "" for value in table[name]
             ]
     return shown
+
+
+def interval(draws: np.ndarray) -> str:
+    """'mean (95% interval low to high)', to about a tenth of the posterior sd."""
+    mean, low, high = (digits(value, draws.std() / 10) for value in (draws.mean(), *np.quantile(draws, [0.025, 0.975])))
+    return f"{mean} (95% interval {low} to {high})"

@@ -27,7 +27,7 @@ def paragraphs(text: str) -> list[str]:
     return [" ".join(paragraph.split()) for paragraph in text.split("\n\n") if paragraph.strip()]
 
 
-def _as_typed(shown: Any) -> Any:
+def as_typed(shown: Any) -> Any:
     """Without the compiler's wrapper, or any other."""
     while isinstance(shown, partial):
         shown = shown.func
@@ -69,7 +69,7 @@ def _constants_in(step: Any) -> str:
 
 def listings(steps: Sequence[Shown]) -> list[dict[str, Any]]:
     found = []
-    for step in map(_as_typed, steps):
+    for step in map(as_typed, steps):
         if not isinstance(step, Listing):
             place = step.__module__.removeprefix("bayes_gallery.").replace(".", "/") + ".py"
             step = Listing(place, inspect.getsource(step) + _constants_in(step))
@@ -85,10 +85,10 @@ def _global_names(code: CodeType) -> Iterator[str]:
 
 def beneath(steps: Sequence[Shown], folder: str = "inference") -> list[Shown]:
     """The functions and records of a folder that the steps use, at any depth, nearest first."""
-    found = list(map(_as_typed, steps))
+    found = list(map(as_typed, steps))
     for function in found:  # which grows
         for name in _global_names(function.__code__) if inspect.isfunction(function) else ():
-            used = _as_typed(function.__globals__.get(name))
+            used = as_typed(function.__globals__.get(name))
             if inspect.isfunction(used) or inspect.isclass(used):
                 module = used.__module__
                 if module.startswith(f"bayes_gallery.{folder}.") and not module.endswith(PLUMBING):

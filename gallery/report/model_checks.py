@@ -53,11 +53,37 @@ def in_words(row: Mapping[Any, Any]) -> str:
     return ", ".join(cells[:4]) + ", …" * (len(cells) > 4)
 
 
+def loo_exhibits(
+    log_likelihood: np.ndarray, rows: int, unit: str = "row", describe: Callable[[int], str] = str
+) -> Iterator[Exhibit]:
+    """The score, and the observations that sway it most. `describe` names one, by its column of the log likelihoods."""
+    elpd, pareto_k = leave_one_out(log_likelihood)
+    yield _loo_table(log_likelihood, elpd, pareto_k, rows, unit, describe)
+    sway = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood)) - elpd
+    named = {describe(int(at)): at for at in np.argsort(-sway)[:50]}
+    worst = list(named.values())[:5]
+    table = {unit: list(named)[:5], "sway": sway[worst].round(2), "Pareto k": pareto_k[worst].round(2)}
+    caption = (
+        f"Sway is how much better the fit predicts a {unit} for having seen it, in log probability. Over about 0.5, the"
+        f" {unit} alone has moved the fit by a standard error or more, and is worth a look."
+    )
+    yield exhibit(f"The most influential {unit}s", pd.DataFrame(table), caption)
+
+
 def loo_exhibit(
     log_likelihood: np.ndarray, rows: int, unit: str = "row", describe: Callable[[int], str] = str
 ) -> Exhibit:
-    """`describe` tells a reader which observation a column of the log likelihoods belongs to."""
-    elpd, pareto_k = leave_one_out(log_likelihood)
+    return next(loo_exhibits(log_likelihood, rows, unit, describe))
+
+
+def _loo_table(
+    log_likelihood: np.ndarray,
+    elpd: np.ndarray,
+    pareto_k: np.ndarray,
+    rows: int,
+    unit: str,
+    describe: Callable[[int], str],
+) -> Exhibit:
     in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
     varies = np.ptp(log_likelihood, axis=0) > 0  # equal weights need no tail, unless nothing moved at all
     unknown = int((np.isnan(pareto_k) & (varies | ~varies.any())).sum())

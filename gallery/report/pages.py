@@ -22,6 +22,7 @@ from bayes_gallery.report.listings import beneath, listings, paragraphs
 from bayes_gallery.report.mathematics import typeset
 from bayes_gallery.study import Study
 from bayes_gallery.topic import Topic
+from bayes_gallery.version import __version__
 
 LIBRARIES = ("bayes-gallery", "pymc", "nutpie", "arviz", "numba", "numpy")
 MOST_SUMMARY_ROWS = 60
@@ -81,19 +82,45 @@ def _comparison(study: Study) -> tuple[list[Exhibit], list[Exhibit]]:
     return shown, [plot for run in sides for plot in figures.arviz_plots(run, [n for n in names if n in run.names][:3])]
 
 
-def _estimates(study: Study) -> dict[str, pd.DataFrame]:
+def _estimates(study: Study, most: int | None) -> dict[str, pd.DataFrame]:
     """The default method's, and the reference's too if that method did not agree with it."""
     names = [study.default.name, None if study.verdicts.get(study.default.name) else study.reference]
     fits = [study.fits[name] for name in names if name in study.fits and study.fits[name].estimate.values]
-    tables = {fit.name: as_text(scalar_summary(fit.tree, MOST_SUMMARY_ROWS)) for fit in fits}
+    tables = {fit.name: as_text(scalar_summary(fit.tree, most)) for fit in fits}
     return {name: table.rename_axis("quantity").reset_index() for name, table in tables.items()}
 
 
+def _analysis(topic: Topic, study: Study) -> dict[str, Any]:
+    """What an analyst reads first. A regression has all its estimates there, and other models have their own tables."""
+    assert topic.after
+    return {
+        "answer": topic.after.answer(study),
+        "estimates": _estimates(study, None) if topic.after.family else {},
+        "lead": list(topic.after.figures(study)),
+        "checks": list(topic.checks(study)) if topic.checks else [],
+    }
+
+
+def report_page(topic: Topic, study: Study, record: dict[str, Any]) -> bytes:
+    with house_style():
+        analysis = _analysis(topic, study)
+    return render("report.html", topic=topic, study=study, record=record, version=__version__, **analysis)
+
+
 def topic_page(topic: Topic, study: Study, record: dict[str, Any]) -> bytes:
+    exact, is_analysis = study.default.promise == "exact", bool(topic.after) and not study.problem.featured
     with house_style():
         own = list(topic.figures(study)) if topic.figures else []
-        exact = study.default.promise == "exact"
-        checks = list(topic.checks(study)) if topic.checks and exact else []
+        opening = (
+            _analysis(topic, study)
+            if is_analysis
+            else {
+                "answer": topic.answer(study) if topic.answer else "",
+                "estimates": {} if topic.summary else _estimates(study, MOST_SUMMARY_ROWS),
+                "lead": own[:1],
+                "checks": list(topic.checks(study)) if topic.checks and exact else [],
+            }
+        )
         comparison, diagnostics = _comparison(study)
     model = [topic.model_source or topic.model] if topic.model else []
     return render(
@@ -101,16 +128,18 @@ def topic_page(topic: Topic, study: Study, record: dict[str, Any]) -> bytes:
         topic=topic,
         study=study,
         record=record,
-        answer=topic.answer(study) if topic.answer else "",
+        **opening,
+        is_analysis=is_analysis,
         story=paragraphs(topic.story),
         model=[*model, *beneath(model, "models")],
         algorithms={name: fit.algorithm for name, fit, _ in study.each() if fit.algorithm},
-        exhibits=own,
-        main=next(filter(None, (each.frames[each.start].image for each in (*own, *reversed(comparison)))), None),
+        exhibits=own if is_analysis else own[1:],
+        main=next(
+            filter(None, (each.frames[each.start].image for each in (*opening["lead"], *own, *reversed(comparison)))),
+            None,
+        ),
         comparison=comparison,
         diagnostics=diagnostics,
-        checks=checks,
-        estimates={} if topic.summary else _estimates(study),
         most_rows=MOST_SUMMARY_ROWS,
         verdicts={name: verdict for name, _, verdict in study.each() if verdict is not None},
         colours={name: colour(fit) for name, fit, _ in study.each()},

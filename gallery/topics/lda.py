@@ -22,7 +22,7 @@ from bayes_gallery.data.readers.text import Documents
 from bayes_gallery.inference.lda import collapsed
 from bayes_gallery.inference.lda.lockstep import REPLICAS, lockstep, lockstep_sweep
 from bayes_gallery.inference.lda.variational import assign, em_step, expected_log, update_documents, variational_em
-from bayes_gallery.topic import Example, Method, Ranged, Topic, from_models
+from bayes_gallery.topic import After, Example, Method, Ranged, Topic, from_models
 from bayes_gallery.topics.judges import lda as judges
 from bayes_gallery.topics.pages import lda as page
 from bayes_gallery.topics.shared import topic_models
@@ -137,6 +137,7 @@ topic = Topic(
     answer=page.answer,
     figures=page.figures,
     checks=page.checks,
+    after=After(topic_models.read_again, page.answer, page.topics_and_documents),
     settled=topic_models.settled,
     never_mixes=topic_models.never_mixes,
     summary=topic_models.summary,

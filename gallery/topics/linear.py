@@ -7,7 +7,6 @@ as for ten. Both sides work with orthogonalised predictors, and report in the da
 """
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,15 @@ from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.sources import read_table
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference.regression import linear
+from bayes_gallery.report.estimates import interval
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.study import Study
 from bayes_gallery.topic import Method, Topic, from_models, general_samplers
-from bayes_gallery.topics.pages.effects import clearest_term, interval
-from bayes_gallery.topics.pages.regression import band, checks, fitted_figure
+from bayes_gallery.topics.pages.regression import band
+from bayes_gallery.topics.pages.regression_checks import checks
 from bayes_gallery.topics.shared import grouped, regression, regression_notices
 from bayes_gallery.topics.shared.outcomes import NORMAL
+from bayes_gallery.topics.shared.regression_after import after
 
 LAST_GAMES = 2008
 
@@ -67,8 +68,6 @@ def since(study: Study) -> pd.DataFrame:
 
 
 def answer(study: Study) -> str:
-    if not study.problem.featured:
-        return clearest_term(study)
     first, last = since(study).iloc[0], since(study).iloc[-1]
     return (
         f"To {LAST_GAMES}, winning times fell by {interval(-10 * study.default.pooled('coef')[:, 1])}"
@@ -79,7 +78,6 @@ def answer(study: Study) -> str:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     if not study.problem.featured:
-        yield fitted_figure(NORMAL, study)
         return
     rows, later, years = study.problem.rows, since(study), np.arange(1892.0, 2030)
     figure, axes = canvas()
@@ -157,8 +155,9 @@ topic = Topic(
     too_large=regression.too_large,
     answer=answer,
     figures=figures,
-    checks=partial(checks, NORMAL),
+    checks=checks,
     notices=regression_notices.on_linear,
+    after=after("linear"),
     predict=NORMAL.predict,
 )
 

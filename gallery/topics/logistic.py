@@ -19,9 +19,10 @@ from bayes_gallery.inference.regression import glm, logistic, priors
 from bayes_gallery.inference.regression.logistic import BERNOULLI
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import logistic as page
-from bayes_gallery.topics.pages.regression import checks
+from bayes_gallery.topics.pages.regression_checks import checks
 from bayes_gallery.topics.shared import grouped, regression, regression_notices
 from bayes_gallery.topics.shared.outcomes import BINARY
+from bayes_gallery.topics.shared.regression_after import after
 
 
 def load(
@@ -102,8 +103,9 @@ topic = Topic(
     examples={"challenger": Example(challenger, ["independence", "laplace"])},
     answer=page.answer,
     figures=page.figures,
-    checks=partial(checks, BINARY),
+    checks=checks,
     notices=partial(regression_notices.on_canonical, BERNOULLI),
+    after=after("logistic"),
     predict=BINARY.predict,
 )
 

@@ -32,10 +32,11 @@ from bayes_gallery.engine.saved_fits import arranged
 from bayes_gallery.inference.mixture import conditionals, e_step, em, gibbs, starts, variational
 from bayes_gallery.inference.mixture.factors import HalfT
 from bayes_gallery.report import model_checks
-from bayes_gallery.topic import Method, Promise, Ranged, Topic, affordable_length, from_models
+from bayes_gallery.topic import After, Method, Promise, Ranged, Topic, affordable_length, from_models
 from bayes_gallery.topics.judges import mixture as judges
 from bayes_gallery.topics.pages import mixture as page
 from bayes_gallery.topics.shared import mixture_checks, mixture_labels
+from bayes_gallery.topics.shared.mixture_generative import GENERATIVE
 
 
 def load(
@@ -57,6 +58,10 @@ def load(
     problem = read_points("faithful" if data is None else data, columns, components, Reading(decimal, sheet), prior)
     question = f"What groups are there in {joined(problem.coords['feature'], 4)}?"
     return problem.as_featured() if data is None and components == 2 else replace(problem, question=question)
+
+
+def read_again(fit: xr.DataTree, options: dict[str, Any], recipe: Recipe, data: Any, reading: Reading) -> Points:
+    return load(data, recipe["columns"], options["components"], reading.decimal, reading.sheet, options["prior"])
 
 
 def compared(problem: Points, values: Values) -> Values:
@@ -204,6 +209,7 @@ topic = Topic(
     notices=mixture_checks.notices,
     rival_modes=mixture_checks.rival_modes,
     predict=predict,
+    after=After(read_again, page.answer, page.clusters_by_columns, GENERATIVE),
     ranged=Ranged("components", leave_one_out, "leave-one-out likelihood"),
     for_calibration=lambda: replace(whole := load(), points=whole.points[:12]),
 )

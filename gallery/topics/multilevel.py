@@ -8,9 +8,10 @@ from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.topic import Example, Topic
 from bayes_gallery.topics.pages import multilevel as page
-from bayes_gallery.topics.pages.regression import checks
+from bayes_gallery.topics.pages.regression_checks import checks
 from bayes_gallery.topics.shared import grouped, regression
 from bayes_gallery.topics.shared.outcomes import NORMAL
+from bayes_gallery.topics.shared.regression_after import after
 
 
 def load(
@@ -59,7 +60,8 @@ topic = Topic(
     too_large=regression.too_large,
     for_calibration=for_calibration,
     examples={"sleep": Example(sleep, ["marginal"]), "dyestuff": Example(dyestuff, ["marginal"])},
-    checks=partial(checks, NORMAL),
+    checks=checks,
+    after=after("linear"),
     predict=NORMAL.predict,
     **grouped.parts("linear", [regression.NORMAL_NOISE]) | PARTS,
 )

@@ -14,14 +14,12 @@ from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.inference.regression.poisson import POISSON
+from bayes_gallery.report.estimates import interval
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.report.model_checks import some_draws
 from bayes_gallery.study import Study
 from bayes_gallery.topic import Topic
-from bayes_gallery.topics.pages.effects import clearest_term, interval
-from bayes_gallery.topics.pages.regression import SCALES, fitted_figure
 from bayes_gallery.topics.shared import extended, regression
-from bayes_gallery.topics.shared.outcomes import PREDICTIONS
 from bayes_gallery.topics.shared.samplers import fresh
 
 QUINE = "Days ~ Eth + Sex + Age + Lrn"
@@ -54,8 +52,6 @@ def load(
 
 
 def answer(study: Study) -> str:
-    if not study.problem.featured:
-        return clearest_term(study, SCALES["negative-binomial"])
     fit, mean = study.default, study.problem.observed.mean()
     return (
         f"The children miss {mean:.0f} days on average. Among children who are alike in the table, the variance at that"
@@ -65,7 +61,6 @@ def answer(study: Study) -> str:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     if not study.problem.featured:
-        yield fitted_figure(PREDICTIONS["negative-binomial"], study)
         return
     problem, rng = study.problem, np.random.default_rng(0)
     poisson = read_regression("poisson", "quine", QUINE)

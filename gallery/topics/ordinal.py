@@ -15,11 +15,11 @@ from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.sources import read_table
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.report.estimates import interval
 from bayes_gallery.report.exhibits import Exhibit, canvas, exhibit, legend
 from bayes_gallery.study import Study
 from bayes_gallery.topic import Topic
-from bayes_gallery.topics.pages.effects import clearest_term, interval
-from bayes_gallery.topics.pages.regression import SCALES, fitted_figure, stacked_levels
+from bayes_gallery.topics.pages.regression import stacked_levels
 from bayes_gallery.topics.shared import extended, regression
 from bayes_gallery.topics.shared.outcomes import PREDICTIONS
 
@@ -59,8 +59,6 @@ def load(
 
 
 def answer(study: Study) -> str:
-    if not study.problem.featured:
-        return clearest_term(study, SCALES["ordinal"])
     coef = study.default.pooled("coef")[:, study.problem.coords["term"].index("Infl[T.High]")]
     return (
         "A high say in the management, against a low one, multiplies tenants' odds of being more satisfied"
@@ -70,7 +68,6 @@ def answer(study: Study) -> str:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     if not study.problem.featured:
-        yield fitted_figure(PREDICTIONS["ordinal"], study)
         return
     rows = study.problem.rows.assign(level=study.problem.observed)
     cells = rows.pivot_table("Freq", ["Type", "Infl", "Cont"], "level", "sum", observed=True)

@@ -20,9 +20,10 @@ from bayes_gallery.inference.regression import glm, poisson, priors
 from bayes_gallery.inference.regression.poisson import POISSON
 from bayes_gallery.topic import Example, Method, Topic, from_models, general_samplers
 from bayes_gallery.topics.pages import poisson as page
-from bayes_gallery.topics.pages.regression import checks
+from bayes_gallery.topics.pages.regression_checks import checks
 from bayes_gallery.topics.shared import grouped, regression, regression_notices
 from bayes_gallery.topics.shared.outcomes import COUNT
+from bayes_gallery.topics.shared.regression_after import after
 
 DOCTORS = "deaths ~ age + I(age**2) + smoke + smoke:age"
 ON_ONE_RATE = ["gamma", "laplace", "laplace-rate"]
@@ -117,8 +118,9 @@ topic = Topic(
     | {"horse-kicks": Example(horse_kicks, ON_ONE_RATE)},
     answer=page.answer,
     figures=page.figures,
-    checks=partial(checks, COUNT),
+    checks=checks,
     notices=partial(regression_notices.on_canonical, POISSON),
+    after=after("poisson"),
     predict=COUNT.predict,
 )
 

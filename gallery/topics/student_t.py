@@ -16,11 +16,11 @@ from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.data.readers.sources import read_table
 from bayes_gallery.data.readers.tables import Reading
+from bayes_gallery.report.estimates import interval
 from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, colour, exhibit
 from bayes_gallery.study import Study
 from bayes_gallery.topic import Example, Topic
-from bayes_gallery.topics.pages.effects import clearest_term, interval
-from bayes_gallery.topics.pages.regression import SCALES, band, fitted_figure
+from bayes_gallery.topics.pages.regression import band
 from bayes_gallery.topics.shared import extended, regression
 from bayes_gallery.topics.shared.outcomes import PREDICTIONS
 
@@ -50,8 +50,6 @@ def load(
 
 
 def answer(study: Study) -> str:
-    if not study.problem.featured:
-        return clearest_term(study, SCALES["student-t"])
     coef = study.default.pooled("coef")
     return (
         f"Each mile adds {interval(coef[:, 1])} minutes to the record, and each 1,000 feet of climb"
@@ -62,7 +60,6 @@ def answer(study: Study) -> str:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     if not study.problem.featured:
-        yield fitted_figure(PREDICTIONS["student-t"], study)
         return
     problem, fit = study.problem, study.default
     residual = problem.observed - regression.predictors(problem, {"weight": fit.aligned["weight"].mean(axis=(0, 1))})

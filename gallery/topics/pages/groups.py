@@ -7,24 +7,9 @@ import numpy as np
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, legend, panels, wrapped
 from bayes_gallery.study import Study
-from bayes_gallery.topics.pages.effects import clearest_term, interval
-from bayes_gallery.topics.pages.regression import SCALES, fitted_figure
-from bayes_gallery.topics.shared.outcomes import PREDICTIONS
 from bayes_gallery.topics.shared.regression import predictors
 
 MOST_GROUPS, MOST_NAMED, MOST_PANELS = 300, 25, 4
-
-
-def answer(study: Study) -> str:
-    problem, sentence = study.problem, clearest_term(study, SCALES[study.problem.family_name])
-    if not problem.groupings:
-        return sentence
-    first = problem.groupings[0]
-    what = "The intercept" if first.terms[0] == "Intercept" else f"The coefficient of {first.terms[0]}"
-    return (
-        f"In a typical group: {sentence[0].lower()}{sentence[1:]} {what} varies between the groups of"
-        f" {first.factor} with an sd of {interval(study.default.pooled('sd')[:, 0])}."
-    )
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
@@ -33,7 +18,6 @@ def figures(study: Study) -> Iterator[Exhibit]:
         yield pooling(study)
     if problem.groupings:
         yield effects_in_order(study)
-    yield fitted_figure(PREDICTIONS[problem.family_name], study)
 
 
 def effects_in_order(study: Study) -> Exhibit:

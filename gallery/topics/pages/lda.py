@@ -111,9 +111,31 @@ def triangles(study: Study) -> Exhibit:
     return exhibit("The Dirichlet on its triangle", figure, caption)
 
 
+def topics_and_documents(study: Study) -> Iterator[Exhibit]:
+    fit, problem = study.default, study.problem
+    caption = "Each topic's ten most probable words. Share is its part of a typical document."
+    table = topic_models.summary(fit.tree)
+    caption += " A stability far below 1 marks a blend of what different chains found." * ("stability" in table)
+    yield exhibit("The topics", table.reset_index(), caption)
+    shares, lines = fit.pooled("doc_topic").mean(axis=0), []
+    for k, words in enumerate(names(fit)):
+        for d in np.argsort(-shares[:, k] * (problem.counts.sum(axis=1) > 0))[:3]:
+            line = {
+                "topic": f"{k}: {words}",
+                "document": str(problem.coords["document"][d]),
+                "share": f"{shares[d, k]:.0%}",
+            }
+            lines.append(line | ({"it begins": problem.openings[d]} if problem.openings else {}))
+    caption = "The three documents that give the largest share of their tokens to each topic, which is named by the words that most set it apart."
+    yield exhibit("Each topic's most typical documents", pd.DataFrame(lines), caption)
+
+
 def figures(study: Study) -> Iterator[Exhibit]:
     if full := study.examples.get("full"):
         yield from over_time(full)
+    if not study.problem.featured:
+        yield triangles(study)
+        return
     yield from documents(study)
     caption = "Share is the topic's part of a typical document. These are the topics on which the verdict is given."
     table = topic_models.summary(study.default.tree).reset_index()
@@ -123,6 +145,8 @@ def figures(study: Study) -> Iterator[Exhibit]:
 
 def checks(study: Study) -> Iterator[Exhibit]:
     """Real words come in bursts, which shows as more cells at 0 and at large counts than the model expects."""
+    if topic_models.too_large(study.problem):
+        return  # its chains do not mix, and every cell of its matrix would be simulated
     counts, draws = study.problem.counts.toarray(), model_checks.some_draws(study.default.aligned)
     rng, (documents, words) = np.random.default_rng(0), np.repeat(np.nonzero(counts), counts[counts > 0], axis=1)
     replicates = rng.multinomial(counts.sum(axis=1), draws["doc_topic"][::10] @ draws["topic_word"][::10])

@@ -6,19 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_gallery.report.estimates import interval
 from bayes_gallery.report.exhibits import INK, PALETTE, RADIUS, Exhibit, canvas, colour, ellipse, exhibit
 from bayes_gallery.report.model_checks import some_draws
 from bayes_gallery.study import Study
-from bayes_gallery.topics.pages.effects import clearest_term, interval
-from bayes_gallery.topics.pages.regression import band, fitted_figure
+from bayes_gallery.topics.pages.regression import band
 from bayes_gallery.topics.shared.outcomes import BINARY
 
 LAUNCH_TEMPERATURE = 31.0  # °F, on the morning that Challenger was lost
 
 
 def answer(study: Study) -> str:
-    if not study.problem.featured:
-        return clearest_term(study, "the log odds of ")
     coef = study.default.pooled("coef")
     return (
         "Each 100 m to a safe well multiplies the odds of switching by"
@@ -62,7 +60,8 @@ def laplace_over_draws(axes: Any, study: Study) -> str:
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
-    yield probability_curves(study) if study.problem.featured else fitted_figure(BINARY, study)
+    if study.problem.featured:
+        yield probability_curves(study)
     if "laplace" in study.fits and len(study.problem.terms) > 1:
         figure, axes = canvas(height=3.4)
         caption = f"{laplace_over_draws(axes, study)} Where the method is good, it is also centred on them."

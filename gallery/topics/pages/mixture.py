@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.points import Points
@@ -37,22 +38,26 @@ def _median(study: Study) -> Values:
 
 def checks(study: Study) -> Iterator[Exhibit]:
     problem, draws, rng = study.problem, model_checks.some_draws(study.default.values, 200), np.random.default_rng(0)
-    rows = problem.observed[model_checks.some_rows(len(problem.points))]
+    rows = problem.observed[chosen := model_checks.some_rows(len(problem.points))]
     observed = {problem.coords["feature"][a]: rows[:, a] for a in shown_features(study, 3)}
 
     def replicate(name: str) -> np.ndarray:
         a = problem.coords["feature"].index(name)
-        chosen = np.array([rng.choice(problem.components, observed[name].size, p=weight) for weight in draws["weight"]])
+        labels = np.array([rng.choice(problem.components, observed[name].size, p=weight) for weight in draws["weight"]])
         mean, variance = (
-            np.take_along_axis(part, chosen, 1) for part in (draws["mean"][..., a], draws["cov"][..., a, a])
+            np.take_along_axis(part, labels, 1) for part in (draws["mean"][..., a], draws["cov"][..., a, a])
         )
         return np.asarray(rng.normal(mean, np.sqrt(variance)))
 
     yield model_checks.predictive_exhibit(observed, replicate)
-    yield model_checks.loo_exhibit(
+    yield from model_checks.loo_exhibits(
         pointwise(problem, study.default.aligned),
         len(problem.points),
-        describe=lambda i: model_checks.in_words(dict(zip(problem.coords["feature"], rows[i], strict=True))),
+        describe=lambda i: (
+            problem.row_names[chosen[i]]
+            + ": "
+            + model_checks.in_words(dict(zip(problem.coords["feature"], rows[i], strict=True)))
+        ),
     )
 
 
@@ -104,28 +109,49 @@ def close_ups(study: Study, rows: np.ndarray, columns: np.ndarray) -> Iterator[E
     yield exhibit("Each component close up", figure, "The rows within four sds of each component, on its own scale.")
 
 
-def figures(study: Study) -> Iterator[Exhibit]:
-    problem, fit = study.problem, study.default
-    rows, names = model_checks.some_rows(len(problem.points)), _names(problem)
-    columns, (telling,) = shown_features(study, 2), shown_features(study, 1)
+def _picture(study: Study, values: Values) -> Any:
+    problem, (figure, axes) = study.problem, canvas()
+    _panel(axes, problem, values, model_checks.some_rows(len(problem.points)), shown_features(study, 2))
+    if problem.components <= len(PALETTE):
+        for k, shade in enumerate(shades(problem.components)):
+            axes.plot([], [], color=shade, label=f"component {k}")
+        legend(axes)
+    return figure
 
-    def picture(values: Values) -> Any:
-        figure, axes = canvas()
-        _panel(axes, problem, values, rows, columns)
-        if problem.components <= len(PALETTE):
-            for k, shade in enumerate(shades(problem.components)):
-                axes.plot([], [], color=shade, label=f"component {k}")
-            legend(axes)
-        return figure
 
+def soft_assignments(study: Study) -> Iterator[Exhibit]:
+    problem = study.problem
     caption = (
         "Each point is coloured by its chance of belonging to each component. Each curve is one component in one draw;"
         " an ellipse holds 95% of it."
     )
-    if len(names) > 2:
-        caption += f" Of the {len(names)} columns, these are the two in which the components differ most."
-    yield exhibit("Soft assignments", picture(model_checks.some_draws(fit.aligned, 20)), caption)
-    yield from close_ups(study, rows, columns)
+    if (count := problem.centre.size) > 2:
+        caption += f" Of the {count} columns, these are the two in which the components differ most."
+    yield exhibit("Soft assignments", _picture(study, model_checks.some_draws(study.default.aligned, 20)), caption)
+    yield from close_ups(study, model_checks.some_rows(len(problem.points)), shown_features(study, 2))
+
+
+def clusters_by_columns(study: Study) -> Iterator[Exhibit]:
+    fit, names = study.default, study.problem.coords["feature"]
+    mean, sd = fit.pooled("mean"), np.sqrt(np.median(np.diagonal(fit.pooled("cov"), axis1=2, axis2=3), axis=0))
+    shares = np.quantile(fit.pooled("weight"), [0.025, 0.975], axis=0)
+    table = {"": ["share of the rows", *(names[a] for a in most_telling(_median(study)))]}
+    for k, share in enumerate(fit.pooled("weight").mean(axis=0)):
+        cells = [
+            f"{digits(mean[:, k, a].mean(), sd[k, a] / 10)} ({digits(sd[k, a], sd[k, a] / 10)})"
+            for a in most_telling(_median(study))
+        ]
+        table[f"component {k}"] = [f"{share:.0%} ({shares[0, k]:.0%} to {shares[1, k]:.0%})", *cells]
+    caption = "Each share has its 95% interval, and each column a component's mean (and sd). The columns that separate the components most come first."
+    yield exhibit("The clusters, by columns", pd.DataFrame(table), caption)
+    yield from soft_assignments(study)
+
+
+def figures(study: Study) -> Iterator[Exhibit]:
+    problem, fit, (telling,) = study.problem, study.default, shown_features(study, 1)
+    rows, names = model_checks.some_rows(len(problem.points)), _names(problem)
+    if problem.featured:
+        yield from soft_assignments(study)
 
     x = np.ascontiguousarray(problem.points[rows].T)
     start = mixture_starts.scattered_start(x, problem, np.random.default_rng(fit.seed))
@@ -133,7 +159,8 @@ def figures(study: Study) -> Iterator[Exhibit]:
     path = list(mixture_em.em_steps(x, start, 1e-6, 200, mixture_em.COLLAPSED))
     shown = sorted({0, *np.geomspace(1, len(path) - 1, 9).round().astype(int)})
     frames = (
-        (step, picture({name: part[None] for name, part in e_step.as_values(path[step][1]).items()})) for step in shown
+        (step, _picture(study, {name: part[None] for name, part in e_step.as_values(path[step][1]).items()}))
+        for step in shown
     )
     caption = "From a deliberately vague start, each iteration reassigns the points and then refits the components."
     fitted = e_step.pointwise_log_likelihood(x.T, model_checks.some_draws(fit.aligned, 20)).sum(axis=1)

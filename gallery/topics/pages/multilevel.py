@@ -11,18 +11,16 @@ from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.inference.multilevel import density, gaussian, plain
 from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.sampling import Estimate
+from bayes_gallery.report.estimates import interval
 from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, legend, panels, slider
 from bayes_gallery.study import Study
 from bayes_gallery.topics.pages import groups
-from bayes_gallery.topics.pages.effects import interval
 from bayes_gallery.topics.shared.samplers import fresh
 
 FUNNEL_DRAWS = 1_000
 
 
 def answer(study: Study) -> str:
-    if not study.problem.featured:
-        return groups.answer(study)
     sizes, alone, draws = groups.unpooled_and_pooled(study)
     base, names = study.default.pooled("coef")[:, 0], study.problem.groupings[0].levels
     worst, pooled = int(alone.argmax()), int(draws.mean(axis=0).argmax())
@@ -118,7 +116,6 @@ def funnel(study: Study) -> Exhibit:
 
 def figures(study: Study) -> Iterator[Exhibit]:
     if not study.problem.featured:
-        yield from groups.figures(study)
         return
     yield groups.pooling(study)
     yield shrinkage(study)

@@ -12,10 +12,10 @@ from bayes_gallery.data.problems.regression_reader import read_regression
 from bayes_gallery.inference.regression import poisson
 from bayes_gallery.inference.regression.glm import Posterior
 from bayes_gallery.inference.regression.poisson import POISSON
+from bayes_gallery.report.estimates import interval
 from bayes_gallery.report.exhibits import DRAWS_GREY, INK, PALETTE, Exhibit, canvas, colour, exhibit, legend
 from bayes_gallery.study import Study
-from bayes_gallery.topics.pages.effects import clearest_term, interval
-from bayes_gallery.topics.pages.regression import band, fitted_figure
+from bayes_gallery.topics.pages.regression import band
 from bayes_gallery.topics.shared import regression
 from bayes_gallery.topics.shared.outcomes import COUNT
 
@@ -32,8 +32,6 @@ def one_count(count: int) -> Regression:
 def answer(study: Study) -> str:
     if "rate" in study.default.values:
         return f"The rate of {study.problem.outcome_name} is {interval(study.default.pooled('rate'))}."
-    if not study.problem.featured:
-        return clearest_term(study, "the log rate of ")
     coef = dict(zip(study.problem.terms, study.default.pooled("coef").T, strict=True))
     young, old = (interval(np.exp(coef["smoke"] + group * coef["smoke:age"])) for group in (1, 5))
     return f"It multiplied the rate by {young} at age 40, and by {old} at 80. {AGE_CODES}"

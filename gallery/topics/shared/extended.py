@@ -1,6 +1,5 @@
 """What the regressions whose family has parameters of its own share."""
 
-from functools import partial
 from typing import Any
 
 from bayes_gallery import algorithms
@@ -9,9 +8,10 @@ from bayes_gallery.inference.multilevel import density
 from bayes_gallery.inference.regression import extended
 from bayes_gallery.inference.regression.likelihoods import LIKELIHOODS
 from bayes_gallery.topic import Method, from_models, general_samplers
-from bayes_gallery.topics.pages.regression import checks
+from bayes_gallery.topics.pages.regression_checks import checks
 from bayes_gallery.topics.shared import grouped, regression, regression_notices
 from bayes_gallery.topics.shared.outcomes import PREDICTIONS
+from bayes_gallery.topics.shared.regression_after import after
 
 METHODS = {
     "independence": Method(
@@ -41,7 +41,8 @@ def parts(family: str, observation: str) -> dict[str, Any]:
         "target": extended.target,
         "log_likelihood": density.log_likelihoods,
         "too_large": regression.too_large,
-        "checks": partial(checks, PREDICTIONS[family]),
+        "checks": checks,
         "notices": regression_notices.in_general,
+        "after": after(family),
         "predict": PREDICTIONS[family].predict,
     }

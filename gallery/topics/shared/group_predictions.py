@@ -38,27 +38,25 @@ def _from_population(rows: NewRows, number: int, posterior: xr.Dataset, count: i
     return np.asarray(sd * np.einsum("dab,bd->ad", np.linalg.cholesky(correlation), scores))
 
 
-def effects_at(
-    rows: NewRows, scored: np.ndarray, number: int, posterior: xr.Dataset, count: int
-) -> Callable[[slice], np.ndarray]:
-    """A function from some of the scored rows to what this grouping adds to them, shaped (row, draw)."""
-    used, group = np.unique(rows.group[scored], return_inverse=True)
+def effects_at(rows: NewRows, number: int, posterior: xr.Dataset, count: int) -> Callable[[slice], np.ndarray]:
+    """A function from some of the rows to what this grouping adds to them, shaped (row, draw)."""
+    used, group = np.unique(rows.group, return_inverse=True)
     labels = effect_labels(rows.factor, rows.terms, [rows.levels[max(at, 0)] for at in used])
     effects = _draws_of(posterior, "effect", "group_effect", labels, count).reshape(used.size, len(rows.terms), count)
-    effects[used < 0], design = _from_population(rows, number, posterior, count), rows.design[scored]
+    effects[used < 0], design = _from_population(rows, number, posterior, count), rows.design
     return lambda some: np.einsum("ra,rad->rd", design[some], effects[group[some]])
 
 
-def new_groups(table: Table, grouped: Sequence[NewRows], scored: np.ndarray) -> list[str]:
+def new_groups(table: Table, grouped: Sequence[NewRows], index: pd.Index) -> list[str]:
     """For each row, the factors in which its group is new, or ''. The table gets a notice of them."""
-    new = {rows.factor: (rows.group < 0) & scored for rows in grouped}
+    new = {rows.factor: rows.group < 0 for rows in grouped}
     for factor, is_new in new.items():
         if is_new.any():
             table.notice(
                 f"In {factor!r}, the fit never saw the group of {plural(int(is_new.sum()), 'row')}"
-                f" ({table.rows(table.frame.index[is_new])}), so its effect is drawn from the population."
+                f" ({table.rows(index[is_new])}), so its effect is drawn from the population."
             )
-    names = np.full(scored.size, "", dtype=object)
+    names = np.full(index.size, "", dtype=object)
     for factor, is_new in new.items():
         names[is_new] = [f"{earlier}, {factor}" if earlier else factor for earlier in names[is_new]]
     return list(names)

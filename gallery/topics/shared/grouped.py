@@ -13,7 +13,6 @@ from bayes_gallery.inference.samplers import independence
 from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.topic import Method, Promise, Variant, from_models, on_target
 from bayes_gallery.topics.judges.multilevel import at_maximum
-from bayes_gallery.topics.pages import groups as page
 from bayes_gallery.topics.shared import many_effects, regression_notices
 
 STORY = """Rows that share a group share something that the predictors do not hold. A multilevel model gives each group
@@ -149,8 +148,8 @@ def parts(family: str, observation: Sequence[str]) -> dict[str, Any]:
         "gated": many_effects.gated,
         "omissions": many_effects.omissions,
         "length": many_effects.length,
-        "answer": page.answer,
-        "figures": page.figures,
+        "answer": None,
+        "figures": None,
         "notices": regression_notices.in_general,
     }
 

@@ -11,21 +11,19 @@ import xarray as xr
 from loky import cpu_count
 
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.formulas import design, groups
 from bayes_gallery.data.formulas.families import FAMILIES, Family, level_probabilities
 from bayes_gallery.data.formulas.intervals import central_interval
-from bayes_gallery.data.formulas.outcomes import cut_labels, exposures
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.readers import observations
 from bayes_gallery.data.readers.new_rows import read_new
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.recipe import Recipe
-from bayes_gallery.engine.saved_fits import arranged, values_of
-from bayes_gallery.report import model_checks
 from bayes_gallery.study import Fit
 from bayes_gallery.topics.shared import group_predictions
+from bayes_gallery.topics.shared.predictor import columns_of, linear_predictor, read_inputs
 
 PREDICTION_DRAWS = 4_000
+MOST_NUMBERS = 2**27
 PREDICTION_CELLS = 2**17  # draws by rows that each thread holds at once
 
 
@@ -64,40 +62,43 @@ class Predictions:
     def predict(
         self, posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, reading: Reading
     ) -> pd.DataFrame:
-        formula, exposure, levels = design.formula_of(recipe), recipe["exposure"], recipe.get("outcome_levels", [])
-        table = read_new(data, [*formula.inputs.columns, *formula.grouping_columns, *filter(None, [exposure])], reading)
-        some, reason = design.rebuild(table, recipe)
-        terms, offset = list(some.columns)[bool(levels) :], np.zeros(len(reason))
-        grouped = groups.at_new_rows(table, recipe, reason)
-        if exposure:
-            offset = np.log(exposures(table, exposure, allow_zero=True).to_numpy().clip(1e-300))
-            reason[np.isnan(offset) & (reason == "")] = f"{exposure} is missing"
-        scored = (reason == "").to_numpy()
-        matrix, offset = some.loc[reason.index[scored], terms].to_numpy(), offset[scored]
+        table = read_new(data, columns_of(recipe), reading)
+        inputs, reason = read_inputs(table, recipe)
+        predictor, draws = linear_predictor(posterior, recipe, inputs, PREDICTION_DRAWS)
+        results = self.summarise(predictor, len(inputs.offset), draws, interval, recipe.get("outcome_levels", []))
+        results = results.set_axis(scored := reason.index[reason == ""])
+        if inputs.grouped:
+            results["new_group"] = group_predictions.new_groups(table, inputs.grouped, scored)
+        results = results.reindex(table.frame.index).fillna({"new_group": ""})
+        return observations.labelled(table, results.assign(not_scored=reason))
 
-        cuts = cut_labels(levels)
-        small = arranged(posterior.drop_dims("group_effect", errors="ignore"), term=terms or None, cut=cuts or None)
-        draws = model_checks.some_draws(values_of(small), PREDICTION_DRAWS)
-        if small.sizes["chain"] * small.sizes["draw"] == 1:  # an optimum
-            draws = {name: np.repeat(array, PREDICTION_DRAWS, axis=0) for name, array in draws.items()}
-        coef = draws["coef"] if terms else np.empty((len(next(iter(draws.values()))), 0))
-        if not np.isfinite(coef).all():
-            raise InputError("this fit has coefficients that are not finite, so it cannot predict")
-        effects = [
-            group_predictions.effects_at(each, scored, n, posterior, len(coef)) for n, each in enumerate(grouped)
-        ]
-
-        def predictor(rows: slice) -> np.ndarray:
-            total = matrix[rows] @ coef.T
-            for part in (offset[rows, None], *(effect(rows) for effect in effects)):
-                total += part
-            return np.asarray(total)
-
-        results = self.summarise(predictor, len(matrix), draws, interval, levels)
-        predictions = results.set_axis(table.frame.index[scored]).reindex(table.frame.index)
-        if grouped:
-            predictions["new_group"] = group_predictions.new_groups(table, grouped, scored)
-        return observations.labelled(table, predictions.assign(not_scored=reason))
+    def draws(self, posterior: xr.Dataset, recipe: Recipe, data: Any, reading: Reading) -> xr.DataArray:
+        """Of the expected outcome, shaped (chain, draw, row); or of each level's probability, along a fourth axis."""
+        table, levels = read_new(data, columns_of(recipe), reading), recipe.get("outcome_levels", [])
+        (inputs, reason), shape = read_inputs(table, recipe), (posterior.sizes["chain"], posterior.sizes["draw"])
+        if (count := shape[0] * shape[1]) * len(reason) * max(len(levels), 1) > MOST_NUMBERS:
+            raise InputError(
+                f"{count:,} draws for {len(reason):,} rows would take over 1 GB; give fewer rows, or thin the fit, as in"
+                " fit.isel(draw=slice(None, None, 10))"
+            )
+        predictor, draws = linear_predictor(posterior, recipe, inputs, count)
+        mean = self.family.mean(predictor(slice(None)))
+        mean = level_probabilities(mean, draws["cutpoint"]) if levels else mean
+        if inputs.grouped:
+            group_predictions.new_groups(table, inputs.grouped, reason.index[reason == ""])
+        places = observations.labelled(table, pd.DataFrame({"at": (reason == "").cumsum() - 1, "not_scored": reason}))
+        found, is_scored = np.full((len(places), *mean.shape[1:]), np.nan), (places["not_scored"] == "").to_numpy()
+        found[is_scored] = mean[places["at"][is_scored].to_numpy(int)]
+        coords = {axis: posterior[axis].values for axis in ("chain", "draw")} | {"row": places.index.to_numpy()}
+        coords |= {"level": np.array(levels)} if levels else {}
+        attributes = {"notices": table.notices, "not_scored": places["not_scored"]}
+        return xr.DataArray(
+            found.swapaxes(0, 1).reshape(*shape, len(places), *mean.shape[2:]),
+            coords,
+            list(coords),
+            recipe["outcome"],
+            attributes,
+        )
 
     def curve(self, fit: Fit, inputs: pd.DataFrame) -> pd.DataFrame:
         return self.predict(fit.tree.posterior.to_dataset(), fit.problem.recipe, inputs, 0.95, Reading())

@@ -9,6 +9,7 @@ from bayes_gallery.data.formulas.design import formula_of
 from bayes_gallery.data.problem import Values
 from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.wording import joined
+from bayes_gallery.report import model_checks
 
 MOST_FOR_PYMC = 2_500_000  # rows by terms
 
@@ -64,3 +65,9 @@ def question_for(problem: Regression) -> Regression:
             else f"What is the level of {problem.outcome_name}?"
         ),
     )
+
+
+def some_observations(problem: Regression) -> tuple[np.ndarray, int]:
+    """Rows, with repeats where they have frequencies, and how many observations they were chosen from."""
+    ends = np.arange(1, problem.outcome.size + 1) if problem.frequency is None else problem.frequency.cumsum()
+    return np.searchsorted(ends, model_checks.some_rows(int(ends[-1])), "right"), int(ends[-1])

@@ -9,7 +9,7 @@ import xarray as xr
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
-from bayes_gallery.data.problems.corpus import Corpus, read_new_counts
+from bayes_gallery.data.problems.corpus import Corpus, openings, read_new_counts
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.engine.saved_fits import arranged
@@ -116,3 +116,25 @@ def predict(posterior: xr.Dataset, recipe: Recipe, data: Any, interval: float, r
         [f"topic_{k}" for k in posterior["topic"].values],
     )
     return table.assign(not_scored=np.where(empty, "none of its words is in the vocabulary", ""))
+
+
+def read_again(fit: xr.DataTree, options: dict[str, Any], recipe: Recipe, data: Any, reading: Reading) -> Corpus:
+    """The documents, counted in the fit's own vocabulary."""
+    coords = {axis: fit.posterior[axis].values for axis in ("topic", "word", "document")}
+    counts, documents = read_new_counts(data, list(coords["word"]), recipe, sheet=reading.sheet)
+    return Corpus(
+        counts=counts,
+        topics=coords["topic"].size,
+        alpha=recipe["alpha"],
+        eta=options["eta"],
+        openings=openings(documents),
+        source=documents.name,
+        credit=documents.credit,
+        question=f"What is {documents.name} about?",
+        notes=(
+            f"Used {counts.shape[0]:,} documents of {documents.name}: {counts.sum():,} tokens of {counts.shape[1]:,} words.",
+        ),
+        prior=str(fit.attrs["prior"]),
+        dims={"topic_word": ("topic", "word"), "doc_topic": ("document", "topic")},
+        coords=coords,
+    )

@@ -1,0 +1,1 @@
+"""From a regression to a script that stands alone, and from a topic to a notebook."""
