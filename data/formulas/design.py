@@ -190,7 +190,7 @@ def matrix_at(frame: pd.DataFrame, learnt: Recipe, side: Side | None = None) -> 
 
 
 def read_rows(table: Table, learnt: Recipe, side: Side) -> tuple[pd.DataFrame, pd.Series]:
-    """The columns of one side, read as the fitted ones were; and for every row the reason why it is of no use, or ''."""
+    """The columns of one side, read as the fitted ones were; and for every row why it is of no use, or ''."""
     reason, read = pd.Series("", index=table.frame.index, dtype=object), {}
 
     for name, uses in side.uses.items():

@@ -128,7 +128,8 @@ class Regression(Problem):
         return reported
 
     def from_user_units(self, values: Values) -> Values:
-        coef, found = values.get("coef"), {name: values[name] for name in ("shape", "degrees") if name in values}
+        found: Values = {name: values[name] for name in ("shape", "degrees") if name in values}
+        coef = values.get("coef")
         if self.to_cuts is not None:
             intercept = -values["cutpoint"][..., [np.abs(self.to_cuts).sum(axis=1).argmin()]]
             coef = intercept if coef is None else np.concatenate([intercept, coef], axis=-1)
@@ -143,9 +144,8 @@ class Regression(Problem):
             size, back = len(grouping.terms), np.linalg.inv(grouping.to_effect)
             correlation = np.tile((1 + 1e-12) * np.eye(size), (*effect.shape[:-2], 1, 1))
             if grouping.pairs:
-                correlation[..., *np.triu_indices(size, 1)[::-1]] = values["correlation"][
-                    ..., pair : (pair := pair + len(grouping.pairs))
-                ]
+                own = values["correlation"][..., pair : (pair := pair + len(grouping.pairs))]
+                correlation[..., *np.triu_indices(size, 1)[::-1]] = own
             root = back @ (values["sd"][..., sd : (sd := sd + size), None] * np.linalg.cholesky(correlation))
             roots.append(np.linalg.qr(root.swapaxes(-1, -2), mode="r").swapaxes(-1, -2)[..., *np.tril_indices(size)])
             effects.append((effect @ back.T).reshape(*effect.shape[:-2], -1))

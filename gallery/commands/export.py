@@ -18,11 +18,18 @@ from bayes_gallery.engine.calls import public
 from bayes_gallery.engine.progress import log
 from bayes_gallery.engine.runner import draw
 from bayes_gallery.engine.settings import Settings, one_blas_thread
-from bayes_gallery.export import columns, declaration, lesson
-from bayes_gallery.export.lesson import Cell
+from bayes_gallery.exporting import columns, declaration, lesson
+from bayes_gallery.exporting.lesson import Cell
 from bayes_gallery.topic import Topic, first_that_applies
 
-IMPORTS = "import json\nfrom pathlib import Path\n\nimport arviz as az\nimport numpy as np\nimport pandas as pd\nimport pymc as pm"
+IMPORTS = """\
+import json
+from pathlib import Path
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pymc as pm"""
 SAMPLING = """\
 with model:
     idata = pm.sample(draws=5_000, chains=4, target_accept=0.95, random_seed=0)

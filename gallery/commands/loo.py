@@ -106,7 +106,5 @@ def main(as_json: bool, options: dict[str, str], **keywords: Any) -> int:
         )
     else:
         print(table.drop(columns="influential").to_string(float_format="{:.2f}".format, na_rep=""))
-        log.info(
-            "elpd is the summed log probability of each row given the rest. dse is the error of its difference from the best."
-        )
+        log.info("elpd sums each row's log probability given the rest. dse is the error of a difference in it.")
     return 0

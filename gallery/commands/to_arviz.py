@@ -73,10 +73,10 @@ def to_arviz(
         coords = dict(problem.coords) | {"row": np.arange(rows.size)}
 
         def simulated(draws: Values) -> Values:
-            return {"observed": by_rows(lambda *some: model.simulate(problem, *some, rng), draws, rows)}
+            return {"observed": by_rows(lambda some, at: model.simulate(problem, some, at, rng), draws, rows)}
 
         with stage("simulating"):
-            terms = {"observed": by_rows(lambda *some: model.log_likelihood(problem, *some), values, rows)}
+            terms = {"observed": by_rows(lambda some, at: model.log_likelihood(problem, some, at), values, rows)}
             extended["observed_data"] = as_dataset(
                 {"observed": problem.observed[rows].astype(model.kind(problem))}, dims, coords, {}
             )

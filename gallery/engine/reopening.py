@@ -49,7 +49,9 @@ def reopen(
                 for notes in (problem.notes[0], attributes["notes"])
             )
             raise InputError(
-                f"{problem.source} does not hold the rows that were fitted. The fit says '{then}', and here it is '{now}'; give the same data, or fit this one"
+                f"{problem.source} does not hold the rows that were fitted."
+                f" The fit says '{then}', and here it is"
+                f" '{now}'; give the same data, or fit this one"
             )
         posterior = saved_fits.arranged(
             tree.posterior.to_dataset(), **{axis: list(problem.coords[axis]) for axis in problem.coords}

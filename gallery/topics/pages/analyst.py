@@ -179,6 +179,10 @@ def _sentence(analysis: _Analysis, finding: Finding) -> str:
     return f"{step} {verb} {joined(parts)}." + f" It depends on {joined(others, 3)} too." * bool(others)
 
 
+def _slopes_of(problem: Regression, factor: str) -> list[str]:
+    return [term for each in problem.groupings if each.factor == factor for term in each.terms if term != "Intercept"]
+
+
 def answer(study: Study) -> str:
     """A paragraph to a line."""
     analysis, problem = _analysis(_Same(study.default)), study.problem
@@ -204,9 +208,10 @@ def answer(study: Study) -> str:
         problem.groupings, np.cumsum([0, *(len(each.terms) for each in problem.groupings)]), strict=False
     ):
         part = "intercept" if grouping.terms[0] == "Intercept" else f"coefficient of {grouping.terms[0]}"
-        said.append(
-            f"The {part} varies with {grouping.factor}, by an sd of {interval(study.default.pooled('sd')[:, at])}{SCALES[problem.family.outcome]}."
-        )
+        if part == "intercept" and (slopes := _slopes_of(problem, grouping.factor)):
+            part += f", which is where {joined(slopes, 3)} {'are' if slopes[1:] else 'is'} 0,"
+        sd = interval(study.default.pooled("sd")[:, at]) + SCALES[problem.family.outcome]
+        said.append(f"The {part} varies with {grouping.factor}, by an sd of {sd}.")
     if not clearest:
         return " ".join(said)
     sample = "the rows" if len(problem.rows) <= model_checks.MOST_ROWS else f"{len(rows.frame):,} rows chosen at random"
@@ -238,7 +243,8 @@ def _table(analysis: _Analysis) -> Exhibit:
             )
             line |= {title: middle, "95%" + " " * (title != "effect"): f"{low} to {high}"}
         lines.append(line)
-    caption = f"The change in the {expected(analysis.problem)}, averaged over the rows. The command `effects` gives these, and others."
+    caption = f"The change in the {expected(analysis.problem)}, averaged over the rows."
+    caption += " The command effects gives these, and others."
     return exhibit("What goes with each predictor", pd.DataFrame(lines), caption)
 
 
@@ -291,10 +297,9 @@ def _picture(analysis: _Analysis, name: str) -> Exhibit:
         axes.locator_params(axis="y", nbins=5)
     if split:
         legend(axes)
-    caption = f"The {expected(problem)} if the rows all had each value of {name} and were otherwise as they are, with 95% intervals."
-    caption += " The ticks along the foot are rows." * (
-        not is_discrete
-    ) + f" These are the first 200 of {plural(len(known), 'level')}." * (len(known) > 200)
+    caption = f"The {expected(problem)} if the rows all had each value of {name} and were otherwise as they are,"
+    caption += " with 95% intervals." + " The ticks along the foot are rows." * (not is_discrete)
+    caption += f" These are the first 200 of {plural(len(known), 'level')}." * (len(known) > 200)
     return exhibit(f"By {name}", figure, caption)
 
 

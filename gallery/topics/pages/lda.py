@@ -126,7 +126,8 @@ def topics_and_documents(study: Study) -> Iterator[Exhibit]:
                 "share": f"{shares[d, k]:.0%}",
             }
             lines.append(line | ({"it begins": problem.openings[d]} if problem.openings else {}))
-    caption = "The three documents that give the largest share of their tokens to each topic, which is named by the words that most set it apart."
+    caption = "The three documents that give the largest share of their tokens to each topic."
+    caption += " A topic is named by the words that most set it apart."
     yield exhibit("Each topic's most typical documents", pd.DataFrame(lines), caption)
 
 

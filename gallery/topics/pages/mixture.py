@@ -142,7 +142,8 @@ def clusters_by_columns(study: Study) -> Iterator[Exhibit]:
             for a in most_telling(_median(study))
         ]
         table[f"component {k}"] = [f"{share:.0%} ({shares[0, k]:.0%} to {shares[1, k]:.0%})", *cells]
-    caption = "Each share has its 95% interval, and each column a component's mean (and sd). The columns that separate the components most come first."
+    caption = "Each share has its 95% interval, and each column a component's mean (and sd)."
+    caption += " The columns that separate the components most come first."
     yield exhibit("The clusters, by columns", pd.DataFrame(table), caption)
     yield from soft_assignments(study)
 

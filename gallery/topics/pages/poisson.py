@@ -95,8 +95,8 @@ def figures(study: Study) -> Iterator[Exhibit]:
         axes.set_ylabel("posterior density")
         axes.legend()
         yield exhibit("The rate", figure, "The exact posterior, with both of Laplace's approximations to it.")
-    else:
-        yield death_rates(study) if study.problem.featured else fitted_figure(COUNT, study)
+    elif study.problem.featured:
+        yield death_rates(study)
     if study.examples:
         figure, grid = canvas(2, 2, height=5.0)
         for axes, count in zip(grid.flat, COUNTS, strict=False):

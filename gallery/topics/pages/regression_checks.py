@@ -70,9 +70,9 @@ def rootogram(name: str, observed: np.ndarray, replicates: np.ndarray) -> Exhibi
     axes.set(xlabel=name + " (in bands)" * int(most > MOST_BARS), ylabel="rows (on a square-root scale)")
     axes.legend()
     caption = (
-        f"How many rows have each count, against what the fit expects. {int(np.sum((seen < low) | (seen > high)))} of the"
-        f" {starts.size} bars end outside their intervals, where 1 in 20 would by chance. A tall bar at 0 means too many"
-        " zeros, and tall bars at both ends mean overdispersion."
+        f"How many rows have each count, against what the fit expects. {np.sum((seen < low) | (seen > high))} of"
+        f" the {starts.size} bars end outside their intervals, where 1 in 20 would by chance. A tall bar at 0 means"
+        " too many zeros, and tall bars at both ends mean overdispersion."
     )
     return exhibit("Posterior predictive check: a rootogram", figure, caption)
 

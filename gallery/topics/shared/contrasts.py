@@ -1,4 +1,4 @@
-"""Effects in the outcome's units: set one column to two values in every row, and average the change in the prediction."""
+"""Effects in the outcome's units: set one column to two values in every row, and average the change that follows."""
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence

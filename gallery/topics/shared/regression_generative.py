@@ -80,7 +80,7 @@ def prior(problem: Regression, count: int, rng: Generator) -> Values | None:
 
 
 def log_prior(problem: Regression, values: Values) -> Values:
-    """Each up to a constant. The effects' own density is left out, because it is the model and not a choice of prior."""
+    """Each up to a constant. The effects' own density is left out, because it is the model and not a prior."""
     squares, total = problem.prior_precision * (values["weight"] - problem.prior_mean) ** 2, 0.0
     for part, degrees in _pools(problem):
         q = squares[..., part].sum(axis=-1)

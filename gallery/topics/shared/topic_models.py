@@ -132,7 +132,8 @@ def read_again(fit: xr.DataTree, options: dict[str, Any], recipe: Recipe, data: 
         credit=documents.credit,
         question=f"What is {documents.name} about?",
         notes=(
-            f"Used {counts.shape[0]:,} documents of {documents.name}: {counts.sum():,} tokens of {counts.shape[1]:,} words.",
+            f"Used {counts.shape[0]:,} documents of {documents.name}:"
+            f" {counts.sum():,} tokens of {counts.shape[1]:,} words.",
         ),
         prior=str(fit.attrs["prior"]),
         dims={"topic_word": ("topic", "word"), "doc_topic": ("document", "topic")},

@@ -20,17 +20,9 @@ from bayes_gallery.data.formulas.groups import coding_of
 from bayes_gallery.data.problems.regression import Regression
 from bayes_gallery.data.recipe import Recipe
 
-SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
-SIGNS |= {
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.USub: "-",
-    ast.UAdd: "+",
-}
+SIGNS: dict[type, str] = {ast.Add: "+", ast.UAdd: "+", ast.Sub: "-", ast.USub: "-", ast.Mult: "*", ast.Div: "/"}
+SIGNS |= {ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
+SIGNS |= {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 
 
 class Preparation(NamedTuple):
@@ -134,7 +126,8 @@ class _Writer:
         ):
             self.rows[name] = pd.Categorical.from_codes(codes, levels)
             coded = f"data[{name!r}].map({dict(zip(levels, range(len(levels)), strict=True))!r})"
-            return f"outcome = {coded if 'outcome_levels' in recipe else f'(data[{name!r}] == {levels[1]!r})'}.to_numpy(int)"
+            coded = coded if "outcome_levels" in recipe else f"(data[{name!r}] == {levels[1]!r})"
+            return f"outcome = {coded}.to_numpy(int)"
         try:
             code = _expression(factor.tree, recipe) if self.translates else self.stored(factor.label, problem.observed)
         except LookupError:
@@ -185,7 +178,7 @@ class _Writer:
 
 
 def prepare(problem: Regression, source: Any, script: Path) -> Preparation:
-    """It reads the user's own file if plain pandas gets the same numbers from that, and otherwise the rows as we read them."""
+    """It reads the user's own file if plain pandas gets the same numbers from that, or else the rows as read."""
     writer = _Writer(problem, translates=True)
     body = "\n".join(writer.lines())
     if isinstance(source, Path) and source.is_file() and list(writer.rows) == list(problem.rows):

@@ -42,11 +42,11 @@ def lesson(topic: Topic, method: str, has_model: bool) -> Iterator[Cell]:
     chosen = topic.methods[method]
     yield Cell(
         "markdown",
-        "## Written by hand\n\nFrom here on the notebook needs bayes-gallery. Each function below is taken from its source, and"
-        " running the cell puts your version in its place until the kernel restarts. It can use the names of the module"
-        " that it comes from, and most are compiled by Numba.",
+        "## Written by hand\n\nFrom here on the notebook needs bayes-gallery. Each function below is from its"
+        " source, and running the cell puts your version in its place until the kernel restarts. It can use the names"
+        " of the module that it comes from, and most are compiled by Numba.",
     )
-    yield Cell("code", "import bayes_gallery as bg\nfrom bayes_gallery.export.editing import in_place_of")
+    yield Cell("code", "import bayes_gallery as bg\nfrom bayes_gallery.exporting.editing import in_place_of")
     if topic.model and not has_model:
         yield Cell("markdown", "### The PyMC model that it is held against")
         yield from editable(topic.model)

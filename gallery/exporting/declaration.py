@@ -40,7 +40,7 @@ def _positive(name: str, positive: Positive, unit: float = 1.0, shape: str = "")
 def _coefficients(problem: Regression) -> Iterator[str]:
     yield "# The prior is on the weights of orthogonal columns, so that it does not depend on the predictors' units."
     yield '# For your own, replace these lines by one such as: coef = pm.Normal("coef", 0, 10, dims="term")'
-    mean, precision, names, start = problem.prior_mean, problem.prior_precision, [], 0
+    mean, precision, names, start = problem.prior_mean, problem.prior_precision, list[str](), 0
     flat = int((precision[sum(pool.size for pool in problem.pools) :] == 0).sum())
     for size, degrees in (*problem.pools, (flat, np.inf), (mean.size, np.inf)):
         part, start, name = slice(start, start + size), start + size, f"weight_{len(names)}"
@@ -77,7 +77,8 @@ def _own(problem: Regression) -> Iterator[str]:
     if "sigma" in problem.own:
         yield f"sigma = {_positive('sigma', problem.own['sigma'], unit)}"
     elif problem.noise_shape:
-        yield f'precision = pm.Gamma("precision", alpha={problem.noise_shape}, beta={problem.noise_rate * unit**2:.10g})'
+        rate = problem.noise_rate * unit**2
+        yield f'precision = pm.Gamma("precision", alpha={problem.noise_shape}, beta={rate:.10g})'
         yield 'sigma = pm.Deterministic("sigma", precision**-0.5)'
     elif problem.family.is_gaussian:
         yield f'sigma = pm.Deterministic("sigma", {unit:.8g} * pm.math.exp(pm.Flat("log_sigma")))'
@@ -101,7 +102,8 @@ def _grouping(n: int, grouping: Grouping) -> Iterator[str]:
         rows.append(f"[{', '.join([*row, left, *['0.0'] * (size - i - 1)])}]")
     yield f"root_{n} = pm.math.stack([{', '.join(f'pm.math.stack({row})' for row in rows)}])"
     if grouping.to_effect[0, 1:].any():
-        yield f"root_{n} = np.array({(grouping.to_effect / units).tolist()!r}) @ root_{n}  # that intercept was at the slopes' mean"
+        yield "# That intercept is at the slopes' mean. Move it to where they are 0."
+        yield f"root_{n} = np.array({(grouping.to_effect / units).tolist()!r}) @ root_{n}"
     yield f'z_{n} = pm.Normal("z_{n}", 0, 1, dims=("level_{n}", "varying_{n}"))'
     yield f'effect_{n} = pm.Deterministic("effect_{n}", z_{n} @ root_{n}.T, dims=("level_{n}", "varying_{n}"))'
     yield f"predictor += (varying_{n}.to_numpy() * effect_{n}[group_{n}]).sum(axis=1)"
@@ -115,7 +117,8 @@ def _body(problem: Regression) -> Iterator[str]:
     for n, grouping in enumerate(problem.groupings):
         yield from _grouping(n, grouping)
     if count := len(problem.groupings):
-        yield f'\npm.Deterministic("sd", pm.math.concatenate([{", ".join(f"spread_{n}" for n in range(count))}]), dims="group_term")'
+        spreads = ", ".join(f"spread_{n}" for n in range(count))
+        yield f'\npm.Deterministic("sd", pm.math.concatenate([{spreads}]), dims="group_term")'
     if pairs := [
         f"(root_{n} @ root_{n}.T / spread_{n} / spread_{n}[:, None])[np.triu_indices({len(each.terms)}, 1)]"
         for n, each in enumerate(problem.groupings)
@@ -124,7 +127,8 @@ def _body(problem: Regression) -> Iterator[str]:
         yield f'pm.Deterministic("correlation", pm.math.concatenate([{", ".join(pairs)}]), dims="group_pair")'
     family, parameters = LIKELIHOODS[problem.family_name if problem.trials is None else "binomial"]
     if problem.frequency is None:
-        yield f'pm.{family}("observed", {parameters}{", compute_p=False" * (problem.to_cuts is not None)}, observed=outcome)'
+        parameters += ", compute_p=False" * (problem.to_cuts is not None)
+        yield f'pm.{family}("observed", {parameters}, observed=outcome)'
     else:
         yield f'pm.Potential("observed", weights * pm.logp(pm.{family}.dist({parameters}), outcome))'
 
