@@ -79,8 +79,7 @@ class Predictions:
         if (count := shape[0] * shape[1]) * len(reason) * max(len(levels), 1) > MOST_NUMBERS:
             raise InputError(
                 f"{count:,} draws for {len(reason):,} rows would take over 1 GB; give fewer rows, or thin the fit,"
-                " as in"
-                " fit.isel(draw=slice(None, None, 10))"
+                " as in fit.isel(draw=slice(None, None, 10))"
             )
         predictor, draws = linear_predictor(posterior, recipe, inputs, count)
         mean = self.family.mean(predictor(slice(None)))
