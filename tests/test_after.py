@@ -193,5 +193,7 @@ def test_a_mixtures_report_leads_with_the_columns_that_separate(rng, tmp_path):
 def test_ldas_report_gives_each_topic_its_documents(rng, tmp_path):
     kinds = [["apple", "pear", "plum", "fig"], ["iron", "zinc", "lead", "gold"]]
     texts = [" ".join(rng.choice(kinds[n % 2], 30)) for n in range(20)]
-    page = bg.write_report(bg.fit("lda", texts, topics=2), texts, tmp_path).read_text(encoding="utf-8")
+    page = bg.write_report(fit := bg.fit("lda", texts, topics=2), texts, tmp_path).read_text(encoding="utf-8")
+    with pytest.raises(bg.InputError, match="does not hold"):
+        bg.write_report(fit, texts[::-1], tmp_path)
     assert sum(text[:50] in page for text in texts[0::2]) == sum(text[:50] in page for text in texts[1::2]) == 3

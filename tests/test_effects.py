@@ -143,8 +143,8 @@ def test_the_page_gives_a_slope_for_each_arm(inputs, tmp_path):
     [
         ("arm / age", "One unit more of age", {"age": 0}, {"age": 1}),
         ("C(arm, Sum) * age", "One unit more of age", {"age": 0}, {"age": 1}),
-        ("np.log(age) * arm", "Going from age 38 to 67", {"age": 38}, {"age": 67}),
-        ("age + I(age**2)", "Going from age 38 to 67", {"age": 38}, {"age": 67}),
+        ("np.log(age) * arm", "Going from age 37 to 67", {"age": 37}, {"age": 67}),
+        ("age + I(age**2)", "Going from age 37 to 67", {"age": 37}, {"age": 67}),
         ("0 + arm", "Going from arm control to treated", {"arm": "control"}, {"arm": "treated"}),
         ("C(arm, Sum) + age", "Going from arm control to treated", {"arm": "control"}, {"arm": "treated"}),
         ("age", "One unit more of age", {"age": 0}, {"age": 1}),

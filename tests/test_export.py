@@ -29,7 +29,8 @@ def declared(script):
         ("logistic", "y ~ x + (1 | g)", {"trials": "n"}),
         ("poisson", "y ~ bs(x, df=4)", {"exposure": "n"}),
         ("negative-binomial", "y ~ scale(x)", {"weights": "n"}),
-        ("student-t", "y ~ x + (x | g)", {}),
+        ("student-t", "y ~ x", {}),
+        ("linear", "y ~ x + (x | g)", {}),
         ("ordinal", "y ~ x + I(w > 0)", {}),
     ],
 )
@@ -79,7 +80,7 @@ def test_an_edited_export_is_not_replaced(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("topic", bg.list_topics())
+@pytest.mark.parametrize("topic", [each["topic"] for each in bg.list_topics()])
 def test_every_topic_has_a_lesson_with_steps_to_edit(topic, tmp_path):
     notebook = nbformat.read(bg.export(topic, out=tmp_path / "lesson.ipynb"), 4)
     nbformat.validate(notebook)

@@ -38,8 +38,9 @@ class Corpus(Problem):
 
     @property
     def digest(self) -> str:
-        totals = (np.asarray(self.counts.sum(axis=axis), dtype=np.int64).tobytes() for axis in (0, 1))
-        return f"{zlib.crc32(b''.join(totals)):x}"
+        """The documents' order counts, because the fit has shares for each."""
+        mixed = self.counts.astype(np.int64) @ (np.arange(1, self.counts.shape[1] + 1) ** 2 % 1_000_003)
+        return f"{zlib.crc32(mixed.tobytes()):x}"
 
     @property
     def work(self) -> float:

@@ -31,8 +31,8 @@ import numpy as np
 import pandas as pd
 import pymc as pm"""
 SAMPLING = """\
-with model:
-    idata = pm.sample(draws=5_000, chains=4, target_accept=0.95, random_seed=0)
+with model:  # enough draws for a verdict to a tenth of an sd; 1,000 will do for a first look
+    idata = pm.sample(draws={draws:_}, chains=4, target_accept=0.95, random_seed=0)
 print(az.summary(idata, var_names={names!r}))
 # To keep the draws, as for `bayes-gallery compare`: idata.to_netcdf("draws.nc")"""
 
@@ -114,7 +114,9 @@ def _standing_alone(topic: Topic, problem: Regression, reading: str, is_script: 
     yield Cell("code", f"{imports}\n\nHERE = {'Path(__file__).resolve().parent' if is_script else 'Path.cwd()'}")
     yield Cell("code", reading)
     yield Cell("code", declaration.declaration(problem))
-    yield Cell("code", SAMPLING.format(names=declaration.reported(problem)))
+    yield Cell(
+        "code", SAMPLING.format(draws=20_000 if problem.groupings else 5_000, names=declaration.reported(problem))
+    )
 
 
 def _as_script(cells: list[Cell]) -> str:

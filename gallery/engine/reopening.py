@@ -56,7 +56,8 @@ def reopen(
         posterior = saved_fits.arranged(
             tree.posterior.to_dataset(), **{axis: list(problem.coords[axis]) for axis in problem.coords}
         )
-        values = problem.from_user_units(saved_fits.values_of(posterior))
+        in_order = {name: posterior[name].transpose("chain", "draw", *axes) for name, axes in problem.dims.items()}
+        values = problem.from_user_units(saved_fits.values_of(posterior.assign(in_order)))
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:
