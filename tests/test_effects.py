@@ -77,6 +77,16 @@ def test_weights_count_as_that_many_rows(rows):
     pd.testing.assert_frame_equal(bg.effects(fit, counted, "x"), bg.effects(fit, rows, "x"))
 
 
+def test_trials_count_as_that_many_rows_and_a_rate_is_the_overall_one(rows, tmp_path):
+    rows = rows.assign(x=rows["x"].round())
+    counted = rows.groupby(["x", "arm"], as_index=False).agg(event=("event", "sum"), n=("event", "size"))
+    fit = bg.fit("logistic", counted, formula="event ~ x * arm", trials="n")
+    pd.testing.assert_frame_equal(bg.effects(fit, counted, "x"), bg.effects(fit, rows, "x"))
+    for at, each in enumerate([fit, bg.fit("poisson", counted, formula="event ~ x * arm", exposure="n")]):
+        level = changes(answer_on(bg.write_report(each, counted, tmp_path / str(at))))[0]
+        assert level == pytest.approx(rows["event"].mean(), abs=0.002)
+
+
 @pytest.mark.slow
 def test_an_effect_uses_each_groups_own_slope_and_is_the_difference_of_two_predictions():
     rows = pd.read_csv(path_of("sleepstudy"))

@@ -102,12 +102,15 @@ def _rows_of(table: Table, recipe: Recipe, by: str | None) -> tuple[tuple[Any, A
     frame = design.read_rows(table, recipe, design.formula_of(recipe).inputs)[0][reason == ""]
     labels = levels.categories(table, by) if by else pd.Series("", table.frame.index, "category")
     frequency = pd.Series(1.0, table.frame.index)
-    if (weights := recipe.get("weights")) and table.has(weights):
-        frequency = frequencies(table, weights)
-    elif weights:
-        table.notice(f"The fit had the weights {weights!r}, and these rows have none, so each counts once.")
-    for column, values in ((by, labels), (weights, frequency)):
-        reason[values.isna() & (reason == "")] = f"{column} is missing"
+    reason[labels.isna() & (reason == "")] = f"{by} is missing"
+    for column in filter(None, [recipe.get("weights"), recipe.get("trials")]):
+        if table.has(column):
+            frequency *= frequencies(table, column)
+            reason[frequency.isna() & (reason == "")] = f"{column} is missing"
+        else:
+            table.notice(
+                f"The fit counted each row {column!r} times. These rows have no such column, so each counts once."
+            )
     if (failed := reason[reason != ""]).size:
         table.notice(f"Left out {plural(failed.size, 'row')} ({table.rows(failed.index[:1])}: {failed.iloc[0]}).")
     if not (kept := ((reason == "") & (frequency > 0))[frame.index].to_numpy()).any():

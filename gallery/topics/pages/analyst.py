@@ -37,24 +37,24 @@ class Finding(NamedTuple):
         return float(abs(self.draws.mean()) / (self.draws.std() + 1e-300))
 
 
-def _rows_of(fit: Fit) -> Rows:
-    """Counts are given for one unit of exposure."""
+def _rows_of(fit: Fit, most: int | None = None) -> Rows:
+    """Predictions are for one trial or one unit of exposure, so a row counts as often as it has those."""
     problem: Regression = fit.problem
     count, group = len(problem.rows), {each.factor: each.group for each in problem.groupings}
-    frequency = np.ones(count) if problem.frequency is None else problem.frequency
-    whole = Rows(
-        problem.family,
-        fit.tree.posterior.to_dataset(),
-        problem.recipe,
-        problem.rows,
-        np.zeros(count),
-        group,
-        frequency,
-        1_000,
-    )
-    if count <= model_checks.MOST_ROWS:
-        return whole.take(np.arange(count))
-    return replace(whole, frequency=np.ones(count)).take(some_observations(problem)[0])
+    sizes = np.exp(problem.offset) * (1 if problem.trials is None else problem.trials)
+    frame, posterior = problem.rows.reset_index(drop=True), fit.tree.posterior.to_dataset()
+    whole = Rows(problem.family, posterior, problem.recipe, frame, np.zeros(count), group, sizes, 1_000)
+    if most and count > most:
+        return whole.take(some_observations(problem)[0])
+    frequency = sizes * (1 if problem.frequency is None else problem.frequency)
+    return replace(whole, frequency=frequency, draws=int(np.clip(10**8 // count, 100, 1_000)))
+
+
+def _over(problem: Regression) -> str:
+    most = model_checks.MOST_ROWS
+    size = problem.recipe.get("trials") or problem.recipe["exposure"]
+    rows = "the rows" if len(problem.rows) <= most else f"{most:,} rows chosen at random"
+    return f"averaged over {rows}" + f" in proportion to {size}" * bool(size)
 
 
 def expected(problem: Regression) -> str:
@@ -100,7 +100,7 @@ class _Analysis:
     """Its parts are shared by the answer and the figures."""
 
     def __init__(self, fit: Fit) -> None:
-        self.problem, self.rows = fit.problem, _rows_of(fit)
+        self.problem, self.rows = fit.problem, _rows_of(fit, model_checks.MOST_ROWS)
         self.columns = design.formula_of(fit.problem.recipe).inputs.columns
         self.names = self._clearest(fit) if len(self.columns) > MOST_COLUMNS else self.columns
         self.findings: dict[str, list[Finding]] = {}
@@ -166,7 +166,7 @@ def _sentence(analysis: _Analysis, finding: Finding) -> str:
     else:
         step = f"One {'day later in' if dates.held_dates(rows.recipe['written'], name) else 'unit more of'} {name}"
     is_linear = analysis.problem.family.outcome == "number" or change.label != "slope"
-    verb = "goes with a change of" if is_linear else "goes, at the margin, with a change of"
+    verb = "comes with a change of" if is_linear else "comes, at the margin, with a change of"
     if not (partners := rows.partners(name)):
         return f"{step} {verb} {interval(finding.draws)}."
     if not (split := analysis.split(name)):
@@ -186,7 +186,7 @@ def _slopes_of(problem: Regression, factor: str) -> list[str]:
 def answer(study: Study) -> str:
     """A paragraph to a line."""
     analysis, problem = _analysis(_Same(study.default)), study.problem
-    rows, what = analysis.rows, expected(problem)
+    rows, what = _rows_of(study.default), expected(problem)
     level = _one_level(
         problem,
         sum(np.tensordot(rows.frequency[some], found, 1) for some, found in rows.predictions()) / rows.frequency.sum(),
@@ -214,11 +214,8 @@ def answer(study: Study) -> str:
         said.append(f"The {part} varies with {grouping.factor}, by an sd of {sd}.")
     if not clearest:
         return " ".join(said)
-    sample = "the rows" if len(problem.rows) <= model_checks.MOST_ROWS else f"{len(rows.frame):,} rows chosen at random"
     held = ", with the other predictors left as they are" * (len(analysis.columns) > 1)
-    notes = [
-        f"Each change is in the {what}, averaged over {sample}{held}. It is an association, and need not be a cause."
-    ]
+    notes = [f"Each change is in the {what}, {_over(problem)}{held}. It is an association, and need not be a cause."]
     notes += [note for note in problem.notes if note.startswith("The baseline")]
     if len(analysis.columns) > min(len(clearest), MOST_SENTENCES):
         notes.append(f"Of the {len(analysis.columns)} predictors, those are the clearest.")
@@ -243,8 +240,8 @@ def _table(analysis: _Analysis) -> Exhibit:
             )
             line |= {title: middle, "95%" + " " * (title != "effect"): f"{low} to {high}"}
         lines.append(line)
-    caption = f"The change in the {expected(analysis.problem)}, averaged over the rows."
-    caption += " The command effects gives these, and others."
+    caption = f"The change in the {expected(analysis.problem)}, {_over(analysis.problem)}."
+    caption += " The command effects gives others."
     return exhibit("What goes with each predictor", pd.DataFrame(lines), caption)
 
 
