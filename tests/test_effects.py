@@ -127,7 +127,8 @@ def test_the_command_prints_the_same(rows, tmp_path, command):
 
 
 def answer_on(page):
-    return html.unescape(re.search(r'class="answer">([^<]*)', page.read_text(encoding="utf-8"))[1])
+    paragraphs = re.search(r'class="answer">(.*?)<h2', page.read_text(encoding="utf-8"), re.DOTALL)[1]
+    return html.unescape(re.sub(r"(<[^>]*>\s*)+", " ", paragraphs).strip())
 
 
 def changes(text):

@@ -64,8 +64,8 @@ def loo_exhibits(
     worst = list(named.values())[:5]
     table = {unit: list(named)[:5], "sway": sway[worst].round(2), "Pareto k": pareto_k[worst].round(2)}
     caption = (
-        f"Sway is how much better the fit predicts a {unit} for having seen it, in log probability. Over about 0.5, the"
-        f" {unit} alone has moved the fit by a standard error or more, and is worth a look."
+        f"Sway is how much better the fit predicts a {unit} for having seen it, in log probability. At about 1, the"
+        f" {unit} alone has moved the fit by a standard error, and is worth a look."
     )
     yield exhibit(f"The most influential {unit}s", pd.DataFrame(table), caption)
 

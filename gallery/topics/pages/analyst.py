@@ -22,7 +22,7 @@ from bayes_gallery.topics.shared import contrasts
 from bayes_gallery.topics.shared.contrasts import Change, Rows
 from bayes_gallery.topics.shared.regression import some_observations
 
-MOST_COLUMNS, MOST_SENTENCES = 12, 4
+MOST_COLUMNS, MOST_SENTENCES, MOST_SPREADS = 12, 4, 6
 MOST_LEVELS, MOST_CURVES = 12, 5  # of a column whose every contrast is given, and of one that a curve is split by
 CURVE_ROWS, CURVE_DRAWS, GRID = 150, 400, 25
 
@@ -176,11 +176,16 @@ def _sentence(analysis: _Analysis, finding: Finding) -> str:
         for draws, place in zip(analysis.average(name, change, split[1]), split[2], strict=True)
     ]
     others = [other for other in partners if other != split[0]]
-    return f"{step} {verb} {joined(parts)}." + f" It depends on {joined(others, 3)} too." * bool(others)
+    return f"{step} {verb} {'; '.join(parts)}." + f" It depends on {joined(others, 3)} too." * bool(others)
 
 
-def _slopes_of(problem: Regression, factor: str) -> list[str]:
-    return [term for each in problem.groupings if each.factor == factor for term in each.terms if term != "Intercept"]
+def _spreads(fit: Fit) -> Iterator[str]:
+    terms = [(each.factor, term) for each in fit.problem.groupings for term in each.terms]
+    for (factor, term), sd in zip(terms[:MOST_SPREADS], fit.pooled("sd").T, strict=False):
+        part = "intercept" if term == "Intercept" else f"coefficient of {term}"
+        if term == "Intercept" and (slopes := [other for its, other in terms if its == factor and other != term]):
+            part += f", which is where {joined(slopes, 3)} {'are' if slopes[1:] else 'is'} 0,"
+        yield f"The {part} varies with {factor}, by an sd of {interval(sd)}{SCALES[fit.problem.family.outcome]}."
 
 
 def answer(study: Study) -> str:
@@ -204,22 +209,15 @@ def answer(study: Study) -> str:
         for name, found in analysis.findings.items()
         if not found
     ]
-    for grouping, at in zip(
-        problem.groupings, np.cumsum([0, *(len(each.terms) for each in problem.groupings)]), strict=False
-    ):
-        part = "intercept" if grouping.terms[0] == "Intercept" else f"coefficient of {grouping.terms[0]}"
-        if part == "intercept" and (slopes := _slopes_of(problem, grouping.factor)):
-            part += f", which is where {joined(slopes, 3)} {'are' if slopes[1:] else 'is'} 0,"
-        sd = interval(study.default.pooled("sd")[:, at]) + SCALES[problem.family.outcome]
-        said.append(f"The {part} varies with {grouping.factor}, by an sd of {sd}.")
+    said += [" ".join(_spreads(study.default))] * bool(problem.groupings)
     if not clearest:
-        return " ".join(said)
+        return "\n".join(said)
     held = ", with the other predictors left as they are" * (len(analysis.columns) > 1)
     notes = [f"Each change is in the {what}, {_over(problem)}{held}. It is an association, and need not be a cause."]
     notes += [note for note in problem.notes if note.startswith("The baseline")]
     if len(analysis.columns) > min(len(clearest), MOST_SENTENCES):
         notes.append(f"Of the {len(analysis.columns)} predictors, those are the clearest.")
-    return f"{' '.join(said)}\n{' '.join(notes)}"
+    return "\n".join([*said, " ".join(notes)])
 
 
 SCALES = {"number": "", "binary": " in log odds", "ordinal": " in log odds", "count": " in log rate"}

@@ -9,7 +9,7 @@ from bayes_gallery.report.exhibits import GREY, INK, PALETTE, Exhibit, canvas, c
 from bayes_gallery.study import Study
 from bayes_gallery.topics.shared.regression import predictors
 
-MOST_GROUPS, MOST_NAMED, MOST_PANELS = 300, 25, 4
+MOST_GROUPS, MOST_NAMED, MOST_PANELS = 300, 40, 4
 
 
 def figures(study: Study) -> Iterator[Exhibit]:
@@ -28,7 +28,9 @@ def effects_in_order(study: Study) -> Exhibit:
         for g, effect in zip(problem.groupings, effects, strict=True)
         for j in range(len(g.terms))
     ]
-    figure, grid = panels(len(shown := shown[:MOST_PANELS]), lambda rows: 0.4 + 3.4 * rows, most_columns=2)
+    shown = shown[:MOST_PANELS]
+    height = max(3.4, *(0.6 + 0.16 * len(g.levels) * (len(g.levels) <= MOST_NAMED) for g, _, _ in shown))
+    figure, grid = panels(len(shown), lambda rows: 0.4 + height * rows, most_columns=2)
     for axes, (grouping, j, draws) in zip(grid.flat, shown, strict=False):
         order = np.argsort(draws.mean(axis=0))
         order = order[np.unique(np.linspace(0, order.size - 1, MOST_GROUPS).astype(int))]
