@@ -61,6 +61,7 @@ def forget_compiled_code() -> None:
     for dispatcher in _kernels:
         dispatcher._make_finalizer()()
         dispatcher._reset_overloads()
+        dispatcher._compiler._failed_cache.clear()
 
 
 def as_argument(function: Any, *examples: Any) -> Any:

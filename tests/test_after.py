@@ -78,6 +78,19 @@ def test_other_data_is_refused(change, fit, rows, tmp_path):
     assert not (tmp_path / "page").exists()
 
 
+def test_a_column_named_with_brackets_is_checked_too(rows):
+    fit = bg.fit("linear", rows := rows.rename(columns={"x": "x (kg)"}), formula="y ~ `x (kg)`")
+    with pytest.raises(bg.InputError, match="Some values differ"):
+        bg.to_arviz(fit, rows.assign(**{"x (kg)": rows["w"]}))
+
+
+def test_a_report_finds_the_influential_row_among_many(rng, tmp_path):
+    rows = pd.DataFrame(rng.normal(size=(30_000, 2)), columns=["x", "y"])
+    rows.loc[12_345] = 150, -10
+    page = bg.write_report(bg.fit("linear", rows, formula="y ~ x"), rows, tmp_path).read_text(encoding="utf-8")
+    assert "unreliable, most of all: row 12345" in page
+
+
 def test_the_same_rows_may_come_in_another_order_and_form(fit, rows, tmp_path):
     rows[::-1].to_csv(data := tmp_path / "rows.csv", index=False, sep=";", decimal=",")
     ours, again = (bg.to_arviz(fit, each).log_likelihood["observed"].values for each in (rows, data))
@@ -153,6 +166,7 @@ def test_a_mixture_has_scipys_likelihood_and_is_ranked():
     np.testing.assert_allclose(
         tree.posterior_predictive["observed"].std(["chain", "draw", "row"]), points.std(0), rtol=0.03
     )
+    assert len(az.psense_summary(tree, var_names=["weight", "mean"])) == 6
     assert list(bg.loo(fits, "faithful").index) == ["2", "1"]
 
 

@@ -104,6 +104,8 @@ def test_an_effect_uses_each_groups_own_slope_and_is_the_difference_of_two_predi
     [
         ("time", {}, "not among the fit's predictors"),
         ("z", {}, "makes steps"),
+        ("count", {}, "makes steps"),
+        ("grade", {}, "slope is infinite"),
         ("x", {"ratio": True}, "this outcome is a number"),
         ("x", {"by": "time"}, "make a column of bands"),
         ("x", {"by": "nothing"}, "nothing"),
@@ -114,7 +116,12 @@ def test_an_effect_uses_each_groups_own_slope_and_is_the_difference_of_two_predi
 )
 def test_what_has_no_answer_gets_a_message(of, options, clue, rows):
     with pytest.raises(bg.InputError, match=clue):
-        bg.effects(bg.fit("linear", rows, formula="number ~ x + I(z > 5) + arm"), rows, of, **options)
+        bg.effects(
+            bg.fit("linear", rows, formula="number ~ x + I(z > 5) + arm + C(count * 0 + event) + sqrt(grade)"),
+            rows,
+            of,
+            **options,
+        )
 
 
 def test_the_command_prints_the_same(rows, tmp_path, command):
@@ -174,3 +181,36 @@ def test_a_slope_that_depends_on_a_number_is_given_in_each_third_of_it(rng, tmp_
     text = sentence(rows, "y ~ x * z", "One unit more of x", tmp_path)
     assert text.count("where z is from") == 3
     assert changes(text) == pytest.approx([4, 6, 8], abs=0.01)
+
+
+def test_an_exposure_that_is_a_predictor_too_moves_in_both_uses(rows):
+    fit = bg.fit("poisson", rows, formula="count ~ log(time) + x", exposure="time")
+    before, after = (bg.predict(fit, rows.assign(time=time))["mean"].mean() for time in (1, 2))
+    assert bg.effects(fit, rows, "time", between=(1, 2))["mean"].item() == pytest.approx(after - before, rel=0.01)
+
+
+def test_a_large_tables_answer_is_of_every_row(rng, tmp_path):
+    arm, x, w = rng.choice(3, 20_000, p=[0.6, 0.399, 0.001]), rng.normal(size=20_000), rng.lognormal(size=20_000)
+    rows = pd.DataFrame({"arm": np.array([*"abc"])[arm], "x": x, "w": w, "y": rng.normal(x * (arm - 1), 0.01)})
+    assert changes(sentence(rows, "y ~ x * arm", "One unit more of x", tmp_path / "a")) == pytest.approx(
+        [-1, 0, 1], abs=0.02
+    )
+    page = bg.write_report(
+        bg.fit("linear", rows := rows.assign(y=rng.normal(x * w, 0.01)), formula="y ~ x * w"), rows, tmp_path
+    )
+    in_table = re.search(r">x</td>.*?per unit</td><td[^>]*>([^<]*)", page.read_text(encoding="utf-8"))[1]
+    assert float(in_table) == pytest.approx(w.mean(), abs=0.001)
+
+
+def test_the_answer_compares_values_that_the_formula_tells_apart(rng, tmp_path):
+    x = np.tile([4, 6, 8], 20)
+    text = sentence({"x": x, "y": rng.normal(x == 6, 0.01)}, "y ~ I(x == 6)", "Going from x 4 to 6", tmp_path)
+    assert changes(text) == pytest.approx([1], abs=0.02)
+
+
+@pytest.mark.slow
+def test_a_slope_that_varies_by_group_is_given_for_their_population(tmp_path):
+    text = sentence("sleepstudy", "Reaction ~ Days + (Days | Subject)", "One unit more of Days", tmp_path)
+    assert [float(end) for end in re.search(r"interval (\S+) to (\S+)\)", text).groups()] == pytest.approx(
+        [7.3, 13.6], abs=0.5
+    )

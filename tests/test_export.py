@@ -94,10 +94,12 @@ def test_a_student_breaks_the_sampler_and_the_verdict_changes(tmp_path):
     (step,) = [cell.source for cell in notebook.cells if "def accept_or_reject" in cell.source]
     last, broken = notebook.cells[-1].source, step.replace("if log_uniform", "if True or log_uniform")
     assert broken != step
-    notebook.cells += map(nbformat.v4.new_code_cell, [broken, last])
+    typo = step.replace("if log_uniform", "if log_unifrom")
+    notebook.cells += map(nbformat.v4.new_code_cell, [typo, last, broken, last])
+    notebook.cells[-3].metadata["tags"] = ["raises-exception"]
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
     first, second = (
-        "".join(out.text for out in notebook.cells[at].outputs if out.get("name") == "stdout") for at in (-3, -1)
+        "".join(out.text for out in notebook.cells[at].outputs if out.get("name") == "stdout") for at in (-5, -1)
     )
     assert first.lower().startswith("agree")
     assert second.lower().startswith("disagree")

@@ -162,3 +162,8 @@ def measurements(table: Table, name: str, hint: str = "") -> pd.Series:
     if holds_dates(table, name):
         return days(table, name, hint and f", or{hint}")
     return columns.numbers(table, name, hint and f"; mend it, or{hint}")
+
+
+def in_words(days: float | str) -> str:
+    """With its time of day, if it has one."""
+    return days if isinstance(days, str) else str(pd.to_datetime(days, unit="D").round("s")).removesuffix(" 00:00:00")

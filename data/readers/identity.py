@@ -39,7 +39,7 @@ def row_names(table: Table, used: pd.Index) -> RowNames:
 def digest_of(frame: pd.DataFrame) -> str:
     """A level that is a number counts as that number, because a file holds text where a DataFrame may hold either."""
     total = np.zeros(len(frame), np.uint64)
-    for name in sorted(name for name in frame if name.removeprefix("C(").removesuffix(")") == name):
+    for name in sorted({*frame} - {f"C({name})" for name in frame}):
         if isinstance(frame[name].dtype, pd.CategoricalDtype):
             levels = frame[name].cat.categories.astype(str)
             numbers = pd.to_numeric(levels, errors="coerce").to_numpy(float)

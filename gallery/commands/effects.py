@@ -56,7 +56,7 @@ def effects(
     if ratio and family.outcome == "number":
         raise InputError("ratio gives odds or rate ratios, and this outcome is a number; leave it out")
     between = [part.strip() for part in between.split(",")] if isinstance(between, str) else between
-    if between is not None and not (isinstance(between, Sequence) and len(between) == 2):
+    if between is not None and not (isinstance(between, Sequence | np.ndarray) and len(between) == 2):
         raise InputError("between must be two values, such as 20,40")
     name = _predictor(of, recipe)
     with whole_fit(), one_blas_thread(), stage("averaging"):
@@ -71,6 +71,10 @@ def effects(
             each.label: contrasts.average(whole, name, each, part, ratio)
             for each in contrasts.changes_in(whole, name, between)
         }
+    if factors := whole.varies_with(name):
+        table.notice(f"The interval is for these groups of {listing(factors)}, and their population's is wider.")
+    if name in (recipe.get("trials"), recipe.get("weights"), *design.formula_of(recipe).grouping_columns):
+        table.notice(f"{name!r} is changed only as a predictor, and stays as it is in its other use.")
     for notice in table.notices:
         log.warning("%s", notice)
     draws = np.stack(list(found.values()), axis=1).swapaxes(2, 3)  # (part, change, level, draw)
@@ -78,9 +82,8 @@ def effects(
     kept = [axis for axis, is_kept in zip(axes, (by, True, draws.shape[2] > 1), strict=True) if is_kept]
     index = pd.MultiIndex.from_product([labels for _, labels in kept], names=[title for title, _ in kept])
     draws = draws.reshape(len(index), -1)
-    summary = dict(
-        zip(["mean", "lower", "upper"], [draws.mean(axis=1), *np.quantile(draws, tails, axis=1)], strict=True)
-    )
+    (lower, upper), mean = np.quantile(draws, tails, axis=1), contrasts.mean_of(draws, ratio)
+    summary = {"mean": mean, "lower": lower, "upper": upper}
     return pd.DataFrame(summary, index if len(kept) > 1 else index.get_level_values(0))
 
 

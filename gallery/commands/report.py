@@ -28,6 +28,8 @@ def write_report(
         record |= {name: str(tree.attrs.get(name, "")) for name in ("method", "reason", "prior", "seed")}
         with stage("writing the page"):
             notices = str(tree.attrs["notices"]).splitlines()
+            if tree.attrs["promise"] != "exact":
+                notices.insert(0, f"These are not exact draws, but an approximation by {made.about}.")
             content = pages.report_page(topic, Study(made.problem, {made.name: made}, notices=notices), record)
     storage.write(page.parent, {page.name: content, "result.json": json.dumps(record).encode()})
     return page

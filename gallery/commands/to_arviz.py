@@ -84,16 +84,24 @@ def to_arviz(
             extended["posterior_predictive"] = as_dataset(simulated(values), dims, coords, sampled)
             if problem.prior != tree.attrs["prior"]:
                 log.warning("This fit's prior is not the one that this release gives, so its groups are left out.")
-                return extended
+                return _finished(extended)
             extended["log_prior"] = as_dataset(model.log_prior(problem, values), {}, coords, sampled)
             count = min(PRIOR_DRAWS, sampled["chain"].size * sampled["draw"].size)
             if (prior := model.prior(problem, count, rng)) is None:
                 log.warning("A flat prior cannot be drawn from, so there is no prior or prior_predictive group.")
-                return extended
+                return _finished(extended)
             prior, once = (
                 {name: array[None] for name, array in prior.items()},
                 {"chain": np.arange(1), "draw": np.arange(count)},
             )
             extended["prior"] = as_dataset(problem.in_user_units(prior), dims, coords, once)
             extended["prior_predictive"] = as_dataset(simulated(prior), dims, coords, once)
-    return storage.list_contents(extended)
+    return _finished(extended)
+
+
+def _finished(tree: xr.DataTree) -> xr.DataTree:
+    """ArviZ's prior sensitivity keeps the name `component` for a dimension of its own."""
+    for name, group in list(tree.children.items()):
+        if "component" in group.dims:
+            tree[name] = group.to_dataset().rename(component="cluster")
+    return storage.list_contents(tree)

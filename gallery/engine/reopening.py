@@ -1,6 +1,7 @@
 """Put a saved fit together again with the data that it was fitted to. A fit does not hold its predictors."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from bayes_gallery.engine.progress import stage
 from bayes_gallery.inference.sampling import Estimate
 from bayes_gallery.study import Fit
 from bayes_gallery.topic import Topic
+
+LEAST_DRAWS = 200
 
 
 def reopen(
@@ -35,6 +38,8 @@ def reopen(
         raise InputError("this fit is one point, and this needs draws; fit it again with the default method")
     if attributes.get("status") == "unconverged":
         raise InputError(f"this fit did not converge, so there is no answer to show. {attributes.get('reason', '')}")
+    if tree.posterior.sizes["chain"] * tree.posterior.sizes["draw"] < LEAST_DRAWS:
+        raise InputError(f"this needs {LEAST_DRAWS} draws at least; keep more of the fit")
     if data is None:
         raise InputError("give the data that was fitted")
     if sheet is not None and not is_workbook(data):
@@ -44,14 +49,11 @@ def reopen(
         with stage(f"{name}: reading the data"):
             problem = topic.after.read_again(tree, options, recipe, data, Reading(decimal, sheet))
         if problem.digest != attributes["digest"]:
-            now, then = (
-                str(notes).partition(". ")[0].partition("\n")[0].rstrip(".")
-                for notes in (problem.notes[0], attributes["notes"])
-            )
+            now, then = (re.split(r"\.(?:\s|$)", str(notes))[0] for notes in (problem.notes[0], attributes["notes"]))
+            how = "Some values differ" if now == then else f"The fit says '{then}', and here it is '{now}'"
             raise InputError(
-                f"{problem.source} does not hold the rows that were fitted."
-                f" The fit says '{then}', and here it is"
-                f" '{now}'; give the same data, or fit this one"
+                f"{problem.source} does not hold the rows that were fitted. {how}; give the same data"
+                f"{' and sheet' * is_workbook(data)}, or fit this one"
             )
         posterior = saved_fits.arranged(
             tree.posterior.to_dataset(), **{axis: list(problem.coords[axis]) for axis in problem.coords}

@@ -189,9 +189,9 @@ def prepare(problem: Regression, source: Any, script: Path) -> Preparation:
         text = [name for name in names if is_categorical(writer.rows[name])]
         for options in ("", ", sep='\\t'", ", sep=';'", ", sep=';', decimal=','"):
             typed = f", dtype=dict.fromkeys({text!r}, str)" * bool(text)
-            code = f"data = pd.read_csv(HERE / {place!r}{options}{typed})\ndata = data.dropna(subset={names!r})\n{body}"
-            if writer.is_right(code, HERE=Path(script.resolve().parent.as_posix())):
-                return Preparation(code, None)
+            code = f"data = pd.read_csv(FILE{options}{typed})\ndata = data.dropna(subset={names!r})\n{body}"
+            if writer.is_right(code, FILE=source):
+                return Preparation(f"FILE = HERE / {place!r}\n{code}", None)
     if not writer.is_right(body, data=pd.DataFrame(writer.rows.to_dict("list"))):
         writer = _Writer(problem, translates=False)
         body = "\n".join(writer.lines())

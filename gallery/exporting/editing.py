@@ -16,7 +16,8 @@ def in_place_of(module: str) -> Callable[[Any], Any]:
 
     def replace(edited: Any) -> Any:
         ours = getattr(importlib.import_module(module), edited.__name__)
-        inspect.unwrap(getattr(ours, "py_func", ours)).__code__ = edited.__code__
+        for part in ("__code__", "__defaults__", "__kwdefaults__"):
+            setattr(inspect.unwrap(getattr(ours, "py_func", ours)), part, getattr(edited, part))
         forget_compiled_code()
         return ours
 

@@ -59,6 +59,7 @@ def lesson(topic: Topic, method: str, has_model: bool) -> Iterator[Cell]:
     yield Cell(
         "markdown",
         "## The verdict\n\nThis fits both sides and compares them. Then break a step: drop a term, halve a variance, or"
-        " accept every proposal. Run its cell again, and then this one.",
+        " accept every proposal. Run its cell again, and then this one. The verdict cannot tell that the fault is"
+        " yours, and will not see one that leaves the draws as they should be.",
     )
     yield Cell("code", f"result = bg.run({topic.name!r}, method={method!r})\nprint(result.verdicts[{method!r}])")

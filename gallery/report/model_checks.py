@@ -19,6 +19,7 @@ from bayes_gallery.report.exhibits import Exhibit, exhibit
 MOST_ROWS = 2_000
 MOST_DRAWS = 1_000
 """Together, the budget for any array of draws by rows: 16 MB."""
+SUSPECTS = 100
 SIMULATIONS = 30  # data sets that a predictive check draws
 
 
@@ -53,12 +54,28 @@ def in_words(row: Mapping[Any, Any]) -> str:
     return ", ".join(cells[:4]) + ", …" * (len(cells) > 4)
 
 
+def with_suspects(
+    log_likelihood: Callable[[Values, np.ndarray], np.ndarray], draws: Values, chosen: np.ndarray, count: int
+) -> np.ndarray:
+    """The chosen rows, and then those of all the rest whose log likelihoods vary most, as influential ones' do."""
+    few, rest = some_draws({name: array[None] for name, array in draws.items()}, 40), np.setdiff1d(range(count), chosen)
+    spread = [log_likelihood(few, rest[start : start + 20_000]).var(axis=0) for start in range(0, rest.size, 20_000)]
+    return np.concatenate([chosen, rest[np.argsort(-np.concatenate([[], *spread]))[:SUSPECTS]]])
+
+
 def loo_exhibits(
-    log_likelihood: np.ndarray, rows: int, unit: str = "row", describe: Callable[[int], str] = str
+    log_likelihood: np.ndarray,
+    rows: int,
+    unit: str = "row",
+    describe: Callable[[int], str] = str,
+    at_random: int | None = None,
 ) -> Iterator[Exhibit]:
-    """The score, and the observations that sway it most. `describe` names one, by its column of the log likelihoods."""
+    """The score, and the observations that sway it most. `describe` names one, by its column of the log likelihoods.
+
+    If they came from `with_suspects`, only the first `at_random` count towards the score.
+    """
     elpd, pareto_k = leave_one_out(log_likelihood)
-    yield _loo_table(log_likelihood, elpd, pareto_k, rows, unit, describe)
+    yield _loo_table(log_likelihood, elpd, pareto_k, rows, unit, describe, at_random)
     sway = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood)) - elpd
     named = {describe(int(at)): at for at in np.argsort(-sway)[:50]}
     worst = list(named.values())[:5]
@@ -83,8 +100,9 @@ def _loo_table(
     rows: int,
     unit: str,
     describe: Callable[[int], str],
+    at_random: int | None,
 ) -> Exhibit:
-    in_sample = logsumexp(log_likelihood, axis=0) - np.log(len(log_likelihood))
+    elpd, in_sample = elpd[:at_random], logsumexp(log_likelihood[:, :at_random], axis=0) - np.log(len(log_likelihood))
     varies = np.ptp(log_likelihood, axis=0) > 0  # equal weights need no tail, unless nothing moved at all
     unknown = int((np.isnan(pareto_k) & (varies | ~varies.any())).sum())
     influential, fitted = int((pareto_k > MOST_PARETO_K).sum()), not np.isnan(pareto_k).all()
@@ -105,7 +123,8 @@ def _loo_table(
             " be unreliable; ask for more draws."
         )
     if not influential and not unknown:
-        caption += f" No {unit} moves the fit enough to make it unreliable."
+        which = f"{unit} that was tried" if at_random is None and elpd.size < rows else unit
+        caption += f" No {which} moves the fit enough to make it unreliable."
     if elpd.size < rows:
         caption += f" It is scaled up from {elpd.size:,} {unit}s chosen at random."
     return exhibit("Leave-one-out prediction (PSIS-LOO)", pd.DataFrame([table]), caption)

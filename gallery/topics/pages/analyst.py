@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.dates import ConciseDateFormatter
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.formulas import design
@@ -20,11 +21,11 @@ from bayes_gallery.report.exhibits import INK, PALETTE, Exhibit, canvas, exhibit
 from bayes_gallery.study import Fit, Study
 from bayes_gallery.topics.shared import contrasts
 from bayes_gallery.topics.shared.contrasts import Change, Rows
-from bayes_gallery.topics.shared.regression import some_observations
 
 MOST_COLUMNS, MOST_SENTENCES, MOST_SPREADS = 12, 4, 6
 MOST_LEVELS, MOST_CURVES = 12, 5  # of a column whose every contrast is given, and of one that a curve is split by
-CURVE_ROWS, CURVE_DRAWS, GRID = 150, 400, 25
+CURVE_ROWS, CURVE_DRAWS, GRID = 1_000, 300, 25
+WORK = 10**7  # rows by draws
 
 
 class Finding(NamedTuple):
@@ -37,24 +38,28 @@ class Finding(NamedTuple):
         return float(abs(self.draws.mean()) / (self.draws.std() + 1e-300))
 
 
-def _rows_of(fit: Fit, most: int | None = None) -> Rows:
+def _rows_of(fit: Fit) -> Rows:
     """Predictions are for one trial or one unit of exposure, so a row counts as often as it has those."""
     problem: Regression = fit.problem
     count, group = len(problem.rows), {each.factor: each.group for each in problem.groupings}
-    sizes = np.exp(problem.offset) * (1 if problem.trials is None else problem.trials)
+    frequency = np.exp(problem.offset) * problem.count
     frame, posterior = problem.rows.reset_index(drop=True), fit.tree.posterior.to_dataset()
-    whole = Rows(problem.family, posterior, problem.recipe, frame, np.zeros(count), group, sizes, 1_000)
-    if most and count > most:
-        return whole.take(some_observations(problem)[0])
-    frequency = sizes * (1 if problem.frequency is None else problem.frequency)
-    return replace(whole, frequency=frequency, draws=int(np.clip(10**8 // count, 100, 1_000)))
+    draws = int(np.clip(WORK // count, 200, 1_000))
+    return Rows(problem.family, posterior, problem.recipe, frame, np.zeros(count), group, frequency, draws, True)
 
 
 def _over(problem: Regression) -> str:
-    most = model_checks.MOST_ROWS
     size = problem.recipe.get("trials") or problem.recipe["exposure"]
-    rows = "the rows" if len(problem.rows) <= most else f"{most:,} rows chosen at random"
-    return f"averaged over {rows}" + f" in proportion to {size}" * bool(size)
+    return "averaged over the rows" + f" in proportion to {size}" * bool(size)
+
+
+def _standing_for(rows: Rows, most: int) -> Rows:
+    """All of them; or so many, evenly spaced in the order of their predictions."""
+    if len(rows.frame) <= most:
+        return rows
+    order = np.argsort(np.concatenate([each.mean(axis=(1, 2)) for _, each in replace(rows, draws=5).predictions(True)]))
+    shares = rows.frequency[order].cumsum() / rows.frequency.sum()
+    return replace(rows.take(order[np.searchsorted(shares, (np.arange(most) + 0.5) / most)]), frequency=np.ones(most))
 
 
 def expected(problem: Regression) -> str:
@@ -91,8 +96,12 @@ def _changes(problem: Regression, rows: Rows, name: str) -> list[Change]:
     values = problem.rows[name].to_numpy(float)
     if _is_straight(rows, name) and np.unique(values).size > 2:
         return contrasts.changes_in(rows, name)
-    low, high = np.quantile(values, [0.25, 0.75], weights=problem.frequency, method="inverted_cdf")
-    low, high = (low, high) if low < high else (values.min(), values.max())
+    low, high = np.quantile(values, [0.25, 0.75], weights=problem.count, method="inverted_cdf")
+    some, distinct = rows.take(model_checks.some_rows(values.size, 200)), np.unique(values)
+    others = distinct[np.linspace(distinct.size - 1, 0, min(distinct.size, 20)).astype(int)]
+    for a, b in [(low, high), *((distinct[0], each) for each in others)]:  # the first pair that the formula tells apart
+        if not np.array_equal(some.with_column(name, a).terms(), some.with_column(name, b).terms()):
+            return [Change(f"{rows.shown(name, b)} against {rows.shown(name, a)}", a, b)]
     return [Change(f"{rows.shown(name, high)} against {rows.shown(name, low)}", low, high)]
 
 
@@ -100,7 +109,7 @@ class _Analysis:
     """Its parts are shared by the answer and the figures."""
 
     def __init__(self, fit: Fit) -> None:
-        self.problem, self.rows = fit.problem, _rows_of(fit, model_checks.MOST_ROWS)
+        self.problem, self.rows = fit.problem, _rows_of(fit)
         self.columns = design.formula_of(fit.problem.recipe).inputs.columns
         self.names = self._clearest(fit) if len(self.columns) > MOST_COLUMNS else self.columns
         self.findings: dict[str, list[Finding]] = {}
@@ -121,8 +130,8 @@ class _Analysis:
         }
         return sorted(self.columns, key=lambda name: -best[name])[:MOST_COLUMNS]
 
-    def average(self, name: str, change: Change, part: np.ndarray | None = None) -> np.ndarray:
-        return _one_level(self.problem, contrasts.average(self.rows, name, change, part))
+    def average(self, name: str, change: Change, part: np.ndarray | None = None, typical: bool = False) -> np.ndarray:
+        return _one_level(self.problem, contrasts.average(replace(self.rows, typical=typical), name, change, part))
 
     def split(self, name: str) -> tuple[str, np.ndarray, list[str]] | None:
         """The first column that it interacts with, each row's part of that, and where each part is."""
@@ -132,7 +141,10 @@ class _Analysis:
                 part, values = pd.factorize(cells, sort=True)
                 return other, part, [f"{other} is {self.rows.shown(other, value)}" for value in values]
             if not self.rows.levels_of(other):
-                thirds = pd.qcut(cells, 3, labels=False, duplicates="drop").pipe(pd.factorize, sort=True)[0]
+                cuts = np.quantile(cells, [1 / 3, 2 / 3])  # which may tie with each other, or with an end
+                thirds = pd.factorize(
+                    (cells > cuts[0]) * 1 + (cells > cuts[1]) + (cells >= cuts[1]) * (cuts[1] == cells.max()), sort=True
+                )[0]
                 ends = (
                     cells.groupby(thirds)
                     .agg(["min", "max"])
@@ -167,16 +179,21 @@ def _sentence(analysis: _Analysis, finding: Finding) -> str:
         step = f"One {'day later in' if dates.held_dates(rows.recipe['written'], name) else 'unit more of'} {name}"
     is_linear = analysis.problem.family.outcome == "number" or change.label != "slope"
     verb = "comes with a change of" if is_linear else "comes, at the margin, with a change of"
+    typical, factors = bool(rows.varies_with(name)), joined(rows.varies_with(name), 3)
+    draws = analysis.average(name, change, typical=True)[0] if typical else finding.draws
+    tail = (
+        f" That is for a typical {factors}; the average over those in the data is {interval(finding.draws)}." * typical
+    )
     if not (partners := rows.partners(name)):
-        return f"{step} {verb} {interval(finding.draws)}."
+        return f"{step} {verb} {interval(draws)}.{tail}"
     if not (split := analysis.split(name)):
-        return f"{step} {verb} {interval(finding.draws)} on average, but that depends on {joined(partners, 3)}."
+        return f"{step} {verb} {interval(draws)} on average, but that depends on {joined(partners, 3)}.{tail}"
     parts = [
         f"{interval(draws)} where {place}"
-        for draws, place in zip(analysis.average(name, change, split[1]), split[2], strict=True)
+        for draws, place in zip(analysis.average(name, change, split[1], typical), split[2], strict=True)
     ]
     others = [other for other in partners if other != split[0]]
-    return f"{step} {verb} {'; '.join(parts)}." + f" It depends on {joined(others, 3)} too." * bool(others)
+    return f"{step} {verb} {'; '.join(parts)}." + f" It depends on {joined(others, 3)} too." * bool(others) + tail
 
 
 def _spreads(fit: Fit) -> Iterator[str]:
@@ -191,7 +208,7 @@ def _spreads(fit: Fit) -> Iterator[str]:
 def answer(study: Study) -> str:
     """A paragraph to a line."""
     analysis, problem = _analysis(_Same(study.default)), study.problem
-    rows, what = _rows_of(study.default), expected(problem)
+    rows, what = analysis.rows, expected(problem)
     level = _one_level(
         problem,
         sum(np.tensordot(rows.frequency[some], found, 1) for some, found in rows.predictions()) / rows.frequency.sum(),
@@ -215,8 +232,8 @@ def answer(study: Study) -> str:
     held = ", with the other predictors left as they are" * (len(analysis.columns) > 1)
     notes = [f"Each change is in the {what}, {_over(problem)}{held}. It is an association, and need not be a cause."]
     notes += [note for note in problem.notes if note.startswith("The baseline")]
-    if len(analysis.columns) > min(len(clearest), MOST_SENTENCES):
-        notes.append(f"Of the {len(analysis.columns)} predictors, those are the clearest.")
+    if len(clearest) > MOST_SENTENCES or len(analysis.findings) < len(analysis.columns):
+        notes.append(f"That is a choice of the clearest, from {len(analysis.columns)} predictors.")
     return "\n".join([*said, " ".join(notes)])
 
 
@@ -232,13 +249,12 @@ def _table(analysis: _Analysis) -> Exhibit:
             ratio = contrasts.average(analysis.rows, finding.name, finding.change, ratio=True)[0, :, 0]
             columns["rate ratio" if analysis.problem.family.outcome == "count" else "odds ratio"] = ratio
         for title, draws in columns.items():
-            low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975])
-            middle, low, high = (
-                digits(value, (high - low) / 40) for value in (draws.mean() if title == "effect" else middle, low, high)
-            )
-            line |= {title: middle, "95%" + " " * (title != "effect"): f"{low} to {high}"}
+            (low, high), middle = np.quantile(draws, [0.025, 0.975]), float(contrasts.mean_of(draws, title != "effect"))
+            shown = [digits(value, (high - low) / 40) for value in (middle, low, high)]
+            line |= {title: shown[0], "95%" + " " * (title != "effect"): " to ".join(shown[1:])}
         lines.append(line)
     caption = f"The change in the {expected(analysis.problem)}, {_over(analysis.problem)}."
+    caption += " It is for the groups in the data." * bool(analysis.problem.groupings)
     caption += " The command effects gives others."
     return exhibit("What goes with each predictor", pd.DataFrame(lines), caption)
 
@@ -256,12 +272,10 @@ def _picture(analysis: _Analysis, name: str) -> Exhibit:
         if split
         else [(np.arange(len(rows.frame)), "")]
     )
+    most = CURVE_ROWS * GRID // max(len(values), GRID)
     figure, axes = canvas(height=min(1.3 + 0.24 * len(values) * len(parts) ** 0.5, 9) if is_discrete else 3.0)
     for at, (some, place) in enumerate(parts):
-        chosen = replace(
-            rows.take(some[model_checks.some_rows(some.size, max(CURVE_ROWS * GRID // max(len(values), GRID), 20))]),
-            draws=CURVE_DRAWS,
-        )
+        chosen = replace(_standing_for(rows.take(some), most), draws=CURVE_DRAWS)
         draws = _one_level(problem, contrasts.curve(chosen, name, values))
         mean, (low, high), style = (
             draws.mean(axis=1),
@@ -290,10 +304,13 @@ def _picture(analysis: _Analysis, name: str) -> Exhibit:
         axes.scatter(marks, np.zeros(len(marks)), 40, INK, "|", alpha=0.4, transform=axes.get_xaxis_transform())
         axes.set(xlabel=name, ylabel=expected(problem))
         axes.locator_params(axis="y", nbins=5)
+        if dates.held_dates(problem.recipe["written"], name):
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
     if split:
         legend(axes)
     caption = f"The {expected(problem)} if the rows all had each value of {name} and were otherwise as they are,"
     caption += " with 95% intervals." + " The ticks along the foot are rows." * (not is_discrete)
+    caption += f" A line rests on {most:,} rows at most, which stand for the rest." * (len(rows.frame) > most)
     caption += f" These are the first 200 of {plural(len(known), 'level')}." * (len(known) > 200)
     return exhibit(f"By {name}", figure, caption)
 

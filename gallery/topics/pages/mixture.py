@@ -1,6 +1,7 @@
 """The page of `mixture`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bayes_gallery.report import model_checks
 from bayes_gallery.report.estimates import digits
 from bayes_gallery.report.exhibits import PALETTE, Exhibit, canvas, exhibit, legend, panels, slider
 from bayes_gallery.study import Study
+from bayes_gallery.topics.shared import mixture_generative as generative
 from bayes_gallery.topics.shared.clusters import clusters_panel, most_telling, shades
 
 UNITS = {"eruptions": "length of eruption (minutes)", "waiting": "wait until the next (minutes)"}
@@ -50,14 +52,15 @@ def checks(study: Study) -> Iterator[Exhibit]:
         return np.asarray(rng.normal(mean, np.sqrt(variance)))
 
     yield model_checks.predictive_exhibit(observed, replicate)
+    log_likelihood, draws = partial(generative.log_likelihood, problem), model_checks.some_draws(study.default.aligned)
+    tried = model_checks.with_suspects(log_likelihood, draws, chosen, len(problem.points))
+
+    def describe(at: int) -> str:
+        cells = dict(zip(problem.coords["feature"], problem.observed[tried[at]], strict=True))
+        return f"{problem.row_names[tried[at]]}: {model_checks.in_words(cells)}"
+
     yield from model_checks.loo_exhibits(
-        pointwise(problem, study.default.aligned),
-        len(problem.points),
-        describe=lambda i: (
-            problem.row_names[chosen[i]]
-            + ": "
-            + model_checks.in_words(dict(zip(problem.coords["feature"], rows[i], strict=True)))
-        ),
+        log_likelihood(draws, tried), len(problem.points), "row", describe, chosen.size
     )
 
 
@@ -75,6 +78,8 @@ def answer(study: Study) -> str:
         f"{weight[k]:.0%} near {digits(mean[k, a], sd[k] / 10)} (sd {digits(sd[k], sd[k] / 10)})"
         for k in np.argsort(mean[:, a])[:8]
     )
+    if len(weight) == 1:
+        return f"With one component, {study.problem.coords['feature'][a]} is {groups.partition(' ')[2]}."
     differ = "the groups differ most in" if min(mean.shape) > 1 else "the rows divide along"
     return f"With {plural(weight.size, 'component')}, {differ} {study.problem.coords['feature'][a]}: {groups}."
 

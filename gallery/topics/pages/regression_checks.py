@@ -1,11 +1,13 @@
 """Does a regression suit its data? Each family gets the checks that can show its faults."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from bayes_gallery.data.problems.regression import Regression
+from bayes_gallery.data.readers import dates
 from bayes_gallery.report import model_checks
 from bayes_gallery.report.exhibits import GREY, INK, PALE, PALETTE, Exhibit, canvas, exhibit
 from bayes_gallery.study import Study
@@ -31,13 +33,17 @@ def checks(study: Study) -> Iterator[Exhibit]:
     yield residuals(predictors(problem, draws, rows).mean(axis=0), observed, replicates, rng)
     if (prior := generative.prior(problem, 200, rng)) is not None:
         yield prior_predictive(problem, rows, generative.simulate(problem, prior, rows, rng))
-    yield from model_checks.loo_exhibits(
-        generative.log_likelihood(problem, draws, rows),
-        total,
-        describe=lambda i: (
-            f"{problem.row_names[rows[i]]}: {model_checks.in_words(problem.rows.iloc[rows[i]].to_dict())}"
-        ),
-    )
+    log_likelihood = partial(generative.log_likelihood, problem)
+    tried = model_checks.with_suspects(log_likelihood, draws, rows, len(problem.rows))
+
+    def describe(at: int) -> str:
+        cells = problem.rows.iloc[tried[at]].to_dict()
+        cells |= {
+            name: dates.in_words(cells[name]) for name in cells if dates.held_dates(problem.recipe["written"], name)
+        }
+        return f"{problem.row_names[tried[at]]}: {model_checks.in_words(cells)}"
+
+    yield from model_checks.loo_exhibits(log_likelihood(draws, tried), total, describe=describe, at_random=rows.size)
 
 
 def rootogram(name: str, observed: np.ndarray, replicates: np.ndarray) -> Exhibit:

@@ -11,7 +11,7 @@ import xarray as xr
 
 from bayes_gallery.data.errors import InputError, finite_number
 from bayes_gallery.data.formulas import design
-from bayes_gallery.data.formulas.expressions import as_typed, is_categorical
+from bayes_gallery.data.formulas.expressions import as_typed, function_of, is_categorical
 from bayes_gallery.data.formulas.families import Family, level_probabilities
 from bayes_gallery.data.readers import dates, levels
 from bayes_gallery.data.recipe import Recipe
@@ -43,6 +43,10 @@ class Rows:
     group: Mapping[str, np.ndarray]
     frequency: np.ndarray
     draws: int
+    per_unit: bool = False
+    """Whether counts are for one unit of exposure, and not for each row's own."""
+    typical: bool = False
+    """Whether every group's own effects are taken to be 0."""
 
     def take(self, rows: np.ndarray) -> Self:
         group, frame = {factor: each[rows] for factor, each in self.group.items()}, self.frame.iloc[rows]
@@ -75,11 +79,17 @@ class Rows:
         used = [[column for factor in term for column, _ in factor.uses] for term in terms]
         return list(dict.fromkeys(other for columns in used if name in columns for other in columns if other != name))
 
+    def varies_with(self, name: str) -> list[str]:
+        """The factors whose groups each have their own coefficient on the column."""
+        return [term.label for term in design.formula_of(self.recipe).groups if name in term.side.columns]
+
     def has_steps(self, name: str) -> bool:
         """Whether the formula cuts or rounds the column, so that the prediction jumps where a slope cannot see."""
         jumps = ast.Compare | ast.FloorDiv | ast.Mod
         return any(
-            use == "levels" or any(isinstance(node, jumps) for node in ast.walk(factor.tree))
+            use == "levels"
+            or any(isinstance(node, jumps) for node in ast.walk(factor.tree))
+            or function_of(factor.tree) in ("C", "factor")
             for factor in design.formula_of(self.recipe).inputs.factors
             for column, use in factor.uses
             if column == name
@@ -88,8 +98,7 @@ class Rows:
     def shown(self, name: str, value: Any) -> str:
         if isinstance(value, str | bool):
             return str(value)
-        is_date = dates.held_dates(self.recipe["written"], name)
-        return str(pd.to_datetime(value, unit="D").date()) if is_date else f"{value:.7g}"
+        return dates.in_words(value) if dates.held_dates(self.recipe["written"], name) else f"{value:.7g}"
 
     def with_column(self, name: str, value: Any) -> Self:
         changes: dict[str, Any] = {}
@@ -99,11 +108,15 @@ class Rows:
                 changes[place] = levels.categorical(cells, self.frame[place].cat.categories.tolist())
             else:
                 changes[place] = pd.to_numeric(cells).astype(float)
-        return replace(self, frame=self.frame.assign(**changes))
+        moved = replace(self, frame=self.frame.assign(**changes))
+        if name == self.recipe["exposure"] and not self.per_unit:
+            return replace(moved, offset=np.log(pd.to_numeric(changes[name]).to_numpy(float).clip(1e-300)))
+        return moved
 
     def predictions(self, on_link: bool = False) -> Iterator[tuple[slice, np.ndarray]]:
         """Some rows at a time, shaped (row, draw, level). Only an ordinal outcome has more than one level."""
         inputs = inputs_at(self.frame, self.offset, self.group, self.recipe)
+        inputs = inputs._replace(grouped=[]) if self.typical else inputs
         predictor, draws = linear_predictor(self.posterior, self.recipe, inputs, self.draws)
         step = max(CELLS // (self.draws * len(self.recipe.get("outcome_levels", "."))), 1)
         for rows in (slice(start, start + step) for start in range(0, len(self.frame), step)):
@@ -115,11 +128,12 @@ class Rows:
                 else found[..., None],
             )
 
-    def is_defined(self) -> np.ndarray:
+    def terms(self) -> np.ndarray:
         inputs = inputs_at(self.frame, self.offset, self.group, self.recipe)
-        return np.asarray(
-            np.isfinite(np.hstack([inputs.matrix.to_numpy(), *(each.design for each in inputs.grouped)])).all(axis=1)
-        )
+        return np.hstack([inputs.matrix.to_numpy(), *(each.design for each in inputs.grouped)])
+
+    def is_defined(self) -> np.ndarray:
+        return np.asarray(np.isfinite(self.terms()).all(axis=1))
 
 
 def changes_in(rows: Rows, name: str, between: Sequence[Any] | None = None) -> list[Change]:
@@ -141,7 +155,12 @@ def changes_in(rows: Rows, name: str, between: Sequence[Any] | None = None) -> l
     size = np.where(x == 0, x.std() or 1.0, np.minimum(np.abs(x), x.std() or np.inf))  # log(x) bends on the scale of x
     nudge = np.maximum(NUDGE * (size if x.std() else np.minimum(size, 1)), 1e-9 * np.abs(x))
     low, high = (np.where(rows.with_column(name, x + step).is_defined(), x + step, x) for step in (-nudge, nudge))
-    return [Change("slope", low, high, high - low)]  # from one side at the end of a spline
+    if (ends := np.flatnonzero((low == x) | (high == x))).size:  # one side serves at the end of a spline, not of a root
+        at, step = rows.take(ends), (low + high - 2 * x)[ends]
+        far, near = (np.abs(at.with_column(name, x[ends] + step / k).terms() - at.terms()).max() * k for k in (1, 100))
+        if near > 1.5 * far:
+            raise InputError(f"the slope is infinite where {name!r} is {x[ends[0]]:g}; give between, two values of it")
+    return [Change("slope", low, high, high - low)]
 
 
 def _value(rows: Rows, name: str, known: list[Any], given: Any) -> Any:
@@ -171,6 +190,11 @@ def average(rows: Rows, name: str, change: Change, part: np.ndarray | None = Non
     pairs = zip(before.predictions(ratio), after.predictions(ratio), strict=True)
     total = sum(np.tensordot(shares[:, some], high - low, 1) for (some, low), (_, high) in pairs)
     return np.exp(total) if ratio else np.asarray(total)
+
+
+def mean_of(draws: np.ndarray, ratio: bool) -> np.ndarray:
+    """A ratio's is geometric, because a few draws would set its plain mean."""
+    return np.asarray(np.exp(np.log(draws).mean(axis=-1)) if ratio else draws.mean(axis=-1))
 
 
 def curve(rows: Rows, name: str, values: Sequence[Any]) -> np.ndarray:
