@@ -365,7 +365,7 @@ def test_true_and_false_are_truths_in_a_file_and_in_a_frame(term, inputs):
         ("I(g == 'd')", "names the level 'd'"),
         ("C(g, Treatment('d'))", "names the level 'd'"),
         ("x + offset(log(z))", "set exposure"),
-        ("cbind(x, z)", "one row for each trial"),
+        ("cbind(x, z)", "set trials to the column"),
         ("I(x @ z)", "may hold only"),
         ("I(x + [1, 2])", "may hold only"),
         ("log(x, z)", "one column or expression"),

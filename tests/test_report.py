@@ -54,7 +54,7 @@ def test_a_columns_cells(column, expected):
 def test_a_docstring_becomes_prose_as_typed_and_no_code_is_lost(body, prose, lines):
     (listing,) = listings([Listing("mine.py", f"def sample():\n{body}")])
     assert (listing["prose"], len(listing["lines"])) == (prose, lines)
-    assert ">y<" in listing["lines"][-1][0]
+    assert "y = " in listing["lines"][-1][0]
 
 
 def test_a_method_has_one_colour_everywhere_and_shares_it_with_none_beside_it():
@@ -170,4 +170,4 @@ def test_an_influential_row_is_named():
     problem = topic.load({"x": x, "y": np.append(np.sin(x[:12]), 40)}, "y ~ x")
     study = Study(problem, {"gibbs": draw(topic, problem, "gibbs", topic.methods["gibbs"], Settings())})
     with house_style():
-        assert "most of all: y = 40, x = 60" in list(topic.checks(study))[-1].caption
+        assert "most of all: row 12: y = 40, x = 60" in list(topic.checks(study))[-2].caption

@@ -50,7 +50,8 @@ def _without_docstring(source: str) -> tuple[list[str], str]:
 @cache
 def _highlighted(listing: Listing) -> dict[str, Any]:
     lines, prose = _without_docstring(textwrap.dedent(listing.source))
-    code = highlight("\n".join(lines), PythonLexer(), HtmlFormatter(nowrap=True)).splitlines()
+    marked = highlight("\n".join(lines), PythonLexer(), HtmlFormatter(nowrap=True))
+    code = re.sub(r'<span class="[npow]">([^<]*)</span>', r"\1", marked).splitlines()  # those get no colour
     indents = [len(line) - len(line.lstrip()) for line in lines]
     return {
         "place": listing.place,

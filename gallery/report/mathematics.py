@@ -4,7 +4,7 @@ import html
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from xml.etree.ElementTree import Element, tostring
 
@@ -41,7 +41,14 @@ def _corrected(latex: str) -> list[Element]:
             node.set("style", "margin-right: 0.17em")
         if following.text == "−" and node.text in {*"([=∝"}:
             following.set("form", "prefix")
-    return list(math[0])
+    return [part for node in math[0] for part in (_words(node) if node.tag == "mtext" else [node])]
+
+
+def _words(text: Element) -> Iterator[Element]:
+    """A phrase in short pieces, between which it may wrap."""
+    for piece in re.findall(r".{1,20}\S*\s?", text.text or ""):
+        (node := Element("mtext", text.attrib)).text = piece
+        yield node
 
 
 def _pieces(nodes: Sequence[Element]) -> Markup:

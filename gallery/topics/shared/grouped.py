@@ -39,8 +39,8 @@ GIVEN_SCALES = (
 )
 INTEGRATED = (
     r"p(\sigma, \theta \mid \mathbf{y}) \propto p(\sigma, \theta)\ \sigma^{-n} \frac{\sqrt{\det P}}{\det L}"
-    r" \exp\left(\frac{\mathbf{s}^\top \mathbf{s} - \mathbf{r}^\top \mathbf{r} / \sigma^2"
-    r" - \mathbf{m}^\top P \mathbf{m}}{2}\right)"
+    r" \exp(-D / 2) \qquad D = \mathbf{r}^\top \mathbf{r} / \sigma^2 + \mathbf{m}^\top P \mathbf{m}"
+    r" - \mathbf{s}^\top \mathbf{s}"
 )
 MARGINAL = Algorithm(
     "Metropolis-Hastings",

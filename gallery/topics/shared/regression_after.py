@@ -13,7 +13,7 @@ from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.report.exhibits import Exhibit
 from bayes_gallery.study import Study
 from bayes_gallery.topic import After
-from bayes_gallery.topics.pages import analyst, groups
+from bayes_gallery.topics.pages import analyst, groups, predictors
 from bayes_gallery.topics.shared.regression import question_for
 from bayes_gallery.topics.shared.regression_generative import GENERATIVE
 
@@ -31,7 +31,7 @@ def _read_again(
 
 
 def _figures(study: Study) -> Iterator[Exhibit]:
-    yield from analyst.figures(study)
+    yield from predictors.figures(study)
     yield from groups.figures(study)
 
 
