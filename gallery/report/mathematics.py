@@ -46,7 +46,7 @@ def _corrected(latex: str) -> list[Element]:
 
 def _words(text: Element) -> Iterator[Element]:
     """A phrase in short pieces, between which it may wrap."""
-    for piece in re.findall(r".{1,20}\S*\s?", text.text or ""):
+    for piece in re.findall(r".{1,8}\S*\s?", text.text or ""):
         (node := Element("mtext", text.attrib)).text = piece
         yield node
 

@@ -68,17 +68,12 @@ def one_level(problem: Regression, draws: np.ndarray) -> np.ndarray:
     )
 
 
-def _is_straight(rows: Rows, name: str) -> bool:
-    factors = [each for each in design.formula_of(rows.recipe).inputs.factors if name in dict(each.uses)]
-    return all(each.is_column for each in factors)
-
-
 def _changes(problem: Regression, rows: Rows, name: str) -> list[Change]:
     """A slope only where the column enters as a straight line. Two values, or a curve, get a change between values."""
     if rows.levels_of(name):
         return contrasts.changes_in(rows, name)
     values = problem.rows[name].to_numpy(float)
-    if _is_straight(rows, name) and np.unique(values).size > 2:
+    if rows.is_straight(name) and np.unique(values).size > 2:
         return contrasts.changes_in(rows, name)
     low, high = np.quantile(values, [0.25, 0.75], weights=problem.count, method="inverted_cdf")
     some, distinct = rows.take(model_checks.some_rows(values.size, 200)), np.unique(values)

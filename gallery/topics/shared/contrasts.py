@@ -18,7 +18,7 @@ from bayes_gallery.data.recipe import Recipe
 from bayes_gallery.data.wording import listing
 from bayes_gallery.topics.shared.predictor import inputs_at, linear_predictor
 
-CELLS = 2**19  # draws by rows that are held at once
+CELLS = 2**16  # draws by rows that are held at once
 NUDGE = 1e-4  # for a slope, in sds of the column
 
 
@@ -82,6 +82,9 @@ class Rows:
     def varies_with(self, name: str) -> list[str]:
         """The factors whose groups each have their own coefficient on the column."""
         return [term.label for term in design.formula_of(self.recipe).groups if name in term.side.columns]
+
+    def is_straight(self, name: str) -> bool:
+        return all(each.is_column for each in design.formula_of(self.recipe).inputs.factors if name in dict(each.uses))
 
     def has_steps(self, name: str) -> bool:
         """Whether the formula cuts or rounds the column, so that the prediction jumps where a slope cannot see."""
@@ -181,14 +184,19 @@ def average(rows: Rows, name: str, change: Change, part: np.ndarray | None = Non
 
     A `ratio` is of odds or of rates: the exponential of the mean change in the linear predictor.
     """
+    part = np.zeros(len(rows.frame), int) if part is None else part
+    is_alone = not (rows.partners(name) or rows.varies_with(name) or name == rows.recipe["exposure"])
+    is_even = is_alone and (np.ndim(change.before) == 0 or rows.is_straight(name))
+    if is_even and (ratio or rows.family.outcome == "number") and len(part) > 1:  # it is the same in every row
+        first = Change(change.label, *(each[:1] if np.ndim(each) else each for each in change[1:]))
+        return average(rows.take(np.arange(1)), name, first, ratio=ratio).repeat(part.max() + 1, axis=0)
     before, after = (rows.with_column(name, value) for value in (change.before, change.after))
     if not (before.is_defined() & after.is_defined()).all():
         raise InputError(f"the formula has no value in some rows for {name} {change.label}")
-    part = np.zeros(len(rows.frame), int) if part is None else part
     shares = (np.arange(part.max() + 1)[:, None] == part) * rows.frequency
     shares = shares / shares.sum(axis=1, keepdims=True) / change.per
     pairs = zip(before.predictions(ratio), after.predictions(ratio), strict=True)
-    total = sum(np.tensordot(shares[:, some], high - low, 1) for (some, low), (_, high) in pairs)
+    total = sum(np.tensordot(shares[:, some], np.subtract(high, low, out=high), 1) for (some, low), (_, high) in pairs)
     return np.exp(total) if ratio else np.asarray(total)
 
 
