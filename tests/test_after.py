@@ -84,6 +84,7 @@ def test_a_column_named_with_brackets_is_checked_too(rows):
         bg.to_arviz(fit, rows.assign(**{"x (kg)": rows["w"]}))
 
 
+@pytest.mark.slow
 def test_a_report_finds_the_influential_row_among_many(rng, tmp_path):
     rows = pd.DataFrame(rng.normal(size=(30_000, 2)), columns=["x", "y"])
     rows.loc[12_345] = 150, -10
@@ -170,6 +171,7 @@ def test_a_mixture_has_scipys_likelihood_and_is_ranked():
     assert list(bg.loo(fits, "faithful").index) == ["2", "1"]
 
 
+@pytest.mark.slow
 def test_a_report_needs_no_pymc_names_the_event_and_keeps_text_as_text(tmp_path):
     rows = simulated("logistic", [30] * 4).assign(arm=lambda rows: rows["g"].map("<b>$arm{}$".format))
     rows.assign(y=rows["y"].map({0: "no", 1: "yes"})).to_csv(data := tmp_path / "rows.csv", index=False)
@@ -185,6 +187,7 @@ def test_a_report_needs_no_pymc_names_the_event_and_keeps_text_as_text(tmp_path)
     assert "&lt;b&gt;$arm0$" in page
 
 
+@pytest.mark.slow
 def test_a_report_does_not_replace_another(fit, rows, tmp_path):
     page = bg.write_report(fit, rows, tmp_path)
     before = page.read_bytes()

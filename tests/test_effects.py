@@ -77,6 +77,7 @@ def test_weights_count_as_that_many_rows(rows):
     pd.testing.assert_frame_equal(bg.effects(fit, counted, "x"), bg.effects(fit, rows, "x"))
 
 
+@pytest.mark.slow
 def test_trials_count_as_that_many_rows_and_a_rate_is_the_overall_one(rows, tmp_path):
     rows = rows.assign(x=rows["x"].round())
     counted = rows.groupby(["x", "arm"], as_index=False).agg(event=("event", "sum"), n=("event", "size"))
@@ -175,6 +176,7 @@ def test_the_change_is_the_difference_between_two_predictions(terms, opening, be
     assert changes(text) == pytest.approx(expected, rel=0.03, abs=0.07 if "Going" in opening else 0.01)
 
 
+@pytest.mark.slow
 def test_a_slope_that_depends_on_a_number_is_given_in_each_third_of_it(rng, tmp_path):
     x, z = rng.normal(size=300), np.linspace(1, 4, 300)
     rows = {"x": x, "z": z, "y": x * (1 + 2 * z) + rng.normal(0, 0.01, 300)}
@@ -189,6 +191,7 @@ def test_an_exposure_that_is_a_predictor_too_moves_in_both_uses(rows):
     assert bg.effects(fit, rows, "time", between=(1, 2))["mean"].item() == pytest.approx(after - before, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_large_tables_answer_is_of_every_row(rng, tmp_path):
     arm, x, w = rng.choice(3, 20_000, p=[0.6, 0.399, 0.001]), rng.normal(size=20_000), rng.lognormal(size=20_000)
     rows = pd.DataFrame({"arm": np.array([*"abc"])[arm], "x": x, "w": w, "y": rng.normal(x * (arm - 1), 0.01)})
@@ -202,6 +205,7 @@ def test_a_large_tables_answer_is_of_every_row(rng, tmp_path):
     assert float(in_table) == pytest.approx(w.mean(), abs=0.001)
 
 
+@pytest.mark.slow
 def test_the_answer_compares_values_that_the_formula_tells_apart(rng, tmp_path):
     x = np.tile([4, 6, 8], 20)
     text = sentence({"x": x, "y": rng.normal(x == 6, 0.01)}, "y ~ I(x == 6)", "Going from x 4 to 6", tmp_path)

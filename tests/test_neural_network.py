@@ -88,6 +88,7 @@ def test_the_network_agrees_with_pymc_on_predictions(trial):
     assert "sure of class" in topic.answer(study)
 
 
+@pytest.mark.slow
 def test_predictions_alone_betray_a_wrong_prior(trial):
     wrong = on_target(nuts, lambda problem: neural_network.target(replace(problem, decay=2 * problem.decay)))
     fit = draw(topic, trial.problem, "wrong", Method(wrong, ""), trial.settings)

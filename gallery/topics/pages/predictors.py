@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.dates import ConciseDateFormatter
 
 from bayes_gallery.data.readers import dates
 from bayes_gallery.data.wording import plural
@@ -49,6 +48,8 @@ def _table(analysis: Analysis) -> Exhibit:
 
 
 def _picture(analysis: Analysis, name: str) -> Exhibit:
+    from matplotlib.dates import ConciseDateFormatter
+
     problem, rows, split = analysis.problem, analysis.rows, analysis.split(name)
     known = rows.levels_of(name)
     x = problem.rows[name].to_numpy() if not known else np.empty(0)
@@ -90,7 +91,7 @@ def _picture(analysis: Analysis, name: str) -> Exhibit:
     else:
         marks = rows.frame[name].to_numpy()[:300]
         marks = pd.to_datetime(marks, unit="D") if dates.held_dates(problem.recipe["written"], name) else marks
-        axes.scatter(marks, np.zeros(len(marks)), 40, INK, "|", alpha=0.4, transform=axes.get_xaxis_transform())
+        axes.scatter(marks, np.zeros(len(marks)), 40, INK, marker="|", alpha=0.4, transform=axes.get_xaxis_transform())
         axes.set(xlabel=name, ylabel=expected(problem))
         axes.locator_params(axis="y", nbins=5)
         if dates.held_dates(problem.recipe["written"], name):
