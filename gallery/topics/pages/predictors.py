@@ -100,6 +100,7 @@ def _picture(analysis: Analysis, name: str) -> Exhibit:
         legend(axes)
     caption = f"The {expected(problem)} if the rows all had each value of {name} and were otherwise as they are,"
     caption += " with 95% intervals." + " The ticks along the foot are rows." * (not is_discrete)
+    caption += " Each colour averages its own rows, which may differ in other ways too." * bool(split)
     caption += f" A line rests on {most:,} rows at most, which stand for the rest." * (len(rows.frame) > most)
     caption += f" These are the first 200 of {plural(len(known), 'level')}." * (len(known) > 200)
     return exhibit(f"By {name}", figure, caption)
