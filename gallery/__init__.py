@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from bayes_gallery.agreement.verdict import Verdict as Verdict
     from bayes_gallery.catalogue import list_topics as list_topics
     from bayes_gallery.commands.calibrate import calibrate as calibrate
+    from bayes_gallery.commands.check import check_sampler as check_sampler
+    from bayes_gallery.commands.check import check_step as check_step
+    from bayes_gallery.commands.sample import sample as sample
+    from bayes_gallery.inference.targets.exact import ExactTarget as ExactTarget
+    from bayes_gallery.inference.targets.suite import list_targets as list_targets
     from bayes_gallery.commands.compare import assert_agree as assert_agree
     from bayes_gallery.commands.compare import compare as compare
     from bayes_gallery.commands.effects import effects as effects
@@ -31,20 +36,25 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ConvergenceWarning": "commands.fit",
+    "ExactTarget": "inference.targets.exact",
     "InputError": "data.errors",
     "Result": "result",
     "Verdict": "agreement.verdict",
     "assert_agree": "commands.compare",
     "calibrate": "commands.calibrate",
+    "check_sampler": "commands.check",
+    "check_step": "commands.check",
     "compare": "commands.compare",
     "effects": "commands.effects",
     "export": "commands.export",
     "fit": "commands.fit",
+    "list_targets": "inference.targets.suite",
     "list_topics": "catalogue",
     "loo": "commands.loo",
     "model": "commands.export",
     "predict": "commands.predict",
     "run": "commands.run",
+    "sample": "commands.sample",
     "save": "engine.saved_fits",
     "summary": "report.estimates",
     "to_arviz": "commands.to_arviz",

@@ -3,13 +3,14 @@
 import difflib
 import importlib
 import pkgutil
-import tokenize
+import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from bayes_gallery import topics
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.scripts.source import text_of
 from bayes_gallery.topic import Topic
 
 
@@ -19,21 +20,26 @@ def names() -> tuple[str, ...]:
     return tuple(module.name.replace("_", "-") for module in modules if not module.ispkg)
 
 
+def is_model(thing: Any) -> bool:
+    """Whoever has one has imported PyMC already."""
+    return "pymc" in sys.modules and isinstance(thing, sys.modules["pymc"].Model)
+
+
 def find(name: Any) -> Topic:
-    """A topic of the gallery by its name, or a user's by the path of its script."""
+    """A topic of the gallery by its name, or a user's by the path of its script or by its model."""
     if isinstance(name, Topic):
         return name
+    if is_model(name):
+        from bayes_gallery.scripts.topic import topic_of_model
+
+        return topic_of_model(name)
     if not isinstance(name, str | Path):
-        raise InputError(f"a topic is a name or the path of a script, not {type(name).__name__}")
+        raise InputError(f"a topic is a name, the path of a script or a PyMC model, not {type(name).__name__}")
     if str(name).endswith(".py"):
+        from bayes_gallery.scripts.model import Script
         from bayes_gallery.scripts.topic import topic_of
 
-        try:
-            with tokenize.open(name) as script:
-                text = script.read()
-        except (OSError, SyntaxError, UnicodeError) as error:
-            raise InputError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
-        return topic_of(str(name), text)
+        return topic_of(Script(str(name), text_of(name)))
     wanted = str(name).lower().replace("_", "-")
     if wanted not in names():
         guess = "".join(f"did you mean {near!r}? " for near in difflib.get_close_matches(wanted, names(), 1))

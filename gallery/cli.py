@@ -128,6 +128,7 @@ def parser() -> Parser:
         metavar="DIMENSION",
         help="a dimension whose labels are arbitrary; or variables, such as mu,sigma, whose first is",
     )
+    compare.add_argument("--seed", type=int, help="for a side that is a script with a model; default 0")
     compare.add_argument("--out", metavar="DIR", help="write a report there")
 
     calibrate = command("calibrate", "simulation-based calibration of one method", TOPIC_OPTIONS)
@@ -136,12 +137,20 @@ def parser() -> Parser:
     calibrate.add_argument("--simulations", type=int, default=500, help="default 500")
     calibrate.add_argument("--out", metavar="DIR", help="for the ECDF plots; the default is reports/calibration/TOPIC")
 
+    check = command("check", "test a script's `sampler` or `step` on targets whose exact draws are known")
+    check.add_argument("script", metavar="SCRIPT.py")
+    check.add_argument("--targets", metavar="A,B", help="the default is the script's `targets`, or else all")
+    check.add_argument("--seconds", type=float, help="that the function may spend on each target; default 120")
+    check.add_argument("--seed", type=int, help="default 0")
+    check.add_argument("--threads", type=int, help="the default is every core; results do not depend on it")
+    check.add_argument("--out", default="reports", metavar="DIR", help="default: reports")
+
     for each in (predict, effects, loo, report, compare):
         each.add_argument(
             "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the file leaves it in doubt"
         )
         each.add_argument("--sheet", metavar="NAME", help="which sheet of a workbook to read")
-    for each in (run, calibrate):
+    for each in (run, calibrate, check):
         each.add_argument(
             "--scheduler", metavar="ADDRESS", help="a Dask scheduler; the default is this machine's cores"
         )
@@ -207,7 +216,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     guard_streams()
     os.environ.setdefault("MPLBACKEND", "agg")
     arguments = sys.argv[1:] if arguments is None else arguments
-    if not {"run", "calibrate"} & set(arguments[:1]):  # only those two make much garbage, in graphs and figures
+    if not {"run", "calibrate", "check"} & set(arguments[:1]):  # only those make much garbage, in graphs and figures
         gc.set_threshold(200_000)  # looking for it among fresh imports and rows takes a tenth of a short command
     try:
         status = execute(arguments)

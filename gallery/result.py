@@ -59,7 +59,7 @@ class Result:
 
     @property
     def reason(self) -> str:
-        reason, named = "Every method kept its promise.", tuple[str, ...]()
+        reason, named = f"Every method kept its promise. {self.topic.caveat}".strip(), tuple[str, ...]()
         if self.status != "agree":
             failing = [
                 (f"{name}: {verdict.reason}", verdict.unchecked)

@@ -98,6 +98,10 @@ class Fit:
         return next(iter(self.estimate.values.values())).shape[:2] if self.estimate.values else (0, 0)
 
     @property
+    def label(self) -> str:
+        return f"{self.origin.name}, {self.name}"
+
+    @property
     def divergences(self) -> int:
         return int(np.sum(self.estimate.stats.get("diverging", 0)))
 

@@ -176,6 +176,8 @@ class References:
     """Draws to use in place of PyMC's, which are then not made."""
     target: Callable[[Any], Target] | None = None
     """The hand-written density, in the same coordinates as PyMC's, to be compared with it point by point."""
+    caveat: str = ""
+    """What an agreement does not show. It ends the reason."""
     own_likelihood: bool = True
     """False if `log_likelihood` is the PyMC model's, so that comparing the two would prove nothing."""
     simulator: Callable[[Any, np.random.Generator], Callable[[], tuple[Values, Values]]] | None = None

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.compiled import kernel
+from bayes_gallery.inference.kernels.vectors import assign
 
 
 @dataclass(frozen=True)
@@ -74,3 +76,48 @@ def python_target(
 
     data = ctypes.CFUNCTYPE(ctypes.c_double)(evaluate), position, gradient
     return Target(_call_back, data, np.zeros(size), np.ones(size), unpack, has_gradient, check)
+
+
+@kernel
+def _call_out(position: np.ndarray, data: Any) -> tuple[float, np.ndarray]:
+    evaluate, context = data
+    out = np.empty(position.size + 1)
+    failed = evaluate(position.size, position.ctypes, out[1:].ctypes, out.ctypes, context)
+    return (np.nan if failed else out[0]), out[1:]
+
+
+def foreign_target(address: int, context: np.ndarray, centre: np.ndarray, unpack: Callable[[np.ndarray], Values]) -> Target:
+    """A Target for a compiled function (size, position, gradient, log p, context) that returns 0 unless it fails."""
+    pointer = ctypes.POINTER(ctypes.c_double)
+    evaluate = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, pointer, pointer, pointer, ctypes.c_size_t)(address)
+    return Target(_call_out, (evaluate, context.ctypes.data), centre, np.ones(centre.size), unpack)
+
+
+def numba_target(function: Any, size: int, unpack: Callable[[np.ndarray], Values], has_gradient: bool) -> Target:
+    """As `python_target`, for a function that Numba has compiled. The interpreter is then out of the loop.
+
+    A position at which it raises is kept, so that `check` can call it there again and show the error.
+    """
+    failed_at = np.full(size, np.nan)
+
+    @kernel
+    def both(position: np.ndarray) -> tuple[float, np.ndarray]:
+        if has_gradient:
+            logp, gradient = function(position.copy())
+            return float(logp), gradient.astype(np.float64)
+        return float(function(position.copy())), np.zeros(position.size)
+
+    @kernel
+    def log_density(position: np.ndarray, failed_at: np.ndarray) -> tuple[float, np.ndarray]:
+        try:
+            return both(position)
+        except Exception:
+            assign(failed_at, position)
+            return np.nan, np.zeros(position.size)
+
+    def check() -> None:
+        if np.isfinite(position := failed_at.copy()).all():
+            with suppress(OverflowError, ZeroDivisionError):
+                function(position)
+
+    return Target(log_density, failed_at, np.zeros(size), np.ones(size), unpack, has_gradient, check)

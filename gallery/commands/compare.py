@@ -22,10 +22,10 @@ from bayes_gallery.data.readers.draws.distributions import draw_like
 from bayes_gallery.data.readers.sources import is_workbook
 from bayes_gallery.data.readers.tables import Reading
 from bayes_gallery.data.wording import listing, plural
-from bayes_gallery.engine import storage
+from bayes_gallery.engine import sampled_models, storage
 from bayes_gallery.engine.calls import public
 from bayes_gallery.engine.progress import log, stage
-from bayes_gallery.engine.settings import one_blas_thread
+from bayes_gallery.engine.settings import Settings, one_blas_thread
 
 MOST_QUANTITIES = 20_000
 
@@ -42,6 +42,7 @@ def compare(
     decimal: str | None = None,
     sheet: str | None = None,
     out: str | Path | None = None,
+    seed: int | None = None,
 ) -> Verdict:
     """Do two sets of draws come from the same posterior?
 
@@ -49,6 +50,8 @@ def compare(
     DataFrame, or the path of a netCDF, .npz or tidy CSV file or of a folder of CmdStan CSV files. `rename` maps old
     names to new on either side, and `variables` then selects. `relabel` names a dimension whose labels are arbitrary,
     or the variables whose first axis is. If one side is `approximate`, only the tolerance decides.
+
+    A side may also be a pm.Model, or a script that defines `model`. It is then sampled, from the `seed`.
     """
     tolerance, chosen = positive_number("tolerance", tolerance), _names("variables", variables)
     if not isinstance(approximate, bool | np.bool_):
@@ -57,19 +60,46 @@ def compare(
         raise InputError("rename must be a dict from old names to new ones")
     if sheet is not None and not (is_workbook(a) or is_workbook(b)):
         raise InputError("sheet chooses a sheet of a workbook, and neither side is one")
+    settings, compared = Settings.split({"seed": seed})[0], list[Quantities]()
+    if out is not None:
+        storage.check_place(Path(out, "index.html"))
+
+    def verdict_on(sources: Sequence[Any]) -> Verdict:
+        sides, joint = _read(sources, _names_of(a, b), Reading(decimal, sheet), rename or {})
+        verdict, *runs = _judged(sides, joint, rename or {}, chosen, relabel, tolerance, bool(approximate))
+        compared[:] = runs
+        return verdict
+
     with one_blas_thread(), stage("comparing"):
-        sides, joint = _read((a, b), Reading(decimal, sheet), rename or {})
-        notes = [line for side in sides for line in (_describe(side), *side.notes)]
-        matching.rename(sides, rename or {})
-        alone = matching.select(sides, chosen)
-        notes += matching.match_axes(*sides)
-        assignments = [] if relabel is None else matching.relabel(sides, _names("relabel", relabel))
-        chosen = [name for name in chosen if name.partition("[")[0] not in assignments]
-        first, second = _flatten(sides, chosen, joint)
-        if out is not None:
-            analysis = storage.fingerprint("compare", first.names, first.draws, second.draws)
-            storage.check_report(Path(out), analysis)
-        verdict = judge(first, second, tolerance, approximate=bool(approximate))
+        verdict, identity = sampled_models.with_draws((a, b), verdict_on, settings)
+    if out is not None:
+        from bayes_gallery.report.pages import comparison_page
+
+        first, second = compared
+        draws = [run.draws if known is None else known for run, known in zip(compared, identity, strict=True)]
+        storage.check_report(Path(out), analysis := storage.fingerprint("compare", first.names, *draws))
+        page = comparison_page(verdict, without_weights(first)[0], without_weights(second)[0])
+        record = json.dumps(as_record(verdict) | {"analysis": analysis}, indent=2, ensure_ascii=False).encode()
+        storage.write(Path(out), {"index.html": page, "result.json": record})
+    return verdict
+
+
+def _judged(
+    sides: list[Draws],
+    joint: Mapping[str, bool],
+    rename: Mapping[str, str],
+    chosen: list[str],
+    relabel: str | Sequence[str] | None,
+    tolerance: float,
+    approximate: bool,
+) -> tuple[Verdict, Quantities, Quantities]:
+    notes = [line for side in sides for line in (_describe(side), *side.notes)]
+    matching.rename(sides, rename)
+    alone = matching.select(sides, chosen)
+    notes += matching.match_axes(*sides)
+    assignments = [] if relabel is None else matching.relabel(sides, _names("relabel", relabel))
+    first, second = _flatten(sides, [name for name in chosen if name.partition("[")[0] not in assignments], joint)
+    verdict = judge(first, second, tolerance, approximate=approximate)
     for side, names in zip(sides, alone, strict=True):
         verdict = verdict.leaving_out(names, f"only {side.name} has {'it' if len(names) == 1 else 'them'}")
     verdict = verdict.leaving_out(
@@ -78,14 +108,7 @@ def compare(
     if not approximate and verdict.status == "disagree" and any(side.approximate for side in sides):
         hint = "An approximation is expected to differ: set `approximate` to ask whether it is near enough."
         verdict = replace(verdict, advice=hint)
-    verdict = replace(verdict, notes=(*notes, *verdict.notes), unmatched=(*alone[0], *alone[1]))
-    if out is not None:
-        from bayes_gallery.report.pages import comparison_page
-
-        page = comparison_page(verdict, without_weights(first)[0], without_weights(second)[0])
-        record = json.dumps(as_record(verdict) | {"analysis": analysis}, indent=2, ensure_ascii=False).encode()
-        storage.write(Path(out), {"index.html": page, "result.json": record})
-    return verdict
+    return replace(verdict, notes=(*notes, *verdict.notes), unmatched=(*alone[0], *alone[1])), first, second
 
 
 def assert_agree(a: Any, b: Any, **options: Any) -> Verdict:
@@ -114,12 +137,17 @@ def _names(option: str, given: str | Sequence[str] | None) -> list[str]:
     return [str(name) for name in (() if given is None else given)]
 
 
-def _read(sources: tuple[Any, Any], reading: Reading, rename: Mapping[str, str]) -> tuple[list[Draws], dict[str, bool]]:
-    """The two sides; and for each variable that a distribution gives, whether that is the joint one of its entries."""
+def _names_of(*sources: Any) -> list[str]:
     names = [
         Path(each).name if isinstance(each, str | Path) else side for each, side in zip(sources, "AB", strict=True)
     ]
-    names = names if names[0] != names[1] else [f"{side} ({name})" for side, name in zip("AB", names, strict=True)]
+    return names if names[0] != names[1] else [f"{side} ({name})" for side, name in zip("AB", names, strict=True)]
+
+
+def _read(
+    sources: Sequence[Any], names: list[str], reading: Reading, rename: Mapping[str, str]
+) -> tuple[list[Draws], dict[str, bool]]:
+    """The two sides; and for each variable that a distribution gives, whether that is the joint one of its entries."""
     sides = [read_draws(source, name, reading) for source, name in zip(sources, names, strict=True)]
     theirs = {rename.get(name, name): x for side in sides if not side.exact for name, x in side.values.items()}
     for side in sides:

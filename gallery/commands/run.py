@@ -32,7 +32,7 @@ KINDS = "normal", "student_t"  # of a prior that is given as two numbers, and as
 
 
 def run(
-    topic: str | Path | Topic,
+    topic: str | Path | Topic | Any,
     data: Any = None,
     *,
     method: str | None = None,
@@ -40,7 +40,7 @@ def run(
     scheduler: str | None = None,
     **options: Any,
 ) -> Result:
-    """Fit a topic, or a user's script, by hand and by PyMC, and judge each method on its promise.
+    """Fit a topic, a user's script or a pm.Model, by hand and by PyMC, and judge each method on its promise.
 
     `options` are the topic's own, and seed, chains, draws, tune, thin, threads and tolerance. `method` restricts the
     run to one. With `out` the report is written there; with `scheduler` the work is done on a Dask cluster.
@@ -121,6 +121,9 @@ def _found_different_modes(fit: Fit) -> bool:
 
 def command_line(command: str, topic: Topic, keywords: dict[str, Any]) -> str:
     """The command that repeats a call. A file is named without its folder, because the page may be shared."""
+    if topic.script and not topic.script.endswith(".py"):  # a model in memory
+        given = "".join(f", {name}={value!r}" for name, value in keywords.items() if value is not None)
+        return f"bayes_gallery.{command}(model{given})"
     words = ["bayes-gallery", command, shlex.quote(topic.script or topic.name)]
     for name, value in ({"seed": 0} | {name: value for name, value in keywords.items() if value is not None}).items():
         if name == "threads":

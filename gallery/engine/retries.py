@@ -3,11 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.engine.progress import log
-from bayes_gallery.study import Fit
 
 MOST_DOUBLINGS = 4
 GROSS = 3.0  # times its limit: a gap that chance cannot explain, even if it does not recur
@@ -23,9 +22,10 @@ class Effort:
     caution: int = 0
     """An index into TARGET_ACCEPTANCE. Smaller steps are the cure for stray divergences."""
     repeat: int = 0
+    most_doublings: int = MOST_DOUBLINGS
 
     def more(self, growth: float, divergent: bool = False) -> Effort:
-        doublings = min(self.doublings + math.ceil(math.log2(growth)), MOST_DOUBLINGS)
+        doublings = min(self.doublings + math.ceil(math.log2(growth)), self.most_doublings)
         return replace(self, doublings=doublings, caution=min(self.caution + divergent, len(TARGET_ACCEPTANCE) - 1))
 
 
@@ -38,22 +38,29 @@ def retry[T, E](attempt: Callable[[E], tuple[T, E]], effort: E) -> tuple[T, E]:
         effort = harder
 
 
-class Round(NamedTuple):
-    sides: Sequence[Fit]
+class Drawn(Protocol):
+    @property
+    def label(self) -> str: ...
+    @property
+    def divergences(self) -> int: ...
+
+
+class Round[S: Drawn](NamedTuple):
+    sides: Sequence[S]
     """The method's fit, and the reference's if that was drawn too."""
     verdict: Verdict
 
 
-def confirmed(
-    judge: Callable[[Sequence[Effort]], Round], efforts: list[Effort], may_lengthen: bool, may_retry: bool
-) -> Round:
+def confirmed[S: Drawn](
+    judge: Callable[[Sequence[Effort]], Round[S]], efforts: list[Effort], may_lengthen: bool, may_retry: bool
+) -> Round[S]:
     """Draw more while a verdict is in doubt, and let a disagreement stand only if it appears twice.
 
     `judge` draws each side at its effort. A disagreement with no resolution rests on no noise, and stands at once.
     """
     rounds, first_disagreement, was_gross = 0, "", False
 
-    def attempt(efforts: list[Effort]) -> tuple[Round, list[Effort]]:
+    def attempt(efforts: list[Effort]) -> tuple[Round[S], list[Effort]]:
         nonlocal rounds, first_disagreement, was_gross
         sides, verdict = judge(efforts)
         rounds, harder = rounds + 1, efforts
@@ -82,7 +89,7 @@ def confirmed(
             verdict = replace(verdict, status="inconclusive", reason=f"Not confirmed on fresh draws: {verdict.reason}")
         if harder == efforts or rounds == MOST_ROUNDS:
             return Round(sides, verdict), efforts
-        log.info("  %s: the verdict on %s is still open; drawing afresh", sides[0].origin.name, sides[0].name)
+        log.info("  %s: the verdict is still open; drawing afresh", sides[0].label)
         return Round(sides, verdict), harder
 
     return retry(attempt, efforts)[0]

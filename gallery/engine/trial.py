@@ -36,14 +36,14 @@ class Trial(Baseline):
             return barred.leaving_out(a.names, "of a failed gate")
         return _advised(posteriors.judge(a, b, self.tolerance, self.topic.audience), own)
 
-    def judge_exact(self, name: str, method: Method) -> Round:
+    def judge_exact(self, name: str, method: Method) -> Round[Fit]:
         topic, problem, settings = self.topic, self.problem, self.settings
         if self.reference_fit.health.faults:  # there can be no agreement, so retries would be wasted
             fit, effort = draw(topic, problem, name, method, settings, key=self.key), Effort()
         else:
             fit, effort, _ = draw_until_healthy(topic, problem, name, method, settings, self.key)
 
-        def judge(efforts: Sequence[Effort]) -> Round:
+        def judge(efforts: Sequence[Effort]) -> Round[Fit]:
             nonlocal fit, effort
             if efforts[0] != effort:
                 fit, effort = draw(topic, problem, name, method, settings, efforts[0], self.key), efforts[0]
@@ -54,8 +54,8 @@ class Trial(Baseline):
         healthy = not (fit.health.faults or self.reference_fit.health.faults)  # each has had its retries already
         return confirmed(judge, [effort, self.first_reference[2]], not settings.draws, may_retry=healthy)
 
-    def judge_promise(self, name: str, method: Method) -> Round:
-        def judge(efforts: Sequence[Effort]) -> Round:
+    def judge_promise(self, name: str, method: Method) -> Round[Fit]:
+        def judge(efforts: Sequence[Effort]) -> Round[Fit]:
             assert method.promise.judge
             fit = draw(self.topic, self.problem, name, method, self.settings, efforts[0], self.key)
             with stage(f"{self.topic.name}: checking {name}"):
@@ -73,6 +73,7 @@ class Trial(Baseline):
         (fit, _), verdict = self.judge_exact(name, method)
         left_out = unchecked.between(self.topic, self.problem, fit.estimate, self.reference_draws)
         verdict = unchecked.named_in(self._with_densities(name, verdict), left_out)
+        verdict = replace(verdict, reason=f"{verdict.reason} {self.topic.caveat}".strip())
         return fit, verdict.noting(fit.estimate.remark) if self.topic.omissions and fit.estimate.remark else verdict
 
     def _with_densities(self, name: str, verdict: Verdict) -> Verdict:

@@ -158,6 +158,17 @@ def comparison_page(verdict: Verdict, a: Quantities, b: Quantities) -> bytes:
     return render("comparison.html", verdict=verdict, a=a, b=b, comparison=comparison, diagnostics=diagnostics)
 
 
+def check_page(report: Any) -> bytes:
+    with house_style():
+        plots = {}
+        for name, outcome in report.outcomes.items():
+            if sides := outcome.sides:
+                colours = {sides[0].side: PALETTE[1], sides[1].side: INK}
+                names = figures.shown_quantities(sides[0], [outcome.verdict], 3)
+                plots[name] = [*figures.overlay(sides, names, colours), *figures.pair_plot(outcome.verdict, sides, colours)]
+    return render("check.html", report=report, plots=plots, version=__version__)
+
+
 def calibration_page(calibration: Any, lower: np.ndarray, upper: np.ndarray) -> bytes:
     with house_style():
         plot = figures.rank_ecdfs(calibration.ranks[calibration.table["quantity"][:9]], lower, upper)

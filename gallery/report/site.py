@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
@@ -78,6 +78,12 @@ def publish_calibration(folder: Path, calibration: Calibration) -> Path:
     return page
 
 
+def publish_check(folder: Path, name: str, analysis: str, save: Callable[[Path], Path]) -> Path:
+    page = save(_place_for(folder / "checks", name, analysis, PAGE_FILES))
+    _refresh_index(folder)
+    return page
+
+
 def _records(folder: Path, pattern: str, *needed: str) -> list[dict[str, Any]]:
     found = [(path, storage.read_record(path)) for path in sorted(folder.glob(f"{pattern}/result.json"))]
     return [
@@ -93,7 +99,7 @@ def _refresh_index(folder: Path) -> None:
     records = sorted(_records(folder, "*", "order", "title", "question", "methods"), key=lambda record: record["order"])
     for record in records:
         record["thumbnail"] = _main_picture(folder / record["folder"] / "index.html")
-    calibrations = _records(folder, "calibration/*", "topic", "method")
+    calibrations = _records(folder, "calibration/*", "topic", "method") + _records(folder, "checks/*", "topic", "method")
     with house_style():
         content = {"chart": _speed_chart(records), "kinds": get_args(Kind.__value__)}
         page = pages.render("index.html", records=records, calibrations=calibrations, **content)

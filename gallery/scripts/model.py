@@ -1,11 +1,13 @@
 """A script's PyMC model, and which of its variables a verdict is on."""
 
+import re
 from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 
 from bayes_gallery.agreement.comparison import Omission
 from bayes_gallery.agreement.unchecked import undetermined
@@ -157,3 +159,17 @@ class Script(Source):
 def _run_again(path: str, text: str, in_model: str) -> Script:
     """A worker outlives a change in a file that the script reads, so `in_model` is part of the cache's key."""
     return Script(path, text)
+
+
+class InMemory(Script):
+    """A model that came with no script. Its graph stands in for the text, by which analyses are told apart."""
+
+    def __init__(self, model: pm.Model) -> None:
+        super().__init__("model", "")
+        vars(self.module)["model"] = model
+        with self.as_bad_input(), quietly():
+            self.text = pytensor.dprint([*model.basic_RVs, *model.deterministics, *model.potentials], file="str")
+        self.text = re.sub(r"0x[0-9A-Fa-f]+", "", self.text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InMemory, (self.module.model,)

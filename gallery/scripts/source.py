@@ -3,6 +3,7 @@
 import inspect
 import linecache
 import sys
+import tokenize
 import traceback
 import types
 from annotationlib import Format
@@ -14,6 +15,14 @@ from typing import Any
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.wording import listing
 from bayes_gallery.inference.turns import out_of_turn
+
+
+def text_of(path: str | Path) -> str:
+    try:
+        with tokenize.open(path) as script:
+            return script.read()
+    except (OSError, SyntaxError, UnicodeError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
 class Source:

@@ -10,10 +10,10 @@ import pymc as pm
 
 from bayes_gallery.algorithms import Listing
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.scripts import density
+from bayes_gallery.scripts import density, second_opinion
 from bayes_gallery.scripts.draws import draws_of
 from bayes_gallery.scripts.labels import labels_of_model
-from bayes_gallery.scripts.model import Script
+from bayes_gallery.scripts.model import InMemory, Script
 from bayes_gallery.scripts.simulation import simulator
 from bayes_gallery.topic import Method, Topic
 
@@ -26,17 +26,21 @@ def _source(function: Any) -> Listing:
     )
 
 
-def topic_of(path: str, text: str) -> Topic:
-    script = Script(path, text)
-    module = script.module
+def topic_of_model(model: pm.Model) -> Topic:
+    topic = topic_of(InMemory(model))
+    return replace(topic, model_source=Listing("as PyMC prints it", model.str_repr()))
+
+
+def topic_of(script: Script) -> Topic:
+    module, path, text = script.module, script.path, script.text
     if isinstance(getattr(module, "topic", None), Topic):
         return replace(module.topic, script=script.name, script_text=text)
     steps = [function for name in ("sample", "log_density") if callable(function := getattr(module, name, None))]
-    if not steps or not (
-        callable(getattr(module, "model", None)) or isinstance(getattr(module, "model", None), pm.Model)
-    ):
+    if not (script.defines("model") or isinstance(getattr(module, "model", None), pm.Model)):
+        other = "; for its sampler or step, use `check`" * (script.defines("sampler") or script.defines("step"))
         raise InputError(
-            f"{script.name} must define model(data), and sample(data, rng, draws) or log_density(position, data)"
+            f"{script.name} must define model(data), and may define sample(data, rng, draws) or"
+            f" log_density(position, data){other}"
         )
 
     def method(function: str, about: str) -> Method | None:
@@ -47,7 +51,7 @@ def topic_of(path: str, text: str) -> Topic:
         methods |= density.sampler_of(script)
 
     title, _, story = (inspect.getdoc(module) or "").partition("\n\n")
-    return Topic(
+    topic = Topic(
         name=Path(path).stem,
         title=script.name,
         script=script.name,
@@ -69,3 +73,4 @@ def topic_of(path: str, text: str) -> Topic:
         labels=labels_of_model(script.original, names) if (names := script.names("relabel")) else None,
         reference=method("reference", "your reference"),
     )
+    return topic if steps else replace(topic, **second_opinion.fields(script, title))

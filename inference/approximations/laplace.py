@@ -75,3 +75,18 @@ def laplace(log_density: Density, curvature: Callable[[np.ndarray], np.ndarray],
         climb.append(logp)
         previous = decrement
     raise NotApplicableError("the density has no peak for Newton's method to find")
+
+
+def laplace_by_differences(log_density: Density, start: np.ndarray) -> Laplace:
+    """For any density. The curvature is from differences of the gradient, with any negative part turned over."""
+
+    def curvature(position: np.ndarray) -> np.ndarray:
+        steps = 1e-6 * (1 + np.abs(position))
+        slopes = [log_density(position - step)[1] - log_density(position + step)[1] for step in np.diag(steps)]
+        matrix = np.array(slopes) / (2 * steps[:, None])
+        unit = np.sqrt(np.abs(np.outer(matrix.diagonal(), matrix.diagonal())).clip(1e-200))
+        values, vectors = np.linalg.eigh((matrix + matrix.T) / 2 / unit)
+        return np.asarray(unit * (vectors * np.abs(values).clip(1e-12) @ vectors.T))
+
+    with np.errstate(all="ignore"):
+        return laplace(log_density, curvature, start)

@@ -1,0 +1,99 @@
+"""One transition on one target: start from exact draws, take a few steps, and see whether they are still exact."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_gallery.agreement import invariance
+from bayes_gallery.agreement.quantities import Quantities
+from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.wording import plural
+from bayes_gallery.engine.mistakes import place_of
+from bayes_gallery.engine.retries import Effort, Round, confirmed
+from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Side, Task, coordinates_of, for_the_page, outside
+from bayes_gallery.sampler_checks.watching import Budget, Watched
+
+STARTS, SHARP_STARTS = 10_000, 60_000
+LEAST_RUNS = 512  # ensembles
+MOST_STEPS = 25  # from one start
+MOST_CALLS = 100  # of the density and gradient from one start, unless a single step takes more
+LONG_RUNS, LONG_STEPS = 300, 100  # to see how soon it forgets its start
+MEMORY = 0.3  # a correlation with the start that is over five errors from 0
+NARROWEST = 3  # principal axes that are tested beside the coordinates
+
+
+class _Walk:
+    def __init__(self, task: Task) -> None:
+        self.task, self.watched, self.budget = task, Watched(task.target), Budget(task.seconds)
+        self.walkers, self.taken = task.walkers or 1, 0
+
+    def pairs(self, starts: int, steps: int, *keys: object) -> np.ndarray:
+        """Exact draws and where the steps take them, shaped (before or after, start, dimension)."""
+        step, watched, rng, runs = self.task.function, self.watched, self.task.rng(*keys), -(-starts // self.walkers)
+        shape = (*filter(None, [self.task.walkers]), watched.dimension)
+        before = np.asarray(self.task.target.draw(rng, runs * self.walkers), dtype=float).reshape(runs, *shape)
+        after = before.copy()
+
+        def walk() -> None:
+            for run in range(runs):
+                position = before[run].copy()
+                for _ in range(steps):
+                    returned = step(watched, position, rng)
+                    if isinstance(returned, dict | tuple | None) or np.shape(returned) != shape:
+                        what = np.shape(returned) if hasattr(returned, "shape") else type(returned).__name__
+                        raise InputError(f"{place_of(step)}a step must return a position shaped {shape}, not {what}")
+                    position = returned if type(returned) is np.ndarray else np.array(returned, dtype=float)
+                after[run] = position
+
+        self.budget.spend(walk, step)
+        self.taken += runs * self.walkers * steps
+        if lost := np.count_nonzero(~np.isfinite(after).all(axis=-1)):
+            raise InputError(f"{place_of(step)}the step gave NaN or infinity from {plural(int(lost), 'exact start')}")
+        return np.stack([before, after]).reshape(2, -1, watched.dimension)
+
+    def renewal(self, starts: int, steps: int, key: str) -> np.ndarray:
+        pairs = self.pairs(starts, steps, key)
+        return invariance.renewal(np.array([invariance.scores_of(pair) for pair in np.moveaxis(pairs, 2, 0)]))
+
+    def enough_steps(self) -> int:
+        """About as many as the slowest coordinate needs to forget its start. Other starts decide, so no test is biased."""
+        rate = max(float(self.renewal(200, 2, "pilot").min()) / 2, 1e-9)
+        calls = max(self.watched.density_calls + self.watched.gradient_calls, 1) / self.taken
+        return max(min(math.ceil(1 / rate), MOST_STEPS, int(MOST_CALLS / calls)), 1)
+
+
+def _quantities(task: Task, pairs: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The coordinates, the narrowest axes of other exact draws, and the log density; shaped (quantity, 2, start)."""
+    target, names = task.target, coordinates_of(task.target)
+    others = np.asarray(target.draw(task.rng("axes"), 2_000))
+    count = min(NARROWEST, target.dimension - 1)
+    axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(others.T)))[1][:, :count] / others.std(axis=0)[:, None]
+    logp = np.array([target.log_densities(side) for side in pairs])
+    names += [*(f"narrow axis {k + 1}" for k in range(count)), "the log density"]
+    return names, np.ascontiguousarray(np.moveaxis(np.dstack([pairs, pairs @ axes, logp]), 2, 0))
+
+
+def check(task: Task) -> Outcome:
+    walk, target, drawn = _Walk(task), task.target, list[Quantities]()
+    steps, starts = walk.enough_steps(), max(SHARP_STARTS if target.sharp else STARTS, LEAST_RUNS * walk.walkers)
+
+    def judge(efforts: Sequence[Effort]) -> Round[Side]:
+        names, pairs = _quantities(task, walk.pairs(starts * 2 ** efforts[0].doublings, steps, efforts[0]))
+        drawn[:] = Quantities("after the steps", names, pairs[:, 1:]), Quantities("exact", names, pairs[:, :1])
+        verdict = outside(pairs[-1, 1], "start") or invariance.judge(names, pairs, target.dimension, walk.walkers, steps)
+        return Round([Side(target.name)], verdict)
+
+    verdict = confirmed(judge, [Effort(most_doublings=3)], may_lengthen=True, may_retry=True).verdict
+    finding: Finding = "wrong" if verdict.status == "disagree" else "right" if verdict else "too short"
+    finding = "hardly moves" if verdict.status == "inconclusive" and not len(verdict.table) else finding
+    scores = np.array([invariance.scores_of(np.stack(pair)[:, 0]) for pair in zip(*(run.draws[: target.dimension] for run in drawn), strict=True)])
+    if verdict and invariance.renewal(scores).min() < 1 - MEMORY / 2:
+        memory = 1 - walk.renewal(LONG_RUNS, LONG_STEPS, "memory")
+        if memory.max() > MEMORY:
+            slow = f"It is slow: after {LONG_STEPS} steps, x[{memory.argmax()}] has a correlation of {memory.max():.2f} with its start."
+            verdict, finding = replace(verdict, reason=f"{verdict.reason} {slow}"), "right, but slow"
+    calls = {"densities a step": walk.watched.density_calls, "gradients a step": walk.watched.gradient_calls}
+    figures = {"starts": drawn[0].draws.shape[2], "steps": steps} | {name: n / walk.taken for name, n in calls.items()}
+    return Outcome(verdict, finding, figures, for_the_page(verdict, *drawn))
