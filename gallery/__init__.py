@@ -14,9 +14,6 @@ if TYPE_CHECKING:
     from bayes_gallery.commands.calibrate import calibrate as calibrate
     from bayes_gallery.commands.check import check_sampler as check_sampler
     from bayes_gallery.commands.check import check_step as check_step
-    from bayes_gallery.commands.sample import sample as sample
-    from bayes_gallery.inference.targets.exact import ExactTarget as ExactTarget
-    from bayes_gallery.inference.targets.suite import list_targets as list_targets
     from bayes_gallery.commands.compare import assert_agree as assert_agree
     from bayes_gallery.commands.compare import compare as compare
     from bayes_gallery.commands.effects import effects as effects
@@ -28,9 +25,12 @@ if TYPE_CHECKING:
     from bayes_gallery.commands.predict import predict as predict
     from bayes_gallery.commands.report import write_report as write_report
     from bayes_gallery.commands.run import run as run
+    from bayes_gallery.commands.sample import sample as sample
     from bayes_gallery.commands.to_arviz import to_arviz as to_arviz
     from bayes_gallery.data.errors import InputError as InputError
     from bayes_gallery.engine.saved_fits import save as save
+    from bayes_gallery.inference.targets.exact import ExactTarget as ExactTarget
+    from bayes_gallery.inference.targets.suite import list_targets as list_targets
     from bayes_gallery.report.estimates import summary as summary
     from bayes_gallery.result import Result as Result
 

@@ -86,7 +86,9 @@ def _call_out(position: np.ndarray, data: Any) -> tuple[float, np.ndarray]:
     return (np.nan if failed else out[0]), out[1:]
 
 
-def foreign_target(address: int, context: np.ndarray, centre: np.ndarray, unpack: Callable[[np.ndarray], Values]) -> Target:
+def foreign_target(
+    address: int, context: np.ndarray, centre: np.ndarray, unpack: Callable[[np.ndarray], Values]
+) -> Target:
     """A Target for a compiled function (size, position, gradient, log p, context) that returns 0 unless it fails."""
     pointer = ctypes.POINTER(ctypes.c_double)
     evaluate = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, pointer, pointer, pointer, ctypes.c_size_t)(address)

@@ -11,7 +11,15 @@ from typing import NamedTuple
 from bayes_gallery.agreement.verdict import Verdict
 
 DEFINE_REFERENCE = "Define reference(data, rng, draws) in the script, to stand in for PyMC's draws."
-OUR_SAMPLERS = ("pymc", "exact", "nuts", "metropolis", "hmc", "langevin", "slice")  # which a script is given, and does not write
+OUR_SAMPLERS = (
+    "pymc",
+    "exact",
+    "nuts",
+    "metropolis",
+    "hmc",
+    "langevin",
+    "slice",
+)  # which a script is given, and does not write
 REMEDIES = {
     "prior": "another prior",
     "prior_sd": "a smaller prior_sd",

@@ -61,7 +61,9 @@ def _gaps(names: list[str], pairs: np.ndarray, paired: int, edges: np.ndarray) -
         ("curvature", "bends", np.append(i, j), paired + np.append(j, i)),
         ("dependence of scale", "bends", paired + i, paired + j),
     ]:
-        both = [f"{names[row % paired]} and {names[column % paired]}" for row, column in zip(rows, columns, strict=True)]
+        both = [
+            f"{names[row % paired]} and {names[column % paired]}" for row, column in zip(rows, columns, strict=True)
+        ]
         yield _changes(total[rows, columns], square[rows, columns], count, quantity=both, aspect=aspect, kind=kind)
 
 

@@ -146,10 +146,25 @@ def _check(
             log.info("  %s: %s", name, outcome.finding)
     title = getattr(function, "__name__", type(function).__name__).strip("<>")
     exposes = {name: (suite()[each] if isinstance(each, str) else each).exposes for name, each in chosen.items()}
-    given = {"targets": targets and list(chosen), "walkers": walkers, "seed": settings.seed, "chains": settings.chains, "draws": settings.draws}
+    given = {
+        "targets": targets and list(chosen),
+        "walkers": walkers,
+        "seed": settings.seed,
+        "chains": settings.chains,
+        "draws": settings.draws,
+    }
     options = "".join(f", {name}={value!r}" for name, value in given.items() if value is not None)
-    analysis = storage.fingerprint("check", kind, title, _text_of(function) or np.frombuffer(content, np.uint8), list(chosen), walkers)
-    return Report(title, kind, {name: done[name] for name in chosen}, exposes, f"bayes_gallery.check_{kind}({title}{options})", analysis)
+    analysis = storage.fingerprint(
+        "check", kind, title, _text_of(function) or np.frombuffer(content, np.uint8), list(chosen), walkers
+    )
+    return Report(
+        title,
+        kind,
+        {name: done[name] for name in chosen},
+        exposes,
+        f"bayes_gallery.check_{kind}({title}{options})",
+        analysis,
+    )
 
 
 def _text_of(function: Any) -> str:
@@ -174,11 +189,24 @@ def _on_script(
     command = f"bayes-gallery check {shlex.quote(script.name)} --seed {settings.seed}"
     command += f" --targets {shlex.quote(targets)}" if targets else ""
     reports = [
-        _check(kind, getattr(script.module, kind), chosen, settings, SECONDS if seconds is None else seconds, scheduler, walkers)
+        _check(
+            kind,
+            getattr(script.module, kind),
+            chosen,
+            settings,
+            SECONDS if seconds is None else seconds,
+            scheduler,
+            walkers,
+        )
         for kind in kinds
     ]
     return [
-        replace(each, name=script.name, command=command, analysis=storage.fingerprint(each.kind, script.text, list(each.outcomes)))
+        replace(
+            each,
+            name=script.name,
+            command=command,
+            analysis=storage.fingerprint(each.kind, script.text, list(each.outcomes)),
+        )
         for each in reports
     ]
 
@@ -197,7 +225,9 @@ def main(as_json: bool, options: dict[str, str], script: str, out: str, **keywor
     elif len(reports) == 2:
         step, sampler = (each.verdicts for each in reports)
         if names := [name for name in step if step[name] and not sampler[name]]:
-            print(f"The step is right on {joined(names, 30)}. So there the sampler is slow, or its warm-up is at fault.")
+            print(
+                f"The step is right on {joined(names, 30)}. So there the sampler is slow, or its warm-up is at fault."
+            )
     if all(each.finding == "failed" for report in reports for each in report.outcomes.values()):
         return BAD_INPUT
     return EXIT_STATUS[status]

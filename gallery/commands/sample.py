@@ -22,7 +22,9 @@ from bayes_gallery.topic import Length, Topic, general_samplers
 WITHOUT_GRADIENT = ("slice", "metropolis")
 
 
-def sample(log_density: Callable[[np.ndarray], Any], start: Any, method: str | None = None, **settings: Any) -> xr.DataTree:
+def sample(
+    log_density: Callable[[np.ndarray], Any], start: Any, method: str | None = None, **settings: Any
+) -> xr.DataTree:
     """Draws of `x`, gated as `fit` gates them. The function returns log p, or a tuple of that and its gradient.
 
     `start` is a position where the density is positive, about which the chains are scattered. `method` is nuts, hmc,
@@ -52,7 +54,9 @@ def sample(log_density: Callable[[np.ndarray], Any], start: Any, method: str | N
         title="",
         question="",
         script="your function",
-        script_text=fingerprint(place_of(log_density), target.centre, [target(each)[0] for each in target.centre + np.eye(size)[:5]]),
+        script_text=fingerprint(
+            place_of(log_density), target.centre, [target(each)[0] for each in target.centre + np.eye(size)[:5]]
+        ),
         load=lambda: problem,
         methods=methods,
         length=lambda problem: Length(1_000),
@@ -76,9 +80,15 @@ def _target(function: Any, start: np.ndarray) -> Target:
         first = function(start.copy())
     has_gradient, place = isinstance(first, tuple | list), place_of(function)
     parts = list(first) if has_gradient else [first]
-    if first is None or [np.shape(part) for part in parts] not in ([()], [(), start.shape]) or len(parts) != 1 + has_gradient:
+    if (
+        first is None
+        or [np.shape(part) for part in parts] not in ([()], [(), start.shape])
+        or len(parts) != 1 + has_gradient
+    ):
         shapes = " and ".join(str(np.shape(part)) if part is not None else "None" for part in parts)
-        raise InputError(f"{place}it must return a number, or a number and a gradient of shape {start.shape}; not {shapes}")
+        raise InputError(
+            f"{place}it must return a number, or a number and a gradient of shape {start.shape}; not {shapes}"
+        )
     with as_bad_input(function):
         if not all(np.isfinite(np.asarray(part, dtype=float)).all() for part in parts):
             raise InputError(f"{place}the log density{' or its gradient' * has_gradient} is not finite at the start")

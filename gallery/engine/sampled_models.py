@@ -19,7 +19,9 @@ def with_draws(
     sources: Sequence[Any], verdict_on: Callable[[Sequence[Any]], Verdict], settings: Settings
 ) -> tuple[Verdict, list[str | None]]:
     """The verdict, with draws in place of each source that is a model; and each model's fingerprint, or None."""
-    is_model = [catalogue.is_model(each) or (isinstance(each, str | Path) and str(each).endswith(".py")) for each in sources]
+    is_model = [
+        catalogue.is_model(each) or (isinstance(each, str | Path) and str(each).endswith(".py")) for each in sources
+    ]
     topics = {at: catalogue.find(each) for at, each in enumerate(sources) if is_model[at]}
     if not topics:
         return verdict_on(sources), [None] * len(sources)

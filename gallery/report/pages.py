@@ -165,7 +165,10 @@ def check_page(report: Any) -> bytes:
             if sides := outcome.sides:
                 colours = {sides[0].side: PALETTE[1], sides[1].side: INK}
                 names = figures.shown_quantities(sides[0], [outcome.verdict], 3)
-                plots[name] = [*figures.overlay(sides, names, colours), *figures.pair_plot(outcome.verdict, sides, colours)]
+                plots[name] = [
+                    *figures.overlay(sides, names, colours),
+                    *figures.pair_plot(outcome.verdict, sides, colours),
+                ]
     return render("check.html", report=report, plots=plots, version=__version__)
 
 

@@ -99,7 +99,9 @@ def _refresh_index(folder: Path) -> None:
     records = sorted(_records(folder, "*", "order", "title", "question", "methods"), key=lambda record: record["order"])
     for record in records:
         record["thumbnail"] = _main_picture(folder / record["folder"] / "index.html")
-    calibrations = _records(folder, "calibration/*", "topic", "method") + _records(folder, "checks/*", "topic", "method")
+    calibrations = _records(folder, "calibration/*", "topic", "method") + _records(
+        folder, "checks/*", "topic", "method"
+    )
     with house_style():
         content = {"chart": _speed_chart(records), "kinds": get_args(Kind.__value__)}
         page = pages.render("index.html", records=records, calibrations=calibrations, **content)

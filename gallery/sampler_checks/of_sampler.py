@@ -48,10 +48,14 @@ def _as_chains(returned: Any, task: Task, draws: int) -> dict[str, np.ndarray]:
     shape = arrays["x"].shape
     if len(shape) not in (2, 3) or shape[-1] != size or not draws // 2 <= shape[-2] or not shape[0]:
         got = "None" if parts["x"] is None else shape
-        raise InputError(f"{place}a sampler must return the shape ({draws}, {size}) or (chains, {draws}, {size}), not {got}")
+        raise InputError(
+            f"{place}a sampler must return the shape ({draws}, {size}) or (chains, {draws}, {size}), not {got}"
+        )
     if wrong := [name for name in arrays if name != "x" and arrays[name].shape != shape[:-1]]:
         raise InputError(f"{place}{listing(wrong)} must have one value for each draw, in the shape {shape[:-1]}")
-    if lost := np.count_nonzero(~np.isfinite(arrays["x"]).all(axis=-1) | ~(arrays.get("log_weight", np.zeros(())) < np.inf)):
+    if lost := np.count_nonzero(
+        ~np.isfinite(arrays["x"]).all(axis=-1) | ~(arrays.get("log_weight", np.zeros(())) < np.inf)
+    ):
         raise InputError(f"{place}the sampler gave NaN or infinity in {lost:,} of its draws")
     return {name: array[None] if len(shape) == 2 else array for name, array in arrays.items()}
 
@@ -74,17 +78,32 @@ class _Run:
         """It is called again until there are enough chains."""
         task, calls, before = self.task, list[dict[str, np.ndarray]](), self.budget.left
         self.watched, self.rounds = Watched(task.target), self.rounds + 1
-        self.draws = task.settings.draws or int(max(min(FIRST_DRAWS * 2**effort.doublings, self.affordable), FIRST_DRAWS))
+        self.draws = task.settings.draws or int(
+            max(min(FIRST_DRAWS * 2**effort.doublings, self.affordable), FIRST_DRAWS)
+        )
         while sum(len(call["x"]) for call in calls) < (task.settings.chains or CHAINS):
             call = partial(task.function, self.watched, task.rng(effort, len(calls)), self.draws)
             calls.append(_as_chains(self.budget.spend(call, task.function), task, self.draws))
         length = min(call["x"].shape[1] for call in calls)
-        every = {name: np.concatenate([call[name][:, -length:] for call in calls]) for name in KEYS if all(name in call for call in calls)}
+        every = {
+            name: np.concatenate([call[name][:, -length:] for call in calls])
+            for name in KEYS
+            if all(name in call for call in calls)
+        }
         x, spent = every["x"], max(before - self.budget.left, 1e-6)
         self.affordable = self.draws * min(0.7 * self.budget.left / spent, MOST_NUMBERS / x.size)
-        kept = slice(None, None, min(max(-(-x[..., 0].size // MOST_JUDGED), -(-x.size // MOST_JUDGED_NUMBERS)), max(length // 100, 1)))
+        kept = slice(
+            None,
+            None,
+            min(max(-(-x[..., 0].size // MOST_JUDGED), -(-x.size // MOST_JUDGED_NUMBERS)), max(length // 100, 1)),
+        )
         log_weight = every["log_weight"][:, kept] if "log_weight" in every else None
-        self.ours = self._quantities("the sampler", x[:, kept], log_weight=log_weight, divergences=int(np.count_nonzero(every.get("diverging", 0))))
+        self.ours = self._quantities(
+            "the sampler",
+            x[:, kept],
+            log_weight=log_weight,
+            divergences=int(np.count_nonzero(every.get("diverging", 0))),
+        )
         count = SHARP_EXACT_DRAWS if task.target.sharp else EXACT_DRAWS
         exact = np.reshape(task.target.draw(task.rng("exact", effort), count), (CHAINS, count // CHAINS, -1))
         self.exact = self._quantities("the exact draws", exact, exact=True)
@@ -92,7 +111,9 @@ class _Run:
     def _quantities(self, side: str, x: np.ndarray, **fields: Any) -> Quantities:
         logp = self.task.target.log_densities(x.reshape(-1, x.shape[2])).reshape(x.shape[:2])
         draws = np.concatenate([np.moveaxis(x, 2, 0), logp[None]], dtype=float)
-        return Quantities(side, [*coordinates_of(self.task.target), "the log density"], np.ascontiguousarray(draws), **fields)
+        return Quantities(
+            side, [*coordinates_of(self.task.target), "the log density"], np.ascontiguousarray(draws), **fields
+        )
 
     def verdict(self, effort: Effort) -> Verdict:
         self.plain = without_weights(self.ours)[0]

@@ -82,13 +82,20 @@ def check(task: Task) -> Outcome:
     def judge(efforts: Sequence[Effort]) -> Round[Side]:
         names, pairs = _quantities(task, walk.pairs(starts * 2 ** efforts[0].doublings, steps, efforts[0]))
         drawn[:] = Quantities("after the steps", names, pairs[:, 1:]), Quantities("exact", names, pairs[:, :1])
-        verdict = outside(pairs[-1, 1], "start") or invariance.judge(names, pairs, target.dimension, walk.walkers, steps)
+        verdict = outside(pairs[-1, 1], "start") or invariance.judge(
+            names, pairs, target.dimension, walk.walkers, steps
+        )
         return Round([Side(target.name)], verdict)
 
     verdict = confirmed(judge, [Effort(most_doublings=3)], may_lengthen=True, may_retry=True).verdict
     finding: Finding = "wrong" if verdict.status == "disagree" else "right" if verdict else "too short"
     finding = "hardly moves" if verdict.status == "inconclusive" and not len(verdict.table) else finding
-    scores = np.array([invariance.scores_of(np.stack(pair)[:, 0]) for pair in zip(*(run.draws[: target.dimension] for run in drawn), strict=True)])
+    scores = np.array(
+        [
+            invariance.scores_of(np.stack(pair)[:, 0])
+            for pair in zip(*(run.draws[: target.dimension] for run in drawn), strict=True)
+        ]
+    )
     if verdict and invariance.renewal(scores).min() < 1 - MEMORY / 2:
         memory = 1 - walk.renewal(LONG_RUNS, LONG_STEPS, "memory")
         if memory.max() > MEMORY:

@@ -49,7 +49,9 @@ class Report:
         parts = []
         for finding, count in Counter(each.finding for _, each in self.worst_first).items():
             names = [name for name, each in self.outcomes.items() if each.finding == finding]
-            parts.append(f"{finding.capitalize()} on {plural(count, 'target') if finding == 'right' else joined(names, 6)}.")
+            parts.append(
+                f"{finding.capitalize()} on {plural(count, 'target') if finding == 'right' else joined(names, 6)}."
+            )
         return " ".join(parts)
 
     @property
@@ -65,7 +67,17 @@ class Report:
     def shown(self) -> pd.DataFrame:
         """The table as text, without the reasons."""
         table = self.table.drop(columns="reason").dropna(axis=1, how="all")
-        return table.map(lambda cell: cell if isinstance(cell, str) else "" if pd.isna(cell) else f"{cell:,.0f}" if cell >= 100 else f"{cell:.2g}").reset_index()
+        return table.map(
+            lambda cell: (
+                cell
+                if isinstance(cell, str)
+                else ""
+                if pd.isna(cell)
+                else f"{cell:,.0f}"
+                if cell >= 100
+                else f"{cell:.2g}"
+            )
+        ).reset_index()
 
     def __repr__(self) -> str:
         failing: dict[str, list[str]] = {}
@@ -88,7 +100,9 @@ class Report:
             "topic": self.name,
             "method": self.kind,
             **{name: getattr(self, name) for name in ("status", "reason", "command", "analysis")},
-            "targets": {name: rows[name] | verdict.to_dict(5) | {"summary": []} for name, verdict in self.verdicts.items()},
+            "targets": {
+                name: rows[name] | verdict.to_dict(5) | {"summary": []} for name, verdict in self.verdicts.items()
+            },
         }
 
     @public

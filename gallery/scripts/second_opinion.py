@@ -34,7 +34,9 @@ def target_of(graphs: Graphs) -> Target:
         fault = "discrete variables; sum them out" if graphs.model.discrete_value_vars else "no gradient; give it one"
         raise NotApplicableError(f"the model has {fault}, or write a script that defines sample")
     compiled = for_nutpie(graphs)
-    target = foreign_target(compiled.compiled_logp_func.address, compiled.user_data, graphs.initial_position, graphs.values)
+    target = foreign_target(
+        compiled.compiled_logp_func.address, compiled.user_data, graphs.initial_position, graphs.values
+    )
     return replace(target, check=lambda kept_alive=compiled: None)
 
 
@@ -69,7 +71,9 @@ def _distances(study: Study) -> pd.DataFrame:
 
 def _figures(study: Study) -> Iterator[Exhibit]:
     if "laplace" in study.fits:
-        caption = "Each shift is in posterior sds. It is a Gaussian on PyMC's unconstrained scale. The furthest come first."
+        caption = (
+            "Each shift is in posterior sds. It is a Gaussian on PyMC's unconstrained scale. The furthest come first."
+        )
         yield exhibit("How far Laplace's method is", _distances(study).head(MOST_ROWS).round(2).reset_index(), caption)
 
 

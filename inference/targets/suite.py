@@ -45,7 +45,9 @@ def _standard(name: str, size: int, exposes: str) -> ExactTarget:
 
 def _normal(name: str, covariance: Array, exposes: str) -> ExactTarget:
     size, root, precision = len(covariance), np.linalg.cholesky(covariance), np.linalg.inv(covariance)
-    return _target(name, size, hamiltonian.log_density, precision, lambda rng, n: rng.normal(size=(n, size)) @ root.T, exposes)
+    return _target(
+        name, size, hamiltonian.log_density, precision, lambda rng, n: rng.normal(size=(n, size)) @ root.T, exposes
+    )
 
 
 def _gaussians() -> Iterator[ExactTarget]:
@@ -116,11 +118,15 @@ def _ring(radius: float, sd: float) -> ExactTarget:
         angle = rng.uniform(0, 2 * np.pi, count)
         return np.asarray((distances(rng, count) * [np.cos(angle), np.sin(angle)]).T)
 
-    return _target("ring", 2, densities.ring, (radius, sd), draw, "A sampler that trusts the mean, where there is no mass.")
+    return _target(
+        "ring", 2, densities.ring, (radius, sd), draw, "A sampler that trusts the mean, where there is no mass."
+    )
 
 
 def _curved() -> Iterator[ExactTarget]:
-    yield _target("funnel", 10, densities.funnel, 3.0, _funnel, "A step size that cannot enter the neck of Neal's funnel.")
+    yield _target(
+        "funnel", 10, densities.funnel, 3.0, _funnel, "A step size that cannot enter the neck of Neal's funnel."
+    )
     yield _target(
         *("eight-schools", 10, densities.schools, (EFFECTS, ERRORS, SCHOOLS_SCALE), _schools()),
         "The funnel of a real hierarchy, in its centred form.",
