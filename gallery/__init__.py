@@ -33,12 +33,14 @@ if TYPE_CHECKING:
     from bayes_gallery.inference.targets.suite import list_targets as list_targets
     from bayes_gallery.report.estimates import summary as summary
     from bayes_gallery.result import Result as Result
+    from bayes_gallery.sampler_checks.watching import TargetView as TargetView
 
 _HOMES = {
     "ConvergenceWarning": "commands.fit",
     "ExactTarget": "inference.targets.exact",
     "InputError": "data.errors",
     "Result": "result",
+    "TargetView": "sampler_checks.watching",
     "Verdict": "agreement.verdict",
     "assert_agree": "commands.compare",
     "calibrate": "commands.calibrate",

@@ -31,6 +31,8 @@ class Target:
     """True if the guess was fitted to this density, as Laplace's is, so that a short warm-up will do."""
     starts: np.ndarray | None = None
     """Positions that are known to be typical, as rows. Each chain then starts from one of them."""
+    owner: Any = None
+    """Whatever must stay alive for `data` to be valid."""
 
     def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         result = self.log_density(np.ascontiguousarray(position, dtype=float), self.data)

@@ -44,12 +44,12 @@ def _gaps(names: list[str], pairs: np.ndarray, paired: int, edges: np.ndarray) -
     """The first `paired` quantities are also tested two at a time, as in `gaps.py`."""
     count, kept = pairs.shape[2], np.empty((2, paired, *pairs.shape[1:]))
     kinds = ["moments"] * 2 + ["shapes"] * (len(ASPECTS) - 3)
-    for i, (name, pair) in enumerate(zip(names, pairs, strict=True)):
+    for at, (name, pair) in enumerate(zip(names, pairs, strict=True)):
         functions = np.stack(marginal_functions(doubled_ranks(pair), scores_of(pair)))
         sums = np.add.reduceat(functions[:, 1] - functions[:, 0], edges[:-1], axis=1)
         yield _changes(sums.sum(axis=1), (sums**2).sum(axis=1), count, quantity=name, aspect=ASPECTS[:-1], kind=kinds)
-        if i < paired:
-            kept[:, i] = functions[0], functions[2] - functions[2].mean()
+        if at < paired:
+            kept[:, at] = functions[0], functions[2] - functions[2].mean()
     total, square = np.zeros((2, 2 * paired, 2 * paired))
     for batch in np.split(kept.reshape(2 * paired, 2, count), edges[1:-1], axis=2):
         before, after = np.ascontiguousarray(batch.swapaxes(0, 1))

@@ -168,7 +168,7 @@ def _check(
 
 
 def _text_of(function: Any) -> str:
-    """Only if the text is all there is to it."""
+    """A closure or an object is known by its pickle instead."""
     with suppress(OSError, TypeError):
         if inspect.isfunction(function) and not function.__closure__:
             return inspect.getsource(function) + repr(function.__defaults__)

@@ -28,8 +28,8 @@ def sample(
     """Draws of `x`, gated as `fit` gates them. The function returns log p, or a tuple of that and its gradient.
 
     `start` is a position where the density is positive, about which the chains are scattered. `method` is nuts, hmc,
-    langevin, slice or metropolis; the default is nuts, or slice if there is no gradient. The `settings` are seed, chains,
-    draws, tune, thin and threads.
+    langevin, slice or metropolis; the default is nuts, or slice if there is no gradient. The `settings` are seed,
+    chains, draws, tune, thin and threads.
     """
     if not callable(log_density):
         raise InputError(f"log_density must be a function of a position, not {type(log_density).__name__}")
@@ -61,8 +61,10 @@ def sample(
         methods=methods,
         length=lambda problem: Length(1_000),
     )
+    if not is_jitted(log_density):  # its chains share the arrays that it is called with
+        settings["threads"] = 1
     with np.errstate(all="ignore"):
-        return fit(topic, method=method, **settings | ({} if is_jitted(log_density) else {"threads": 1}))
+        return fit(topic, method=method, **settings)
 
 
 def _position(start: Any) -> np.ndarray:

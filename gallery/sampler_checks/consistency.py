@@ -10,7 +10,7 @@ from bayes_gallery.engine.settings import Settings
 from bayes_gallery.inference.targets.exact import ExactTarget
 from bayes_gallery.sampler_checks import of_step
 from bayes_gallery.sampler_checks.outcome import Task
-from bayes_gallery.sampler_checks.watching import Watched
+from bayes_gallery.sampler_checks.watching import TargetView
 
 MOST_AXES = 50
 
@@ -56,7 +56,7 @@ def check_target(target: ExactTarget, settings: Settings, seconds: float) -> Non
         if gradient and (fault := gradient_fault(lambda x: (target.log_density(x), gradient(x)), draws[:9], scale)):
             raise InputError(f"{place_of(gradient)}in {name}, {fault}")
 
-    def metropolis(watched: Watched, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def metropolis(watched: TargetView, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         proposal = position + scale * 10 ** rng.uniform(-1, 0.4) / size**0.5 * rng.standard_normal(size)
         return (
             proposal

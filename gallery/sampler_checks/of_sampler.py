@@ -23,7 +23,7 @@ from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.inference.target import python_target
 from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Side, Task, coordinates_of, for_the_page, outside
-from bayes_gallery.sampler_checks.watching import Budget, Watched
+from bayes_gallery.sampler_checks.watching import Budget, TargetView
 
 CHAINS, FIRST_DRAWS, MOST_DOUBLINGS = 4, 2_000, 8
 MOST_NUMBERS = 2**26  # that a sampler is asked for at once
@@ -68,7 +68,7 @@ class _Run:
     plain: Quantities
     """Resampled, if they had weights."""
     health: gates.Health
-    watched: Watched
+    watched: TargetView
 
     def __init__(self, task: Task) -> None:
         self.task, self.budget = task, Budget(task.seconds)
@@ -77,7 +77,7 @@ class _Run:
     def draw(self, effort: Effort) -> None:
         """It is called again until there are enough chains."""
         task, calls, before = self.task, list[dict[str, np.ndarray]](), self.budget.left
-        self.watched, self.rounds = Watched(task.target), self.rounds + 1
+        self.watched, self.rounds = TargetView(task.target), self.rounds + 1
         self.draws = task.settings.draws or int(
             max(min(FIRST_DRAWS * 2**effort.doublings, self.affordable), FIRST_DRAWS)
         )
@@ -134,7 +134,7 @@ class _Run:
 
 def our_efficiency(task: Task) -> float:
     """Our NUTS's effective draws for each call of the gradient, warm-up included. NaN if it has not mixed."""
-    watched, size = Watched(task.target), task.target.dimension
+    watched, size = TargetView(task.target), task.target.dimension
     target = python_target(lambda x: (watched.log_density(x), watched.gradient(x)), size, lambda x: {"x": x}, True)
     starts = np.array([watched.start(task.rng("our start", chain)) for chain in range(20)])
     with suppress(InputError), np.errstate(all="ignore"):

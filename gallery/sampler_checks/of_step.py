@@ -13,7 +13,7 @@ from bayes_gallery.data.wording import plural
 from bayes_gallery.engine.mistakes import place_of
 from bayes_gallery.engine.retries import Effort, Round, confirmed
 from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Side, Task, coordinates_of, for_the_page, outside
-from bayes_gallery.sampler_checks.watching import Budget, Watched
+from bayes_gallery.sampler_checks.watching import Budget, TargetView
 
 STARTS, SHARP_STARTS = 10_000, 60_000
 LEAST_RUNS = 512  # ensembles
@@ -26,7 +26,7 @@ NARROWEST = 3  # principal axes that are tested beside the coordinates
 
 class _Walk:
     def __init__(self, task: Task) -> None:
-        self.task, self.watched, self.budget = task, Watched(task.target), Budget(task.seconds)
+        self.task, self.watched, self.budget = task, TargetView(task.target), Budget(task.seconds)
         self.walkers, self.taken = task.walkers or 1, 0
 
     def pairs(self, starts: int, steps: int, *keys: object) -> np.ndarray:
@@ -58,7 +58,7 @@ class _Walk:
         return invariance.renewal(np.array([invariance.scores_of(pair) for pair in np.moveaxis(pairs, 2, 0)]))
 
     def enough_steps(self) -> int:
-        """About as many as the slowest coordinate needs to forget its start. Other starts decide, so no test is biased."""
+        """About as many as the slowest coordinate needs to forget its start. Starts of its own decide that."""
         rate = max(float(self.renewal(200, 2, "pilot").min()) / 2, 1e-9)
         calls = max(self.watched.density_calls + self.watched.gradient_calls, 1) / self.taken
         return max(min(math.ceil(1 / rate), MOST_STEPS, int(MOST_CALLS / calls)), 1)
@@ -99,7 +99,8 @@ def check(task: Task) -> Outcome:
     if verdict and invariance.renewal(scores).min() < 1 - MEMORY / 2:
         memory = 1 - walk.renewal(LONG_RUNS, LONG_STEPS, "memory")
         if memory.max() > MEMORY:
-            slow = f"It is slow: after {LONG_STEPS} steps, x[{memory.argmax()}] has a correlation of {memory.max():.2f} with its start."
+            slow = f"It is slow: after {LONG_STEPS} steps, x[{memory.argmax()}] has a correlation of"
+            slow += f" {memory.max():.2f} with its start."
             verdict, finding = replace(verdict, reason=f"{verdict.reason} {slow}"), "right, but slow"
     calls = {"densities a step": walk.watched.density_calls, "gradients a step": walk.watched.gradient_calls}
     figures = {"starts": drawn[0].draws.shape[2], "steps": steps} | {name: n / walk.taken for name, n in calls.items()}

@@ -16,7 +16,7 @@ from bayes_gallery.inference.targets.exact import ExactTarget
 from bayes_gallery.inference.turns import out_of_turn
 
 
-class Watched:
+class TargetView:
     """A target without its exact draws. It takes one position or rows of them, and counts each position as a call."""
 
     def __init__(self, target: ExactTarget) -> None:

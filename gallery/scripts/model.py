@@ -168,8 +168,8 @@ class InMemory(Script):
         super().__init__("model", "")
         vars(self.module)["model"] = model
         with self.as_bad_input(), quietly():
-            self.text = pytensor.dprint([*model.basic_RVs, *model.deterministics, *model.potentials], file="str")
-        self.text = re.sub(r"0x[0-9A-Fa-f]+", "", self.text)
+            graph = pytensor.dprint([*model.basic_RVs, *model.deterministics, *model.potentials], file="str")
+        self.text = re.sub(r"0x[0-9A-Fa-f]+", "", str(graph))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return InMemory, (self.module.model,)

@@ -34,10 +34,8 @@ def target_of(graphs: Graphs) -> Target:
         fault = "discrete variables; sum them out" if graphs.model.discrete_value_vars else "no gradient; give it one"
         raise NotApplicableError(f"the model has {fault}, or write a script that defines sample")
     compiled = for_nutpie(graphs)
-    target = foreign_target(
-        compiled.compiled_logp_func.address, compiled.user_data, graphs.initial_position, graphs.values
-    )
-    return replace(target, check=lambda kept_alive=compiled: None)
+    address, context = compiled.compiled_logp_func.address, compiled.user_data
+    return replace(foreign_target(address, context, graphs.initial_position, graphs.values), owner=compiled)
 
 
 def _laplace(script: Script, problem: ScriptProblem, sampling: Sampling) -> Estimate:
