@@ -31,6 +31,8 @@ class Target:
     """True if the guess was fitted to this density, as Laplace's is, so that a short warm-up will do."""
     starts: np.ndarray | None = None
     """Positions that are known to be typical, as rows. Each chain then starts from one of them."""
+    unknown: bool = False
+    """True if even its scale is unknown, as a user's is. Warm-up then begins with many short windows."""
     owner: Any = None
     """Whatever must stay alive for `data` to be valid."""
 
@@ -77,7 +79,7 @@ def python_target(
             raise errors[0]
 
     data = ctypes.CFUNCTYPE(ctypes.c_double)(evaluate), position, gradient
-    return Target(_call_back, data, np.zeros(size), np.ones(size), unpack, has_gradient, check)
+    return Target(_call_back, data, np.zeros(size), np.ones(size), unpack, has_gradient, check, unknown=True)
 
 
 @kernel
@@ -94,7 +96,7 @@ def foreign_target(
     """A Target for a compiled function (size, position, gradient, log p, context) that returns 0 unless it fails."""
     pointer = ctypes.POINTER(ctypes.c_double)
     evaluate = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, pointer, pointer, pointer, ctypes.c_size_t)(address)
-    return Target(_call_out, (evaluate, context.ctypes.data), centre, np.ones(centre.size), unpack)
+    return Target(_call_out, (evaluate, context.ctypes.data), centre, np.ones(centre.size), unpack, unknown=True)
 
 
 def numba_target(function: Any, size: int, unpack: Callable[[np.ndarray], Values], has_gradient: bool) -> Target:
@@ -124,4 +126,4 @@ def numba_target(function: Any, size: int, unpack: Callable[[np.ndarray], Values
             with suppress(OverflowError, ZeroDivisionError):
                 function(position)
 
-    return Target(log_density, failed_at, np.zeros(size), np.ones(size), unpack, has_gradient, check)
+    return Target(log_density, failed_at, np.zeros(size), np.ones(size), unpack, has_gradient, check, unknown=True)

@@ -106,7 +106,7 @@ class _Run:
         )
         count = SHARP_EXACT_DRAWS if task.target.sharp else EXACT_DRAWS
         exact = np.reshape(task.target.draw(task.rng("exact", effort), count), (CHAINS, count // CHAINS, -1))
-        self.exact = self._quantities("the exact draws", exact, exact=True)
+        self.exact = self._quantities("exact", exact, exact=True)
 
     def _quantities(self, side: str, x: np.ndarray, **fields: Any) -> Quantities:
         logp = self.task.target.log_densities(x.reshape(-1, x.shape[2])).reshape(x.shape[:2])
@@ -153,8 +153,11 @@ def check(task: Task) -> Outcome:
         return Round([Side(task.target.name)], run.verdict(efforts[0]))
 
     verdict = confirmed(judge, [Effort(most_doublings=MOST_DOUBLINGS)], not task.settings.draws, True).verdict
-    finding: Finding = "wrong" if verdict.status == "disagree" else "right" if verdict else "too short"
+    finding: Finding = "biased" if verdict.status == "disagree" else "right" if verdict else "too short"
     finding = "not mixed" if finding == "too short" and (run.health.faults or run.ours.divergences) else finding
+    if verdict.more_draws and not task.settings.draws:
+        advice = f"It was asked for up to {run.draws:,} draws a chain. To go further, take several steps for each draw."
+        verdict = replace(verdict, advice=advice, more_draws=None)
     if not verdict and len(verdict.table) + len(run.health.faults):
         hint = "check_step tells a wrong sampler from one that is right, and too slow to reach part of this target."
         verdict = replace(verdict, advice=f"{verdict.advice} {hint}".strip())

@@ -13,7 +13,7 @@ from bayes_gallery.engine.settings import Settings
 from bayes_gallery.inference.targets.exact import ExactTarget
 
 type Finding = Literal[
-    "right", "right, but slow", "wrong", "not mixed", "hardly moves", "too short", "out of time", "failed"
+    "right", "right, but slow", "wrong", "biased", "not mixed", "hardly moves", "too short", "out of time", "failed"
 ]
 
 PLOTTED = 4_000  # draws that are kept for the page

@@ -88,9 +88,10 @@ def run_chains(
 ) -> Estimate:
     """Run any step on any target. Warm-up aims at `acceptance`; zero keeps `step_size` and the target's scale."""
     thin = sampling.thin or thin
-    tune = sampling.tune_or(min(max(sampling.draws // 5, 120), 600) if target.fitted else 600)
-    size = target.centre.size
-    first_metric = Metric.of(np.diag(target.scale) if target.scale.ndim == 1 and size <= MOST_DENSE else target.scale)
+    size, explores = target.centre.size, target.unknown and target.has_gradient and acceptance > 0
+    tune = sampling.tune_or(min(max(sampling.draws // 5, 120), 600) if target.fitted else 400 if explores else 600)
+    is_dense = target.scale.ndim == 1 and size <= MOST_DENSE and not explores
+    first_metric = Metric.of(np.diag(target.scale) if is_dense else target.scale)
     first_averaging = DualAveraging.starting_at(step_size, longest)
     log_density = as_argument(target.log_density, np.zeros(size), target.data)
     example = State(np.zeros(size), 0.0, np.zeros(size))
@@ -98,6 +99,8 @@ def run_chains(
 
     def chain(rng: Generator) -> Values:
         state, metric, averaging = starting_state(target, rng), first_metric, first_averaging
+        if explores:  # a steep slope is a sign of a small scale
+            metric = Metric.of(np.abs(state.gradient).clip(1, 1e20) ** -0.5)
 
         def run(length: int, aim: float, with_gradients: bool = False) -> Trace:
             nonlocal state, averaging
@@ -110,7 +113,7 @@ def run_chains(
                 target.check()
             return trace
 
-        for length, ends_with_metric in windows(tune):
+        for length, ends_with_metric in windows(tune, explores):
             window = run(length, acceptance, target.has_gradient)
             if ends_with_metric and acceptance > 0:
                 better = adapt_metric(metric, window.position, window.gradient)

@@ -14,6 +14,7 @@ is too small, and trajectories too long."""
 MOST_RANK = 50
 LEAST_STRETCH = 1.5  # in sds, either way; a direction that needs less is not worth its cost
 RIDGE = 1e-5
+EARLY = (6, 6, 8, 8, 10, 12, 15, 20)
 
 
 class DualAveraging(NamedTuple):
@@ -45,11 +46,14 @@ def adapt_step(old: DualAveraging, shortfall: float) -> DualAveraging:
     return DualAveraging(step, average, old.anchor, old.limit, mean_shortfall, t)
 
 
-def windows(tune: int) -> list[tuple[int, bool]]:
+def windows(tune: int, explores: bool = False) -> list[tuple[int, bool]]:
     """Lengths of the warm-up's windows, and whether each ends with a new metric.
 
     The first finds the typical set, the middle ones double in length, and the last settles the step size alone.
+    If it `explores`, short windows come before those, so that few long trajectories are spent under a poor metric.
     """
+    if explores and tune >= 2 * sum(EARLY):
+        return [*((length, True) for length in EARLY), *windows(tune - sum(EARLY))[1:]]
     if tune < 30:
         return [(tune, False)] if tune else []
     first, last = tune // 10, tune // 5
