@@ -59,7 +59,9 @@ def speeds() -> Iterator[Row]:
         low_rank = speed(partial(reference.sample, adaptation="low_rank"), tune=2 * TUNE) if is_small else 0
         ratios.append([ours / diagonal, ours / max(diagonal, low_rank)])
         figures = {"ours": rough(ours), "nutpie": rough(diagonal), "low rank": rough(low_rank) if is_small else ""}
-        yield {"posterior": name.partition("-")[0], "parameters": f"{target.centre.size:,}", **figures} | _ratios(*ratios[-1])
+        yield {"posterior": name.partition("-")[0], "parameters": f"{target.centre.size:,}", **figures} | _ratios(
+            *ratios[-1]
+        )
     blank = dict.fromkeys(["parameters", "ours", "nutpie", "low rank"], "")
     yield {"posterior": "geometric mean", **blank} | _ratios(*np.exp(np.log(ratios).mean(axis=0)))
 
@@ -74,7 +76,10 @@ def verdicts() -> Iterator[Row]:
         row = {"posterior": name.partition("-")[0], "against nutpie": result.verdicts["nuts"].status}
         row["against the reference draws"] = "none published"
         if chains := read("reference_posteriors/draws/draws", name):
-            draws = pd.concat(pd.DataFrame(chain).rename_axis("draw").reset_index().assign(chain=at) for at, chain in enumerate(chains))
+            draws = pd.concat(
+                pd.DataFrame(chain).rename_axis("draw").reset_index().assign(chain=at)
+                for at, chain in enumerate(chains)
+            )
             row["against the reference draws"] = (verdict := bg.compare(result.fits["nuts"], draws)).status
             print(verdict, flush=True)
         print(result.verdicts["nuts"], result.verdicts.get("laplace", result.study.skipped.get("laplace")), sep="\n")

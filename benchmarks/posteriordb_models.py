@@ -53,7 +53,8 @@ def radon(d: Data) -> None:
 
 def rats(d: Data) -> None:
     alpha, beta = (
-        pm.Normal(name, pm.Normal(f"mu_{name}", 0, 100), pm.HalfFlat(f"sigma_{name}"), shape=30) for name in ("alpha", "beta")
+        pm.Normal(name, pm.Normal(f"mu_{name}", 0, 100), pm.HalfFlat(f"sigma_{name}"), shape=30)
+        for name in ("alpha", "beta")
     )
     rat = d["rat"] - 1
     pm.Normal("y", alpha[rat] + beta[rat] * (d["x"] - d["xbar"]), pm.HalfFlat("sigma_y"), observed=d["y"])

@@ -59,7 +59,7 @@ def sample(
         ),
         load=lambda: problem,
         methods=methods,
-        length=lambda problem: Length(1_000),
+        length=lambda problem: Length(1_000, tune=400 if target.has_gradient else 600),
     )
     if not is_jitted(log_density):  # its chains share the arrays that it is called with
         settings["threads"] = 1

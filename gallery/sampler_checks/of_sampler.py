@@ -99,7 +99,7 @@ class _Run:
         )
         log_weight = every["log_weight"][:, kept] if "log_weight" in every else None
         self.ours = self._quantities(
-            "the sampler",
+            "sampler",
             x[:, kept],
             log_weight=log_weight,
             divergences=int(np.count_nonzero(every.get("diverging", 0))),

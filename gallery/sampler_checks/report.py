@@ -42,7 +42,9 @@ class Report:
 
     @property
     def worst_first(self) -> list[tuple[str, Outcome]]:
-        return sorted(self.outcomes.items(), key=lambda each: (each[1].verdict.status != "disagree", bool(each[1].verdict)))
+        return sorted(
+            self.outcomes.items(), key=lambda each: (each[1].verdict.status != "disagree", bool(each[1].verdict))
+        )
 
     @property
     def reason(self) -> str:

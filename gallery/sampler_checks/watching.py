@@ -28,7 +28,8 @@ class TargetView:
 
     def log_density(self, position: Any) -> Any:
         if (x := np.asarray(position, dtype=float)).ndim > 1:
-            return np.array([self.log_density(row) for row in x])
+            self.density_calls += len(rows := x.reshape(-1, x.shape[-1]))
+            return self._target.log_densities(rows).reshape(x.shape[:-1])
         self.density_calls += 1
         return self._target.log_density(x)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import minimize
 
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.problem import Values
@@ -16,6 +17,7 @@ from bayes_gallery.inference.samplers.warm_up import DualAveraging, adapt_metric
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
+PATIENCE = 10  # iterations
 MOST_DENSE = 100  # dimensions in which a diagonal first guess is adapted as a dense metric, and not a low-rank one
 
 
@@ -77,6 +79,27 @@ def starting_state(target: Target, rng: Generator) -> State:
     raise InputError("the log density or its gradient is not finite at any of 100 starting points")
 
 
+def approach(target: Target, state: State) -> State:
+    """Climb by L-BFGS for as long as that gains much. A sampler creeps where the slope is very steep.
+
+    It stops well short of the peak, which in a hierarchy lies at the bottom of a funnel.
+    """
+    path, enough = [state], 10.0 + state.position.size
+
+    def loss(position: np.ndarray) -> tuple[float, np.ndarray]:
+        logp, gradient = target(position)
+        return (-logp, -gradient) if np.isfinite(logp) and np.isfinite(gradient).all() else (1e100, 0 * position)
+
+    def record(position: np.ndarray) -> None:
+        path.append(State(position, *target(position)))
+        if len(path) > PATIENCE and path[-1].logp < path[-1 - PATIENCE].logp + enough:
+            raise StopIteration
+
+    minimize(loss, state.position, jac=True, method="L-BFGS-B", callback=record, options={"maxiter": 300, "ftol": 0.0})
+    highest = max(each.logp for each in path if np.isfinite(each.logp))
+    return next(each for each in path if each.logp >= highest - enough)
+
+
 def run_chains(
     step: Any,
     target: Target,
@@ -99,8 +122,9 @@ def run_chains(
 
     def chain(rng: Generator) -> Values:
         state, metric, averaging = starting_state(target, rng), first_metric, first_averaging
-        if explores:  # a steep slope is a sign of a small scale
-            metric = Metric.of(np.abs(state.gradient).clip(1, 1e20) ** -0.5)
+        if explores and tune:
+            state = approach(target, state)
+            metric = Metric.of(np.abs(state.gradient).clip(1, 1e20) ** -0.5)  # a steep slope suggests a small scale
 
         def run(length: int, aim: float, with_gradients: bool = False) -> Trace:
             nonlocal state, averaging

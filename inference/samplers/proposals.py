@@ -36,20 +36,19 @@ type Proposal = Uniform | Gaussian
 
 
 @kernel
-def _at_each(log_density: Any, data: Any, positions: np.ndarray) -> np.ndarray:
+def at_each(log_density: Any, data: Any, positions: np.ndarray) -> np.ndarray:
     values = np.empty(len(positions))
     for i in range(len(positions)):
-        logp = log_density(positions[i], data)[0]
-        values[i] = -np.inf if np.isnan(logp) else logp
+        values[i] = log_density(positions[i], data)[0]
     return values
 
 
 def log_densities(target: Target, positions: np.ndarray) -> np.ndarray:
     """log p* at each row of `positions`. As in every sampler, NaN counts as a density of zero."""
     log_density = as_argument(target.log_density, np.zeros(target.centre.size), target.data)
-    values = _at_each(log_density, target.data, np.ascontiguousarray(positions, dtype=float))
+    values = at_each(log_density, target.data, np.ascontiguousarray(positions, dtype=float))
     target.check()
-    return values
+    return np.where(np.isnan(values), -np.inf, values)
 
 
 def weigh(target: Target, proposal: Proposal, count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ is too small, and trajectories too long."""
 MOST_RANK = 50
 LEAST_STRETCH = 1.5  # in sds, either way; a direction that needs less is not worth its cost
 RIDGE = 1e-5
+AMPLE = 6  # draws for each dimension
 EARLY = (6, 6, 8, 8, 10, 12, 15, 20)
 
 
@@ -69,20 +70,45 @@ def adapt_metric(metric: Metric, positions: np.ndarray, gradients: np.ndarray) -
         return metric if scale is metric.dense else Metric.of(scale)
     if len(positions) < 3 or not (np.isfinite(sd := positions.std(axis=0)).all() and sd.min() > 0):
         return metric
-    return low_rank(positions, gradients) if gradients.size and gradients.std(axis=0).all() else Metric.of(sd)
+    if not (gradients.size and np.isfinite(gradients).all() and gradients.std(axis=0).all()):
+        return Metric.of(sd)
+    return low_rank(positions, gradients, _ridge_for(positions, gradients))
 
 
-def low_rank(positions: np.ndarray, gradients: np.ndarray) -> Metric:
+def _ridge_for(positions: np.ndarray, gradients: np.ndarray) -> float:
+    """A few draws determine a Gaussian, and mislead about anything else. The last third of them shows which this is."""
+    (count, size), cut = positions.shape, 2 * len(positions) // 3
+    if count > AMPLE * size:
+        return RIDGE
+    if count <= max(EARLY) or not (positions[:cut].std(axis=0).all() and gradients[:cut].std(axis=0).all()):
+        return RIDGE if count > size else math.inf
+
+    def misfit(ridge: float) -> float:
+        """The Fisher divergence from a standard Gaussian, for which the whitened gradient is minus the position."""
+        _, sd, directions, stretches = low_rank(positions[:cut], gradients[:cut], ridge)
+        x, g = (
+            (positions[cut:] - positions[:cut].mean(axis=0)) / sd,
+            (gradients[cut:] - gradients[:cut].mean(axis=0)) * sd,
+        )
+        along = x @ directions.T * (1 / stretches - 1) + g @ directions.T * (stretches - 1)
+        return float(np.sum((x + g + along @ directions) ** 2))
+
+    return min((math.inf, 0.1, RIDGE), key=misfit)
+
+
+def low_rank(positions: np.ndarray, gradients: np.ndarray, ridge: float = RIDGE) -> Metric:
     """The covariance Σ under which draws and gradients look most alike, as in nutpie's low-rank adaptation.
 
     For a Gaussian, gradient = −Σ⁻¹ (position − mean), so Σ cov(gradient) Σ = cov(position), even in a few draws. That
     is solved for the diagonal, and then within the span of the draws and gradients. Draws alone would show the wide
-    directions and miss the narrow ones, which limit the step.
+    directions and miss the narrow ones, which limit the step. An infinite `ridge` leaves the diagonal alone.
     """
     sd = np.sqrt(positions.std(axis=0) / gradients.std(axis=0))
+    if ridge == math.inf:
+        return Metric.of(sd)
     x, g = (positions - positions.mean(axis=0)) / sd, (gradients - gradients.mean(axis=0)) * sd
     span = np.linalg.qr(np.vstack([x, g]).T).Q
-    of_x, of_g = (part.T @ part / len(x) + RIDGE * np.eye(span.shape[1]) for part in (x @ span, g @ span))
+    of_x, of_g = (part.T @ part / len(x) + ridge * np.eye(span.shape[1]) for part in (x @ span, g @ span))
     root, inverse_root = _power(of_g, 0.5), _power(of_g, -0.5)
     variances, axes = np.linalg.eigh(inverse_root @ _power(root @ of_x @ root, 0.5) @ inverse_root)
     log_stretches = 0.5 * np.log(variances.clip(1e-30))

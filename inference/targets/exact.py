@@ -22,6 +22,8 @@ class ExactTarget:
     """A sentence on the faults that it brings out."""
     sharp: bool = field(default=False, repr=False)
     """Whether it gets the longer run that shows a shift of 0.05 sd."""
+    of_rows: Callable[[np.ndarray], np.ndarray] | None = field(default=None, repr=False)
+    """The log density at each row, if there is a quicker way than a call for each."""
 
     def __post_init__(self) -> None:
         whole_number("a target's dimension", self.dimension, 1, 400)
@@ -37,4 +39,7 @@ class ExactTarget:
         return np.array(further if np.isfinite(self.log_density(further)) else draws[0])
 
     def log_densities(self, positions: np.ndarray) -> np.ndarray:
-        return np.fromiter(map(self.log_density, np.array(positions, dtype=float)), float, len(positions))
+        rows = np.array(positions, dtype=float, order="C")
+        if self.of_rows and rows.shape[1:] == (self.dimension,):
+            return self.of_rows(rows)
+        return np.fromiter(map(self.log_density, rows), float, len(rows))

@@ -10,6 +10,8 @@ from numpy.random import Generator
 
 from bayes_gallery.data.problems.toy_densities import PeakAndTail, Ridge, TwoHumps
 from bayes_gallery.inference import hamiltonian, monte_carlo
+from bayes_gallery.inference.compiled import as_argument
+from bayes_gallery.inference.samplers.proposals import at_each
 from bayes_gallery.inference.slice import peak_target
 from bayes_gallery.inference.targets import densities
 from bayes_gallery.inference.targets.exact import ExactTarget
@@ -29,7 +31,9 @@ def _target(name: str, size: int, kernel: Any, constants: Any, draw: Draw, expos
             raise ValueError(f"a position of {name} has the shape ({size},), and not {x.shape}")
         return kernel(x, constants)
 
-    return ExactTarget(name, size, lambda x: both(x)[0], draw, lambda x: both(x)[1], exposes)
+    compiled = cache(lambda: as_argument(kernel, np.zeros(size), constants))
+    target = ExactTarget(name, size, lambda x: both(x)[0], draw, lambda x: both(x)[1], exposes)
+    return replace(target, of_rows=lambda rows: at_each(compiled(), constants, rows))
 
 
 def _tabulated(log_density: Callable[[Array], Array], low: float, high: float) -> Draw:
