@@ -30,7 +30,7 @@ class Target:
     fitted: bool = False
     """True if the guess was fitted to this density, as Laplace's is, so that a short warm-up will do."""
     starts: np.ndarray | None = None
-    """Positions that are known to be typical, as rows. Each chain then starts from one of them."""
+    """Positions that are known to be typical, as rows. Each chain then starts from one; if `unknown`, in turn."""
     unknown: bool = False
     """True if even its scale is unknown, as a user's is. Warm-up then begins with many short windows."""
     owner: Any = None

@@ -11,5 +11,7 @@ def sampler(target, rng, draws, method="nuts"):
 
     density = target.log_density if method in ("slice", "metropolis") else both
     with warnings.catch_warnings(action="ignore", category=bg.ConvergenceWarning):
-        fit = bg.sample(density, target.start(rng), method, chains=1, draws=draws, seed=int(rng.integers(2**32)))
+        fit = bg.sample(
+            density, [target.start(rng) for _ in range(4)], method, draws=draws, seed=int(rng.integers(2**32))
+        )
     return {"x": fit.posterior["x"], "diverging": fit.sample_stats["diverging"]}

@@ -28,4 +28,6 @@ def sampler(target, rng, draws, method=pm.NUTS):
         x = pm.Flat("x", shape=target.dimension, initval=target.start(rng))
         pm.Potential("density", LogDensity(target.log_density, target.gradient)(x))
         options = {"chains": 1, "progressbar": False, "compute_convergence_checks": False, "quiet": True}
-        return pm.sample(draws, step=method(), random_seed=rng, **options).posterior["x"]
+        return pm.sample(
+            draws, step=method(compile_kwargs={"mode": "FAST_COMPILE"}), random_seed=rng, **options
+        ).posterior["x"]

@@ -27,15 +27,17 @@ def sample(
 ) -> xr.DataTree:
     """Draws of `x`, gated as `fit` gates them. The function returns log p, or a tuple of that and its gradient.
 
-    `start` is a position where the density is positive, about which the chains are scattered. `method` is nuts, hmc,
-    langevin, slice or metropolis; the default is nuts, or slice if there is no gradient. The `settings` are seed,
-    chains, draws, tune, thin and threads.
+    `start` is a position where the density is positive, about which the chains are scattered; or a row for each chain.
+    `method` is nuts, hmc, langevin, slice or metropolis; the default is nuts, or slice if there is no gradient. The
+    `settings` are seed, chains, draws, tune, thin and threads.
     """
     if not callable(log_density):
         raise InputError(f"log_density must be a function of a position, not {type(log_density).__name__}")
     if unknown := settings.keys() - LIMITS.keys():
         raise InputError(f"sample has no option {listing(unknown)}; it has {listing(['method', *LIMITS], 10)}")
     target = _target(log_density, _position(start))
+    if target.starts is not None and (settings.get("chains") or len(target.starts)) != len(target.starts):
+        raise InputError(f"start has a row for each of {len(target.starts)} chains, so leave chains out")
     methods = general_samplers(lambda problem: target)
     method = ("nuts" if target.has_gradient else "slice") if method is None else method
     if not isinstance(method, str) or method not in methods:
@@ -59,7 +61,9 @@ def sample(
         ),
         load=lambda: problem,
         methods=methods,
-        length=lambda problem: Length(1_000, tune=400 if target.has_gradient else 600),
+        length=lambda problem: Length(
+            1_000, 4 if target.starts is None else len(target.starts), tune=400 if target.has_gradient else 600
+        ),
     )
     if not is_jitted(log_density):  # its chains share the arrays that it is called with
         settings["threads"] = 1
@@ -72,12 +76,13 @@ def _position(start: Any) -> np.ndarray:
         position = np.array(start, dtype=float, ndmin=1)
     except TypeError, ValueError:
         position = np.empty(0)
-    if position.ndim > 1 or not position.size or not np.isfinite(position).all():
-        raise InputError("start must be one position: a list or a vector of finite numbers")
+    if position.ndim > 2 or not position.size or not np.isfinite(position).all():
+        raise InputError("start must be a vector of finite numbers, or a row of them for each chain")
     return position
 
 
-def _target(function: Any, start: np.ndarray) -> Target:
+def _check_at(start: np.ndarray, function: Any) -> bool:
+    """Returns whether it gives a gradient."""
     with as_bad_input(function):
         first = function(start.copy())
     has_gradient, place = isinstance(first, tuple | list), place_of(function)
@@ -94,11 +99,17 @@ def _target(function: Any, start: np.ndarray) -> Target:
     with as_bad_input(function):
         if not all(np.isfinite(np.asarray(part, dtype=float)).all() for part in parts):
             raise InputError(f"{place}the log density{' or its gradient' * has_gradient} is not finite at the start")
+    return has_gradient
+
+
+def _target(function: Any, starts: np.ndarray) -> Target:
+    rows = np.atleast_2d(starts)
+    has_gradient = min(_check_at(row, function) for row in rows)
     make = numba_target if is_jitted(function) else python_target
-    target = make(function, start.size, lambda positions: {"x": positions}, has_gradient)
+    target = make(function, rows.shape[1], lambda positions: {"x": positions}, has_gradient)
 
     def check() -> None:
         with as_bad_input(function):
             target.check()
 
-    return replace(target, centre=start, check=check)
+    return replace(target, centre=rows[0], check=check, starts=rows if starts.ndim == 2 else None)

@@ -1,7 +1,8 @@
 """A whole sampler on one target: its draws against exact ones, with more drawn while the verdict is in doubt."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,14 +16,14 @@ from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.repeats import without_weights
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.wording import listing
+from bayes_gallery.data.wording import listing, plural
 from bayes_gallery.engine.mistakes import place_of
-from bayes_gallery.engine.retries import MOST_ROUNDS, Effort, Round, confirmed
+from bayes_gallery.engine.retries import MOST_ROUNDS, Effort
 from bayes_gallery.engine.runner import FAR_APART
 from bayes_gallery.inference.samplers.nuts import nuts
 from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.inference.target import python_target
-from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Side, Task, coordinates_of, for_the_page, outside
+from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Task, coordinates_of, for_the_page, outside, settled
 from bayes_gallery.sampler_checks.watching import Budget, TargetView
 
 CHAINS, FIRST_DRAWS, MOST_DOUBLINGS = 4, 2_000, 8
@@ -77,12 +78,12 @@ class _Run:
     def draw(self, effort: Effort) -> None:
         """It is called again until there are enough chains."""
         task, calls, before = self.task, list[dict[str, np.ndarray]](), self.budget.left
-        self.watched, self.rounds = TargetView(task.target), self.rounds + 1
+        watched, self.rounds = TargetView(task.target, self.budget), self.rounds + 1
         self.draws = task.settings.draws or int(
             max(min(FIRST_DRAWS * 2**effort.doublings, self.affordable), FIRST_DRAWS)
         )
         while sum(len(call["x"]) for call in calls) < (task.settings.chains or CHAINS):
-            call = partial(task.function, self.watched, task.rng(effort, len(calls)), self.draws)
+            call = partial(task.function, watched, task.rng(effort, len(calls)), self.draws)
             calls.append(_as_chains(self.budget.spend(call, task.function), task, self.draws))
         length = min(call["x"].shape[1] for call in calls)
         every = {
@@ -98,15 +99,11 @@ class _Run:
             min(max(-(-x[..., 0].size // MOST_JUDGED), -(-x.size // MOST_JUDGED_NUMBERS)), max(length // 100, 1)),
         )
         log_weight = every["log_weight"][:, kept] if "log_weight" in every else None
-        self.ours = self._quantities(
-            "sampler",
-            x[:, kept],
-            log_weight=log_weight,
-            divergences=int(np.count_nonzero(every.get("diverging", 0))),
-        )
+        self.ours, self.watched = self._quantities("your sampler", x[:, kept], log_weight=log_weight), watched
+        self.divergences = int(np.count_nonzero(every.get("diverging", 0)))
         count = SHARP_EXACT_DRAWS if task.target.sharp else EXACT_DRAWS
         exact = np.reshape(task.target.draw(task.rng("exact", effort), count), (CHAINS, count // CHAINS, -1))
-        self.exact = self._quantities("exact", exact, exact=True)
+        self.exact = self._quantities("the target", exact, exact=True)
 
     def _quantities(self, side: str, x: np.ndarray, **fields: Any) -> Quantities:
         logp = self.task.target.log_densities(x.reshape(-1, x.shape[2])).reshape(x.shape[:2])
@@ -115,21 +112,22 @@ class _Run:
             side, [*coordinates_of(self.task.target), "the log density"], np.ascontiguousarray(draws), **fields
         )
 
-    def verdict(self, effort: Effort) -> Verdict:
+    def verdicts(self, effort: Effort) -> tuple[Verdict, Verdict]:
+        """On fresh draws: with how much longer the next run should be, and as it stands if there is none."""
+        self.draw(effort)
         self.plain = without_weights(self.ours)[0]
         self.health = gates.check(self.plain.select(np.arange(len(self.plain.names)) < self.task.target.dimension))
-        if proof := outside(self.plain.draws[-1], "draw"):
-            return proof
-        verdict = posteriors.judge(self.ours, self.exact, TOLERANCE)
+        verdict = outside(self.plain.draws[-1], "draw")
+        verdict = posteriors.judge(self.ours, self.exact, TOLERANCE) if verdict is None else verdict
         self.times_apart += bool(self.health.rhat.max() > FAR_APART)
         can_grow = not self.task.settings.draws and self.affordable > 1.5 * self.draws and self.times_apart < 3
         if verdict and self.task.target.sharp and (resolution := verdict.resolution or 0) > SHARP:
+            verdict = replace(verdict, reason=f"{verdict.reason} A gap under {resolution:.2f} sd might not have shown.")
             if can_grow and effort.doublings < MOST_DOUBLINGS and self.rounds < MOST_ROUNDS:
-                return replace(verdict, status="inconclusive", growth=(1.3 * (resolution / SHARP) ** 2, 1.0))
-            return verdict.noting(f"The run could not be made long enough to show a gap of {SHARP} sd.")
-        if verdict.status == "inconclusive" and not verdict.growth and self.health.has("unmixed", "short"):
-            verdict = replace(verdict, growth=(4.0, 1.0) if not self.health.has("broken", "divergent") else None)
-        return verdict if can_grow else replace(verdict, growth=None)
+                return replace(verdict, status="inconclusive", growth=(1.3 * (resolution / SHARP) ** 2, 1.0)), verdict
+        elif verdict.status == "inconclusive" and not verdict.growth and self.health.has("unmixed", "short"):
+            verdict = replace(verdict, growth=None if self.health.has("broken") else (4.0, 1.0))
+        return (verdict if can_grow else replace(verdict, growth=None)), verdict
 
 
 def our_efficiency(task: Task) -> float:
@@ -147,24 +145,22 @@ def our_efficiency(task: Task) -> float:
 
 def check(task: Task) -> Outcome:
     run = _Run(task)
-
-    def judge(efforts: Sequence[Effort]) -> Round[Side]:
-        run.draw(efforts[0])
-        return Round([Side(task.target.name)], run.verdict(efforts[0]))
-
-    verdict = confirmed(judge, [Effort(most_doublings=MOST_DOUBLINGS)], not task.settings.draws, True).verdict
+    verdict = settled(task.target.name, run.verdicts, Effort(most_doublings=MOST_DOUBLINGS), not task.settings.draws)
     finding: Finding = "biased" if verdict.status == "disagree" else "right" if verdict else "too short"
-    finding = "not mixed" if finding == "too short" and (run.health.faults or run.ours.divergences) else finding
+    finding = "not mixed" if finding == "too short" and run.health.faults else finding
     if verdict.more_draws and not task.settings.draws:
         advice = f"It was asked for up to {run.draws:,} draws a chain. To go further, take several steps for each draw."
         verdict = replace(verdict, advice=advice, more_draws=None)
     if not verdict and len(verdict.table) + len(run.health.faults):
         hint = "check_step tells a wrong sampler from one that is right, and too slow to reach part of this target."
         verdict = replace(verdict, advice=f"{verdict.advice} {hint}".strip())
+    if run.divergences:  # they are only a hint of bias, and here the exact draws settle that
+        verdict = verdict.noting(f"It reported {plural(run.divergences, 'divergent transition')}.")
     ess, watched = run.health.ess if finding != "not mixed" else np.nan, run.watched
     figures = {
         "effective draws": ess,
         "per density": ess / (watched.density_calls or np.nan),
         "per gradient": ess / (watched.gradient_calls or np.nan),
     }
+    verdict = replace(verdict, reason=re.sub(r"(^|\. )your ", r"\1Your ", verdict.reason))
     return Outcome(verdict, finding, figures, for_the_page(verdict, run.plain, run.exact))

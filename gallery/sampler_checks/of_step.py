@@ -1,22 +1,23 @@
 """One transition on one target: start from exact draws, take a few steps, and see whether they are still exact."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bayes_gallery.agreement import invariance
 from bayes_gallery.agreement.quantities import Quantities
+from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.wording import plural
 from bayes_gallery.engine.mistakes import place_of
-from bayes_gallery.engine.retries import Effort, Round, confirmed
-from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Side, Task, coordinates_of, for_the_page, outside
+from bayes_gallery.engine.retries import Effort
+from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Task, coordinates_of, for_the_page, outside, settled
 from bayes_gallery.sampler_checks.watching import Budget, TargetView
 
 STARTS, SHARP_STARTS = 10_000, 60_000
-LEAST_RUNS = 512  # ensembles
+LEAST_STARTS = 1_000
+LEAST_RUNS = 128  # ensembles
 MOST_STEPS = 25  # from one start
 MOST_CALLS = 100  # of the density and gradient from one start, unless a single step takes more
 LONG_RUNS, LONG_STEPS = 300, 100  # to see how soon it forgets its start
@@ -26,8 +27,10 @@ NARROWEST = 3  # principal axes that are tested beside the coordinates
 
 class _Walk:
     def __init__(self, task: Task) -> None:
-        self.task, self.watched, self.budget = task, TargetView(task.target), Budget(task.seconds)
+        self.task, self.budget = task, Budget(task.seconds)
+        self.watched = TargetView(task.target, self.budget)
         self.walkers, self.taken = task.walkers or 1, 0
+        self.seconds_a_step = math.inf
 
     def pairs(self, starts: int, steps: int, *keys: object) -> np.ndarray:
         """Exact draws and where the steps take them, shaped (before or after, start, dimension)."""
@@ -59,9 +62,16 @@ class _Walk:
 
     def enough_steps(self) -> int:
         """About as many as the slowest coordinate needs to forget its start. Starts of its own decide that."""
+        self.pairs(1, 1, "compiling")
+        left, taken = self.budget.left, self.taken
         rate = max(float(self.renewal(200, 2, "pilot").min()) / 2, 1e-9)
+        self.seconds_a_step = (left - self.budget.left) / (self.taken - taken)
         calls = max(self.watched.density_calls + self.watched.gradient_calls, 1) / self.taken
-        return max(min(math.ceil(1 / rate), MOST_STEPS, int(MOST_CALLS / calls)), 1)
+        return max(min(math.ceil(1 / rate), MOST_STEPS, int(MOST_CALLS / calls), self.affordable() // STARTS), 1)
+
+    def affordable(self) -> int:
+        """The steps that one round may take, so that there is time left for another."""
+        return int(0.4 * self.budget.left / self.seconds_a_step)
 
 
 def _quantities(task: Task, pairs: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -79,15 +89,18 @@ def check(task: Task) -> Outcome:
     walk, target, drawn = _Walk(task), task.target, list[Quantities]()
     steps, starts = walk.enough_steps(), max(SHARP_STARTS if target.sharp else STARTS, LEAST_RUNS * walk.walkers)
 
-    def judge(efforts: Sequence[Effort]) -> Round[Side]:
-        names, pairs = _quantities(task, walk.pairs(starts * 2 ** efforts[0].doublings, steps, efforts[0]))
+    def judge(effort: Effort) -> tuple[Verdict, Verdict]:
+        count = max(min(wanted := starts * 2**effort.doublings, walk.affordable() // steps), LEAST_STARTS)
+        names, pairs = _quantities(task, walk.pairs(count, steps, effort))
         drawn[:] = Quantities("after the steps", names, pairs[:, 1:]), Quantities("exact", names, pairs[:, :1])
-        verdict = outside(pairs[-1, 1], "start") or invariance.judge(
-            names, pairs, target.dimension, walk.walkers, steps
-        )
-        return Round([Side(target.name)], verdict)
+        if (verdict := outside(pairs[-1, 1], "start")) is None:
+            verdict = invariance.judge(names, pairs, target.dimension, walk.walkers, steps)
+        if count < wanted and verdict.status != "disagree":
+            reason = f"{verdict.reason} There was time for only {count:,} of {wanted:,} starts; raise seconds."
+            verdict = replace(verdict, reason=reason, growth=None)
+        return verdict, verdict
 
-    verdict = confirmed(judge, [Effort(most_doublings=3)], may_lengthen=True, may_retry=True).verdict
+    verdict = settled(target.name, judge, Effort(most_doublings=3), may_lengthen=True)
     finding: Finding = "wrong" if verdict.status == "disagree" else "right" if verdict else "too short"
     finding = "hardly moves" if verdict.status == "inconclusive" and not len(verdict.table) else finding
     scores = np.array(
@@ -96,7 +109,7 @@ def check(task: Task) -> Outcome:
             for pair in zip(*(run.draws[: target.dimension] for run in drawn), strict=True)
         ]
     )
-    if verdict and invariance.renewal(scores).min() < 1 - MEMORY / 2:
+    if verdict and invariance.renewal(scores).min() < 1 - MEMORY / 2 and walk.affordable() > LONG_RUNS * LONG_STEPS:
         memory = 1 - walk.renewal(LONG_RUNS, LONG_STEPS, "memory")
         if memory.max() > MEMORY:
             slow = f"It is slow: after {LONG_STEPS} steps, x[{memory.argmax()}] has a correlation of"

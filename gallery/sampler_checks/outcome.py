@@ -1,7 +1,7 @@
 """What one target shows of a sampler or a step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from bayes_gallery.agreement.quantities import Quantities, labels_of
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.wording import plural
+from bayes_gallery.engine.retries import Effort, Round, confirmed
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.inference.targets.exact import ExactTarget
+from bayes_gallery.sampler_checks.watching import OverrunError
 
 type Finding = Literal[
     "right", "right, but slow", "wrong", "biased", "not mixed", "hardly moves", "too short", "out of time", "failed"
@@ -45,6 +47,31 @@ class Side(NamedTuple):
 
     label: str
     divergences: int = 0
+
+
+def settled(
+    name: str, judge: Callable[[Effort], tuple[Verdict, Verdict]], first: Effort, may_lengthen: bool
+) -> Verdict:
+    """Draw more while in doubt, and confirm a disagreement. If time runs out, the last finished round stands.
+
+    `judge` gives the verdict to go on from, and the one to fall back on.
+    """
+    rounds: list[Verdict] = []
+
+    def one_round(efforts: Sequence[Effort]) -> Round[Side]:
+        verdict, fallback = judge(efforts[0])
+        rounds.append(fallback)
+        return Round([Side(name)], verdict)
+
+    try:
+        return confirmed(one_round, [first], may_lengthen, may_retry=True).verdict
+    except OverrunError as error:
+        if not rounds:
+            raise
+        if (last := rounds[-1]).status == "disagree":
+            reason = f"There was no time to confirm this on fresh draws: {last.reason}"
+            return replace(last, status="inconclusive", reason=reason, advice="Raise seconds.")
+        return replace(last, reason=f"{last.reason} {error}, when it was asked for more.")
 
 
 def coordinates_of(target: ExactTarget) -> list[str]:

@@ -1,6 +1,7 @@
 """What a user's function is given, and how it is kept within its budget."""
 
 import ctypes
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -19,14 +20,17 @@ from bayes_gallery.inference.turns import out_of_turn
 class TargetView:
     """A target without its exact draws. It takes one position or rows of them, and counts each position as a call."""
 
-    def __init__(self, target: ExactTarget) -> None:
+    def __init__(self, target: ExactTarget, budget: Budget | None = None) -> None:
         self.name, self.dimension, self._target = target.name, target.dimension, target
         self.density_calls = self.gradient_calls = 0
+        self._budget = budget or Budget(math.inf)
 
     def start(self, rng: Generator) -> np.ndarray:
         return self._target.start(rng)
 
     def log_density(self, position: Any) -> Any:
+        if self._budget.left < 0:  # in any thread that the function has started
+            raise _Stop
         if (x := np.asarray(position, dtype=float)).ndim > 1:
             self.density_calls += len(rows := x.reshape(-1, x.shape[-1]))
             return self._target.log_densities(rows).reshape(x.shape[:-1])

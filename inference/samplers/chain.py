@@ -65,10 +65,10 @@ def advance(
     return state, averaging
 
 
-def starting_state(target: Target, rng: Generator) -> State:
+def starting_state(target: Target, rng: Generator, chain: int = 0) -> State:
     """A start that is overdispersed, so that R-hat has something to detect, but where the density is finite."""
     if target.starts is not None:
-        position = rng.choice(target.starts)
+        position = target.starts[chain % len(target.starts)].copy() if target.unknown else rng.choice(target.starts)
         return State(position, *target(position))
     for attempt in range(100):
         z = 0.9**attempt * rng.uniform(-2, 2, target.centre.size)
@@ -120,8 +120,8 @@ def run_chains(
     example = State(np.zeros(size), 0.0, np.zeros(size))
     step = as_argument(step, log_density, target.data, example, first_metric, step_size, sampling.rng)
 
-    def chain(rng: Generator) -> Values:
-        state, metric, averaging = starting_state(target, rng), first_metric, first_averaging
+    def chain(rng: Generator, number: int) -> Values:
+        state, metric, averaging = starting_state(target, rng, number), first_metric, first_averaging
         if explores and tune:
             state = approach(target, state)
             metric = Metric.of(np.abs(state.gradient).clip(1, 1e20) ** -0.5)  # a steep slope suggests a small scale
@@ -152,5 +152,5 @@ def run_chains(
             "step_size": np.full(sampling.draws, math.exp(averaging.average)),
         }
 
-    stats = sampling.each_chain(chain)
+    stats = sampling.each_chain(chain, range(len(sampling.rngs)))
     return Estimate(target.unpack(stats.pop("position")), stats)
