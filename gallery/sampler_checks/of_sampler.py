@@ -149,7 +149,7 @@ def check(task: Task) -> Outcome:
     finding: Finding = "biased" if verdict.status == "disagree" else "right" if verdict else "too short"
     finding = "not mixed" if finding == "too short" and run.health.faults else finding
     if verdict.more_draws and not task.settings.draws:
-        advice = f"It was asked for up to {run.draws:,} draws a chain. To go further, take several steps for each draw."
+        advice = f"It was asked for up to {run.draws:,} draws a chain. Raise seconds, or take more steps a draw."
         verdict = replace(verdict, advice=advice, more_draws=None)
     if not verdict and len(verdict.table) + len(run.health.faults):
         hint = "check_step tells a wrong sampler from one that is right, and too slow to reach part of this target."
