@@ -46,9 +46,9 @@ def test_a_step_that_does_not_move_does_not_pass(step):
 
 
 def slice_step(target, x, rng, is_wrong):
-    """PyMC's placed each end of its first interval at a random distance of its own."""
+    """PyMC's placed the left end of its first interval at random, and the right end a whole width away."""
     level, left = target.log_density(x) - rng.standard_exponential(), -rng.random()
-    right = rng.random() if is_wrong else left + 1
+    right = 1 if is_wrong else left + 1
     while target.log_density(x + 2 * left) > level:
         left -= 1
     while target.log_density(x + 2 * right) > level:
@@ -105,14 +105,12 @@ def independence_step(target, x, rng, is_wrong):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "target"),
-    [(slice_step, "two-humps"), (nuts_step, "student-t"), (hmc_step, "half-normal"), (independence_step, "two-humps")],
+    [(slice_step, "two-humps"), (nuts_step, "correlated"), (hmc_step, "half-normal"), (independence_step, "two-humps")],
 )
 def test_a_public_samplers_bug_is_caught_and_its_mend_passes(step, target):
     right, wrong = (bg.check_step(partial(step, is_wrong=is_wrong), target) for is_wrong in (False, True))
     assert right, right
-    assert wrong.table["finding"].item() == (
-        "failed" if step is hmc_step and "NaN or inf" in repr(wrong) else "wrong"
-    ), wrong
+    assert wrong.table["finding"].item() == "wrong", wrong
 
 
 def test_a_step_that_leaves_the_support_is_wrong():
@@ -181,7 +179,7 @@ def test_a_failure_on_one_target_is_reported_there_and_the_rest_go_on(tmp_path):
         ("check_sampler", lambda target, rng, draws: {"draws": 1}, "has 'x'"),
         ("check_sampler", lambda target, rng, draws: target.log_density([1, 2, 3]), "has the shape (2,)"),
         ("check_step", lambda target, x, rng: (x, True), "not tuple"),
-        ("check_step", lambda target, x, rng: x * np.nan, "NaN"),
+        ("check_sampler", lambda target, rng, draws: np.full((draws, 2), np.nan), "NaN"),
     ],
 )
 def test_a_mistake_gets_one_line_with_its_place(check, function, clue):

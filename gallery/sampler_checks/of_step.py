@@ -9,7 +9,6 @@ from bayes_gallery.agreement import invariance
 from bayes_gallery.agreement.quantities import Quantities
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.wording import plural
 from bayes_gallery.engine.mistakes import place_of
 from bayes_gallery.engine.retries import Effort
 from bayes_gallery.sampler_checks.outcome import Finding, Outcome, Task, coordinates_of, for_the_page, outside, settled
@@ -23,6 +22,10 @@ MOST_CALLS = 100  # of the density and gradient from one start, unless a single 
 LONG_RUNS, LONG_STEPS = 300, 100  # to see how soon it forgets its start
 MEMORY = 0.3  # a correlation with the start that is over five errors from 0
 NARROWEST = 3  # principal axes that are tested beside the coordinates
+
+
+class _OutsideError(Exception):
+    """It carries the verdict."""
 
 
 class _Walk:
@@ -52,8 +55,10 @@ class _Walk:
 
         self.budget.spend(walk, step)
         self.taken += runs * self.walkers * steps
-        if lost := np.count_nonzero(~np.isfinite(after).all(axis=-1)):
-            raise InputError(f"{place_of(step)}the step gave NaN or infinity from {plural(int(lost), 'exact start')}")
+        ends = after.reshape(-1, watched.dimension)
+        logp = self.task.target.log_densities(ends) if np.isfinite(ends).all() else ends.sum(axis=1)
+        if (proof := outside(logp, "start")) is not None:
+            raise _OutsideError(proof)
         return np.stack([before, after]).reshape(2, -1, watched.dimension)
 
     def renewal(self, starts: int, steps: int, key: str) -> np.ndarray:
@@ -86,6 +91,13 @@ def _quantities(task: Task, pairs: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 
 def check(task: Task) -> Outcome:
+    try:
+        return _check(task)
+    except _OutsideError as error:
+        return Outcome(error.args[0], "wrong")
+
+
+def _check(task: Task) -> Outcome:
     walk, target, drawn = _Walk(task), task.target, list[Quantities]()
     steps, starts = walk.enough_steps(), max(SHARP_STARTS if target.sharp else STARTS, LEAST_RUNS * walk.walkers)
 
@@ -93,8 +105,7 @@ def check(task: Task) -> Outcome:
         count = max(min(wanted := starts * 2**effort.doublings, walk.affordable() // steps), LEAST_STARTS)
         names, pairs = _quantities(task, walk.pairs(count, steps, effort))
         drawn[:] = Quantities("after the steps", names, pairs[:, 1:]), Quantities("exact", names, pairs[:, :1])
-        if (verdict := outside(pairs[-1, 1], "start")) is None:
-            verdict = invariance.judge(names, pairs, target.dimension, walk.walkers, steps)
+        verdict = invariance.judge(names, pairs, target.dimension, walk.walkers, steps)
         if count < wanted and verdict.status != "disagree":
             reason = f"{verdict.reason} There was time for only {count:,} of {wanted:,} starts; raise seconds."
             verdict = replace(verdict, reason=reason, growth=None)

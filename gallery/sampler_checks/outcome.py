@@ -82,7 +82,7 @@ def outside(log_density: np.ndarray, what: str) -> Verdict | None:
     """One such position is proof, and needs no statistics."""
     if not (count := int(np.count_nonzero(~np.isfinite(log_density)))):
         return None
-    reason = f"{plural(count, what)} of {log_density.size:,} ended where the log density is −inf or NaN."
+    reason = f"{count:,} of {plural(log_density.size, what)} ended at NaN, or where the log density is −inf or NaN."
     return Verdict("disagree", reason, advice="Reject such a proposal. Any comparison with NaN is false.")
 
 

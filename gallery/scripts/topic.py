@@ -10,6 +10,7 @@ import pymc as pm
 
 from bayes_gallery.algorithms import Listing
 from bayes_gallery.data.errors import InputError
+from bayes_gallery.data.wording import listing
 from bayes_gallery.scripts import density, second_opinion
 from bayes_gallery.scripts.draws import draws_of
 from bayes_gallery.scripts.labels import labels_of_model
@@ -41,6 +42,15 @@ def topic_of(script: Script) -> Topic:
         raise InputError(
             f"{script.name} must define model(data), and may define sample(data, rng, draws) or"
             f" log_density(position, data){other}"
+        )
+    own_functions = [name for name, each in vars(module).items() if getattr(each, "__module__", "") == module.__name__]
+    others = [name for name in own_functions if name != "reference" and inspect.isfunction(getattr(module, name))]
+    if not steps and (
+        unused := [name for name in others if script.takes(name, "draws") or script.takes(name, "position")]
+    ):
+        raise script.error(  # or an agreement would be taken for its own
+            f"{listing(unused)} would not be checked; a script must define model, with sample or log_density by those"
+            " names, or with no sampler at all"
         )
 
     def method(function: str, about: str) -> Method | None:
