@@ -77,3 +77,11 @@ def as_argument(function: Any, *examples: Any) -> Any:
         with turn_to_compile():
             function.compile(signature)
     return CompileResultWAP(function.overloads[signature])
+
+
+def for_types_of(function: Any, *examples: Any) -> Any:
+    """A kernel that takes only arguments like `examples`. Numba then need not find their types at each call."""
+    if not hasattr(function, "overloads"):  # NUMBA_DISABLE_JIT=1
+        return function
+    with turn_to_compile():
+        return function.compile(tuple(numba.typeof(example) for example in examples))

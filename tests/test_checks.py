@@ -46,16 +46,23 @@ def test_a_step_that_does_not_move_does_not_pass(step):
 
 
 def slice_step(target, x, rng, is_wrong):
-    """PyMC's placed the left end of its first interval at random, and the right end a whole width away."""
-    level, left = target.log_density(x) - rng.standard_exponential(), -rng.random()
-    right = 1 if is_wrong else left + 1
-    while target.log_density(x + 2 * left) > level:
-        left -= 1
-    while target.log_density(x + 2 * right) > level:
-        right += 1
-    while not target.log_density(x + 2 * (offset := rng.uniform(left, right))) > level:
-        left, right = (offset, right) if offset < 0 else (left, offset)
-    return x + 2 * offset
+    """PyMC's put the right end of its first interval a whole width away, and stepped out from stale ends."""
+    left, right = x.copy(), x.copy()
+    for i in range(x.size):
+        level, old = target.log_density(x) - rng.standard_exponential(), x[i]
+        if not is_wrong:
+            left, right = x.copy(), x.copy()
+        left[i] = old - 2 * rng.random()
+        right[i] = (old if is_wrong else left[i]) + 2
+        while target.log_density(left) > level:
+            left[i] -= 2
+        while target.log_density(right) > level:
+            right[i] += 2
+        x[i] = rng.uniform(left[i], right[i])
+        while not target.log_density(x) > level:
+            (left if x[i] < old else right)[i] = x[i]
+            x[i] = rng.uniform(left[i], right[i])
+    return x
 
 
 def leapfrog(target, x, v, size):
@@ -105,7 +112,12 @@ def independence_step(target, x, rng, is_wrong):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "target"),
-    [(slice_step, "two-humps"), (nuts_step, "correlated"), (hmc_step, "half-normal"), (independence_step, "two-humps")],
+    [
+        (slice_step, "correlated"),
+        (nuts_step, "correlated"),
+        (hmc_step, "half-normal"),
+        (independence_step, "two-humps"),
+    ],
 )
 def test_a_public_samplers_bug_is_caught_and_its_mend_passes(step, target):
     right, wrong = (bg.check_step(partial(step, is_wrong=is_wrong), target) for is_wrong in (False, True))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from bayes_gallery.data.problems.toy_densities import PeakAndTail, Ridge, TwoHumps
 from bayes_gallery.inference import hamiltonian, monte_carlo
-from bayes_gallery.inference.compiled import as_argument
+from bayes_gallery.inference.compiled import as_argument, for_types_of
 from bayes_gallery.inference.samplers.proposals import at_each
 from bayes_gallery.inference.slice import peak_target
 from bayes_gallery.inference.targets import densities
@@ -31,9 +31,13 @@ def _target(name: str, size: int, kernel: Any, constants: Any, draw: Draw, expos
             raise ValueError(f"a position of {name} has the shape ({size},), and not {x.shape}")
         return kernel(x, constants)
 
-    compiled = cache(lambda: as_argument(kernel, np.zeros(size), constants))
+    @cache
+    def of_rows() -> Callable[[Array], Array]:
+        given = as_argument(kernel, np.zeros(size), constants), constants
+        return partial(for_types_of(at_each, *given, np.zeros((2, size))), *given)
+
     target = ExactTarget(name, size, lambda x: both(x)[0], draw, lambda x: both(x)[1], exposes)
-    return replace(target, of_rows=lambda rows: at_each(compiled(), constants, rows))
+    return replace(target, of_rows=lambda rows: of_rows()(rows))
 
 
 def _tabulated(log_density: Callable[[Array], Array], low: float, high: float) -> Draw:
