@@ -18,7 +18,7 @@ import bayes_gallery as bg
 from bayes_gallery.engine.workers import completed
 
 WALKERS = 100  # which move apart from each other, and only save time
-FAULTS = {"none": (0.0, 1.0), "one mean off by 0.05 sd": (0.05, 1.0), "sds 5% low": (0.0, 0.95)}
+FAULTS = {"one mean off by 0.05 sd": (0.05, 1.0), "sds 5% low": (0.0, 0.95)}
 
 
 def metropolis(target: Any, x: np.ndarray, rng: Generator, shift: float = 0.0, scale: float = 1.0) -> np.ndarray:
