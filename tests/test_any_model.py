@@ -127,3 +127,23 @@ def test_a_discrete_model_is_refused_with_the_way_forward():
 def test_two_models_show_whether_a_reparameterisation_changed_the_posterior(scale, status):
     verdict = bg.compare(groups(centred=True), groups(scale=scale))
     assert (verdict.status, verdict.unchecked) == (status, ("z",))
+
+
+def test_an_overflow_that_cuts_off_the_draws_is_noticed():
+    fit = bg.sample(lambda x: np.log(np.exp(x[0]) / (1 + np.exp(x[0]))) - ((x[0] - 700) / 50) ** 2 / 2, [600.0])
+    assert "is NaN, or overflows" in fit.attrs["notices"]
+
+
+@pytest.mark.parametrize(
+    ("density", "sd"),
+    [(lambda x: -((x[0] / 1e12) ** 2) / 2, 1e12), (lambda x: 0 if abs(x[0]) < 1 else -(10**9), 3**-0.5)],
+)
+def test_slice_sampling_finds_the_scale(density, sd):
+    assert bg.sample(density, [0.0]).posterior["x"].std().item() == pytest.approx(sd, rel=0.06)
+
+
+def test_a_fit_of_another_density_is_not_replaced(tmp_path):
+    first, second = (bg.sample(lambda x, sd=sd: -x[:6] @ x[:6] - (x[6] / sd) ** 2, np.zeros(7)) for sd in (1, 9))
+    bg.save(first, tmp_path / "fit.nc")
+    with pytest.raises(bg.InputError):
+        bg.save(second, tmp_path / "fit.nc")

@@ -256,3 +256,57 @@ def test_processes_and_a_cluster_give_the_local_result():
     assert bg.check_step(step, targets, walkers=50, threads=2).to_dict() == local
     with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster:
         assert bg.check_step(step, targets, walkers=50, scheduler=cluster.scheduler_address).to_dict() == local
+
+
+def target_draws(rng, count):
+    return rng.choice([-1, 1], count) * rng.gamma(0.25, size=count) ** 0.25
+
+
+def shares_its_randomness(target, x, rng):
+    proposal = x + rng.standard_normal(x.shape[1])
+    return np.where(
+        (-rng.standard_exponential() < target.log_density(proposal) - target.log_density(x))[:, None], proposal, x
+    )
+
+
+@pytest.mark.parametrize(
+    ("step", "finding"),
+    [
+        (lambda target, x, rng: np.tile(x[0], (len(x), 1)), "wrong"),
+        (lambda target, x, rng: metropolis(target, rng.choice(x, len(x)), rng), "wrong"),
+        (shares_its_randomness, "wrong"),
+        (lambda target, x, rng: rng.permutation(x), "hardly moves"),
+        (lambda target, x, rng: -x, "hardly moves"),
+        (lambda target, x, rng: np.float32(np.column_stack([target_draws(rng, len(x)), x[:, 1]])), "hardly moves"),
+    ],
+)
+@pytest.mark.slow
+def test_an_ensemble_must_stay_independent_and_really_move(step, finding):
+    assert bg.check_step(step, "quartic", walkers=40).table["finding"].item() == finding
+
+
+@pytest.mark.slow
+def test_resampled_draws_are_counted_for_what_they_are_worth():
+    def resampler(target, rng, draws):
+        x = 4 * rng.standard_normal((draws, 2))
+        weight = np.exp(target.log_density(x) + (x * x).sum(axis=1) / 32)
+        return rng.choice(x, draws, p=weight / weight.sum())
+
+    assert bg.check_sampler(resampler, "quartic").table["per density"].item() < 0.1
+
+
+@pytest.mark.slow
+def test_a_step_is_not_blamed_for_a_target_that_cannot_be_verified():
+    def step(target, x, rng):
+        y = x + rng.choice([-1, 1], x.shape)
+        return np.where(
+            (-rng.standard_exponential(len(x)) < target.log_density(y) - target.log_density(x))[:, None], y, x
+        )
+
+    target = bg.ExactTarget(
+        "geometric",
+        1,
+        lambda x: -x[0] if x[0] >= 1 and x[0] % 1 == 0 else -np.inf,
+        lambda rng, n: rng.geometric(0.3, (n, 1)),
+    )
+    assert bg.check_step(step, target, walkers=50).table["finding"].item() == "target in doubt"

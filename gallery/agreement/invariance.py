@@ -20,6 +20,7 @@ from bayes_gallery.data.wording import listing, plural
 
 BATCHES = 512
 LEAST_MOVED = 30  # starts in which a coordinate must have changed
+ROUNDING = 2e-7  # a change that single precision makes is no move
 MOST_GROWTH = 4.0
 
 
@@ -30,8 +31,9 @@ def scores_of(pairs: np.ndarray) -> np.ndarray:
 
 
 def renewal(scores: np.ndarray) -> np.ndarray:
-    """1 less the correlation of each quantity's ends with its starts, from scores shaped (quantity, 2, start)."""
-    return np.asarray(np.mean((scores[:, 1] - scores[:, 0]) ** 2, axis=1) / 2)
+    """1 − |the correlation of each quantity's ends with its starts|, from scores shaped (quantity, 2, start)."""
+    change = np.mean((scores[:, 1] - scores[:, 0]) ** 2, axis=1) / 2
+    return np.asarray(np.minimum(change, 2 - change))
 
 
 def _changes(total: np.ndarray, square: np.ndarray, count: int, **labels: object) -> pd.DataFrame:
@@ -68,7 +70,7 @@ def _gaps(names: list[str], pairs: np.ndarray, paired: int, edges: np.ndarray) -
 
 
 def judge(names: list[str], pairs: np.ndarray, dimension: int, walkers: int, steps: int) -> Verdict:
-    """`pairs` is shaped (quantity, before or after, start), with the coordinates first.
+    """`pairs` is shaped (quantity, before or after, start), with the coordinates first and then the log density.
 
     Each run of so many `walkers` moved together, and so stays in one batch.
     """
@@ -83,13 +85,16 @@ def judge(names: list[str], pairs: np.ndarray, dimension: int, walkers: int, ste
         advice = "Check the acceptance rule and its Hastings term, and that the way back is as likely as the way there."
         verdict = reasons.disagreement(gaps.assign(bound=np.inf), sides, TOLERANCE, False)
         return replace(verdict, advice=advice, tolerance=TOLERANCE)
-    moved = (pairs[:dimension, 0] != pairs[:dimension, 1]).sum(axis=1)
+    values = np.sort(pairs[:dimension].reshape(dimension, 2, runs, walkers))  # walkers that swap places have not moved
+    moved = np.sum(~np.isclose(values[:, 0], values[:, 1], rtol=ROUNDING, atol=0), axis=(1, 2))
     effective = count * renewal(np.array([scores_of(pair) for pair in pairs])) / 2
-    if (shortage := max(LEAST_MOVED / max(moved.min(), 0.1), LEAST_ESS / max(effective.max(), 0.1))) > 1:
+    if (
+        shortage := max(LEAST_MOVED / max(moved.min(), 0.1), LEAST_ESS / max(effective[: dimension + 1].max(), 0.1))
+    ) > 1:
         reason = (
             f"{names[moved.argmin()]} moved in {moved.min()} of {count:,} starts"
             if moved.min() < LEAST_MOVED
-            else f"The moves from {count:,} starts are worth only {plural(int(effective.max()), 'independent draw')}"
+            else f"The moves from {count:,} starts are worth only {plural(int(effective[: dimension + 1].max()), 'independent draw')}"
         )
         return Verdict(
             "inconclusive",

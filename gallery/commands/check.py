@@ -12,6 +12,7 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
+from numba.extending import is_jitted
 
 from bayes_gallery.agreement.verdict import EXIT_STATUS, Verdict, overall
 from bayes_gallery.commands.output import BAD_INPUT, print_record
@@ -122,6 +123,8 @@ def _check(
 ) -> Report:
     if not callable(function):
         raise InputError(f"the {kind} must be a function of ({ARGUMENTS[kind]}), not {type(function).__name__}")
+    if is_jitted(function):
+        raise InputError(f"{place_of(function)}a target cannot enter compiled code, so the {kind} must be plain Python")
     try:
         with suppress(ValueError):  # it has no signature
             inspect.signature(function).bind(None, None, None)
@@ -129,8 +132,7 @@ def _check(
         raise InputError(f"{place_of(function)}a {kind} must take ({ARGUMENTS[kind]})") from None
     chosen, seconds = _chosen(targets), positive_number("seconds", seconds)
     own = [each for each in chosen.values() if isinstance(each, ExactTarget)]
-    for each in own:
-        consistency.check_target(each, settings, max(seconds, SECONDS))
+    doubted = [each.name for each in own if not consistency.check_target(each, settings, max(seconds, SECONDS))]
     jobs, processes = [(kind, function, each, settings, seconds, walkers) for each in chosen.values()], settings.cores
     try:
         content = cloudpickle.dumps((function, own))
@@ -141,7 +143,8 @@ def _check(
     done = {}
     with stage(f"checking the {kind}") as current:
         for at, outcome in completed(_on_one, jobs, scheduler, processes if len(jobs) > FEW else 1):
-            done[name := list(chosen)[at]] = outcome
+            name = list(chosen)[at]
+            done[name] = outcome = _in_doubt(outcome) if name in doubted else outcome
             current.report(len(done) / len(jobs))
             log.info("  %s: %s", name, outcome.finding)
     title = getattr(function, "__name__", type(function).__name__).strip("<>")
@@ -167,6 +170,16 @@ def _check(
     )
 
 
+def _in_doubt(outcome: Outcome) -> Outcome:
+    if outcome.verdict.status != "disagree":
+        return outcome
+    reason = f"The target's own draws could not be verified, and may be at fault. {outcome.verdict.reason}"
+    verdict = replace(
+        outcome.verdict, status="inconclusive", reason=reason, advice="Check its draws against its density."
+    )
+    return replace(outcome, verdict=verdict, finding="target in doubt")
+
+
 def _text_of(function: Any) -> str:
     """A closure or an object is known by its pickle instead."""
     with suppress(OSError, TypeError):
@@ -188,6 +201,7 @@ def _on_script(
     walkers = None if walkers is None else whole_number("walkers", walkers, 1, 1_000)
     command = f"bayes-gallery check {shlex.quote(script.name)} --seed {settings.seed}"
     command += f" --targets {shlex.quote(targets)}" if targets else ""
+    command += f" --seconds {seconds:g}" if seconds else ""
     reports = [
         _check(
             kind,
@@ -223,8 +237,8 @@ def main(as_json: bool, options: dict[str, str], script: str, out: str, **keywor
     if as_json:
         print_record({"status": status, **records})
     elif len(reports) == 2:
-        step, sampler = (each.verdicts for each in reports)
-        if names := [name for name in step if step[name] and not sampler[name]]:
+        step, sampler = (each.outcomes for each in reports)
+        if names := [name for name in step if step[name].verdict and sampler[name].finding not in ("right", "failed")]:
             print(
                 f"The step is right on {joined(names, 30)}. So there the sampler is slow, or its warm-up is at fault."
             )

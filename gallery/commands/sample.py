@@ -1,7 +1,8 @@
 """`sample`: our general samplers, on a user's own log density."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from numba.extending import is_jitted
 
 from bayes_gallery.commands.fit import fit
 from bayes_gallery.data.errors import InputError
-from bayes_gallery.data.problem import Problem
+from bayes_gallery.data.problem import Problem, Values
 from bayes_gallery.data.wording import listing
 from bayes_gallery.engine.mistakes import as_bad_input, place_of
+from bayes_gallery.engine.runner import in_python
 from bayes_gallery.engine.settings import LIMITS, Settings
 from bayes_gallery.engine.storage import fingerprint
+from bayes_gallery.inference.samplers.warm_up import rough_scales
 from bayes_gallery.inference.target import Target, numba_target, python_target
 from bayes_gallery.sampler_checks.consistency import gradient_fault
 from bayes_gallery.topic import Length, Topic, general_samplers
@@ -51,24 +54,34 @@ def sample(
     fault = gradient_fault(target, near, np.full(size, 0.01)) if method not in WITHOUT_GRADIENT else ""
     notices = (f"{place_of(log_density)}{fault}. The draws are still exact, but they mix slowly.",) * bool(fault)
     problem = Problem(notices=notices, dims={"x": ("x_dim_0",)}, coords={"x_dim_0": range(size)})
+    probes = target.centre + np.geomspace(1e-4, 10, 12)[:, None] * np.random.default_rng(0).standard_normal((12, size))
     topic = Topic(
         name="sample",
         title="",
         question="",
         script="your function",
-        script_text=fingerprint(
-            place_of(log_density), target.centre, [target(each)[0] for each in target.centre + np.eye(size)[:5]]
-        ),
+        script_text=fingerprint(place_of(log_density), [target(each)[0] for each in probes]),
+        notices=partial(_near_nan, target),
         load=lambda: problem,
-        methods=methods,
+        methods=methods if is_jitted(log_density) else {name: in_python(each) for name, each in methods.items()},
         length=lambda problem: Length(
             1_000, 4 if target.starts is None else len(target.starts), tune=400 if target.has_gradient else 600
         ),
     )
-    if not is_jitted(log_density):  # its chains share the arrays that it is called with
-        settings["threads"] = 1
     with np.errstate(all="ignore"):
         return fit(topic, method=method, **settings)
+
+
+def _near_nan(target: Target, problem: Problem, values: Values) -> Iterator[str]:
+    """NaN counts as a wall. It may be only an overflow, which has then cut off part of the posterior."""
+    pooled = values["x"].reshape(-1, target.centre.size)
+    first, second, third = np.random.default_rng(0).choice(pooled, (3, 500))
+    lost = [each for each in first + (second - third) / 4 if np.isnan(target(each)[0])]
+    if len(lost) > 2:
+        yield (
+            f"The log density is NaN, or overflows, among the draws, as at {np.array2string(lost[0], threshold=8)}. That"
+            " was taken for a wall. If it is one, return −inf; if not, the draws are cut off there, and wrong."
+        )
 
 
 def _position(start: Any) -> np.ndarray:
@@ -92,9 +105,9 @@ def _check_at(start: np.ndarray, function: Any) -> bool:
         or [np.shape(part) for part in parts] not in ([()], [(), start.shape])
         or len(parts) != 1 + has_gradient
     ):
-        shapes = " and ".join(str(np.shape(part)) if part is not None else "None" for part in parts)
+        shapes = " and ".join(f"the shape {np.shape(part)}" if part is not None else "None" for part in parts)
         raise InputError(
-            f"{place}it must return a number, or a number and a gradient of shape {start.shape}; not {shapes}"
+            f"{place}it must return a number (sum the terms), or a number and a gradient of shape {start.shape}; it gave {shapes}"
         )
     with as_bad_input(function):
         if not all(np.isfinite(np.asarray(part, dtype=float)).all() for part in parts):
@@ -112,4 +125,6 @@ def _target(function: Any, starts: np.ndarray) -> Target:
         with as_bad_input(function):
             target.check()
 
-    return replace(target, centre=rows[0], check=check, starts=rows if starts.ndim == 2 else None)
+    checked = replace(target, centre=rows[0], check=check, starts=rows if starts.ndim == 2 else None)
+    with np.errstate(all="ignore"):
+        return checked if has_gradient else replace(checked, scale=rough_scales(checked))

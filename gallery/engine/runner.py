@@ -4,8 +4,10 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numba.core import event
 
 from bayes_gallery.agreement import gates
@@ -16,7 +18,7 @@ from bayes_gallery.engine.retries import TARGET_ACCEPTANCE, Effort, retry
 from bayes_gallery.engine.settings import Settings
 from bayes_gallery.engine.weighting import resampled
 from bayes_gallery.inference.numerics import accept
-from bayes_gallery.inference.sampling import Sampling
+from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.turns import out_of_turn, take_turns
 from bayes_gallery.study import Fit
 from bayes_gallery.topic import Method, Topic
@@ -135,3 +137,22 @@ def draw_until_healthy(
 
     gated, effort = retry(attempt, Effort())
     return gated[0], effort, gated[1]
+
+
+def in_python(method: Method) -> Method:
+    """For a density that is called back in Python. Its chains share two arrays, so they run one after another.
+
+    They keep off the main thread, because Ctrl-C would be lost if it were raised on the way into the callback.
+    """
+
+    def function(problem: Problem, sampling: Sampling) -> Estimate:
+        pool, quiet = ThreadPoolExecutor(1, initializer=take_turns), np.errstate(all="ignore")
+        try:
+            with np.errstate(all="ignore"):
+                return method.function(
+                    problem, replace(sampling, map=lambda chain, *each: pool.map(quiet(chain), *each))
+                )
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    return replace(method, function=function)

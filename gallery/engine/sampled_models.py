@@ -40,4 +40,7 @@ def with_draws(
         return Round(list(fits.values()), verdict)
 
     verdict = confirmed(judge, [Effort()] * len(topics), may_lengthen=True, may_retry=True).verdict
+    if verdict.status == "disagree":
+        advice = "Look at the priors' constants and any Jacobian. Or the chains, which start near each model's initial"
+        verdict = replace(verdict, advice=f"{advice} point, have found different modes.")
     return verdict, [topics[at].origin.analysis(problems[at]) if at in topics else None for at in range(len(sources))]

@@ -1,6 +1,7 @@
 """Fill the templates. Every page is one file that loads nothing from elsewhere, and all text in it is escaped."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -165,8 +166,13 @@ def check_page(report: Any) -> bytes:
             if sides := outcome.sides:
                 colours = {sides[0].side: PALETTE[1], sides[1].side: INK}
                 names = figures.shown_quantities(sides[0], [outcome.verdict], 3)
+                caption = "Histograms of your draws and of exact ones. They should differ only by noise."
+                overlay = [
+                    replace(each, title="The draws, overlaid", caption=caption)
+                    for each in figures.overlay(sides, names, colours)
+                ]
                 plots[name] = [
-                    *figures.overlay(sides, names, colours),
+                    *overlay,
                     *figures.pair_plot(outcome.verdict, sides, colours),
                 ]
     return render("check.html", report=report, plots=plots, version=__version__)

@@ -36,8 +36,11 @@ def gradient_fault(
     return ""
 
 
-def check_target(target: ExactTarget, settings: Settings, seconds: float) -> None:
-    """Its draws must stay exact under a Metropolis step on its density, and its gradient must be that density's."""
+def check_target(target: ExactTarget, settings: Settings, seconds: float) -> bool:
+    """Its draws must stay exact under a Metropolis step on its density, and its gradient must be that density's.
+
+    Returns False if that step could not tell.
+    """
     rng, name, size = np.random.default_rng(settings.entropy("own", target.name)), repr(target.name), target.dimension
     with as_bad_input(target.draw):
         draws = np.asarray(target.draw(rng, 1_000), dtype=float)
@@ -68,3 +71,4 @@ def check_target(target: ExactTarget, settings: Settings, seconds: float) -> Non
         raise InputError(
             f"{place_of(target.draw)}the draws of {name} are not from its density: they differ in {verdict.worst}"
         )
+    return bool(verdict)

@@ -13,7 +13,7 @@ import numpy as np
 from bayes_gallery.agreement import gates, posteriors
 from bayes_gallery.agreement.decision import TOLERANCE
 from bayes_gallery.agreement.quantities import Quantities
-from bayes_gallery.agreement.repeats import without_weights
+from bayes_gallery.agreement.repeats import with_copies_together, without_weights
 from bayes_gallery.agreement.verdict import Verdict
 from bayes_gallery.data.errors import InputError
 from bayes_gallery.data.wording import listing, plural
@@ -54,10 +54,12 @@ def _as_chains(returned: Any, task: Task, draws: int) -> dict[str, np.ndarray]:
         )
     if wrong := [name for name in arrays if name != "x" and arrays[name].shape != shape[:-1]]:
         raise InputError(f"{place}{listing(wrong)} must have one value for each draw, in the shape {shape[:-1]}")
-    if lost := np.count_nonzero(
-        ~np.isfinite(arrays["x"]).all(axis=-1) | ~(arrays.get("log_weight", np.zeros(())) < np.inf)
-    ):
+    if lost := np.count_nonzero(~np.isfinite(arrays["x"]).all(axis=-1)):
         raise InputError(f"{place}the sampler gave NaN or infinity in {lost:,} of its draws")
+    if (log_weight := arrays.get("log_weight")) is not None and (odd := ~(log_weight < np.inf)).any():
+        if np.isfinite(task.target.log_densities(arrays["x"][odd])).any():
+            raise InputError(f"{place}the sampler gave a log_weight of NaN or +inf")
+        log_weight[odd] = -np.inf  # as the density is NaN outside its support
     return {name: array[None] if len(shape) == 2 else array for name, array in arrays.items()}
 
 
@@ -115,7 +117,7 @@ class _Run:
     def verdicts(self, effort: Effort) -> tuple[Verdict, Verdict]:
         """On fresh draws: with how much longer the next run should be, and as it stands if there is none."""
         self.draw(effort)
-        self.plain = without_weights(self.ours)[0]
+        self.plain = with_copies_together(without_weights(self.ours)[0], self.exact)
         self.health = gates.check(self.plain.select(np.arange(len(self.plain.names)) < self.task.target.dimension))
         verdict = outside(self.plain.draws[-1], "draw")
         verdict = posteriors.judge(self.ours, self.exact, TOLERANCE) if verdict is None else verdict
@@ -134,9 +136,9 @@ def our_efficiency(task: Task) -> float:
     """Our NUTS's effective draws for each call of the gradient, warm-up included. NaN if it has not mixed."""
     watched, size = TargetView(task.target), task.target.dimension
     target = python_target(lambda x: (watched.log_density(x), watched.gradient(x)), size, lambda x: {"x": x}, True)
-    starts = np.array([watched.start(task.rng("our start", chain)) for chain in range(20)])
+    starts = np.array([watched.start(task.rng("our start", chain)) for chain in range(4)])
     with suppress(InputError), np.errstate(all="ignore"):
-        sampling = Sampling.seeded(task.settings.entropy("nuts", task.target.name), 2, draws=1_000, tune=400)
+        sampling = Sampling.seeded(task.settings.entropy("nuts", task.target.name), 4, draws=1_000, tune=400)
         x = nuts(replace(target, starts=starts), sampling).values["x"]
         health = gates.check(Quantities("nuts", coordinates_of(task.target), np.moveaxis(x, 2, 0)))
         return health.ess / watched.gradient_calls if health.rhat.max() < 1.05 else np.nan
@@ -148,7 +150,7 @@ def check(task: Task) -> Outcome:
     verdict = settled(task.target.name, run.verdicts, Effort(most_doublings=MOST_DOUBLINGS), not task.settings.draws)
     finding: Finding = "biased" if verdict.status == "disagree" else "right" if verdict else "too short"
     finding = "not mixed" if finding == "too short" and run.health.faults else finding
-    if verdict.more_draws and not task.settings.draws:
+    if verdict.more_draws and not task.settings.draws and run.ours.log_weight is None:
         advice = f"It was asked for up to {run.draws:,} draws a chain. Raise seconds, or take more steps a draw."
         verdict = replace(verdict, advice=advice, more_draws=None)
     if not verdict and len(verdict.table) + len(run.health.faults):

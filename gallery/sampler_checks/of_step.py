@@ -80,14 +80,22 @@ class _Walk:
 
 
 def _quantities(task: Task, pairs: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The coordinates, the narrowest axes of other exact draws, and the log density; shaped (quantity, 2, start)."""
-    target, names = task.target, coordinates_of(task.target)
-    others = np.asarray(target.draw(task.rng("axes"), 2_000))
-    count = min(NARROWEST, target.dimension - 1)
+    """The coordinates, the log density, and the narrowest axes of other exact draws; shaped (quantity, 2, start).
+
+    The walkers of an ensemble must also stay independent, which their distances from each other show.
+    """
+    target, names = task.target, [*coordinates_of(task.target), "the log density"]
+    others, count = np.asarray(target.draw(task.rng("axes"), 2_000)), min(NARROWEST, target.dimension - 1)
     axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(others.T)))[1][:, :count] / others.std(axis=0)[:, None]
-    logp = np.array([target.log_densities(side) for side in pairs])
-    names += [*(f"narrow axis {k + 1}" for k in range(count)), "the log density"]
-    return names, np.ascontiguousarray(np.moveaxis(np.dstack([pairs, pairs @ axes, logp]), 2, 0))
+    parts = [pairs, np.array([target.log_densities(side) for side in pairs]), pairs @ axes]
+    names += [f"narrow axis {k + 1}" for k in range(count)]
+    if (task.walkers or 1) > 1:
+        scores = np.dstack([invariance.scores_of(each) for each in np.moveaxis(np.dstack(parts[:2]), 2, 0)])
+        ensembles = scores.reshape(2, -1, task.walkers or 1, scores.shape[2])
+        apart = np.abs(ensembles - np.roll(ensembles, 1, axis=2)).reshape(scores.shape)
+        parts += [apart[..., :-1].sum(axis=2), apart[..., -1]]
+        names += ["the distance between walkers", "the gap in log density between walkers"]
+    return names, np.ascontiguousarray(np.moveaxis(np.dstack(parts), 2, 0))
 
 
 def check(task: Task) -> Outcome:

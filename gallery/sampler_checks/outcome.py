@@ -15,7 +15,16 @@ from bayes_gallery.inference.targets.exact import ExactTarget
 from bayes_gallery.sampler_checks.watching import OverrunError
 
 type Finding = Literal[
-    "right", "right, but slow", "wrong", "biased", "not mixed", "hardly moves", "too short", "out of time", "failed"
+    "right",
+    "right, but slow",
+    "wrong",
+    "biased",
+    "not mixed",
+    "hardly moves",
+    "too short",
+    "out of time",
+    "failed",
+    "target in doubt",
 ]
 
 PLOTTED = 4_000  # draws that are kept for the page

@@ -1,12 +1,11 @@
 """A script's `log_density`, as a target for our own samplers."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bayes_gallery.inference.sampling import Estimate, Sampling
+from bayes_gallery.engine.runner import in_python
 from bayes_gallery.inference.target import Target, python_target
 from bayes_gallery.scripts.model import Script
 from bayes_gallery.scripts.problem import ScriptProblem
@@ -35,14 +34,8 @@ def target(script: Script, problem: ScriptProblem) -> Target:
 
 
 def sampler_of(script: Script) -> dict[str, Method]:
-    """NUTS if there is a gradient, or else Metropolis. A Python density holds the GIL, so the chains run in turn."""
+    """NUTS if there is a gradient, or else Metropolis."""
     if script.original.model.discrete_value_vars:
         raise script.error("log_density needs a model with no discrete variables; write sample instead")
     name = "nuts" if target(script, script.load()).has_gradient else "metropolis"
-    method = general_samplers(partial(target, script))[name]
-
-    def function(problem: ScriptProblem, sampling: Sampling) -> Estimate:
-        with np.errstate(all="ignore"):
-            return method.function(problem, replace(sampling, map=map))
-
-    return {name: replace(method, function=function)}
+    return {name: in_python(general_samplers(partial(target, script))[name])}

@@ -17,6 +17,7 @@ from bayes_gallery.inference.samplers.warm_up import DualAveraging, adapt_metric
 from bayes_gallery.inference.sampling import Estimate, Sampling
 from bayes_gallery.inference.target import Target
 
+WALL = 1e6  # a fall in log p that a user may write in place of −inf
 PATIENCE = 10  # iterations
 MOST_DENSE = 100  # dimensions in which a diagonal first guess is adapted as a dense metric, and not a low-rank one
 
@@ -70,11 +71,12 @@ def starting_state(target: Target, rng: Generator, chain: int = 0) -> State:
     if target.starts is not None:
         position = target.starts[chain % len(target.starts)].copy() if target.unknown else rng.choice(target.starts)
         return State(position, *target(position))
+    least = target(target.centre)[0] - WALL if target.unknown and not target.has_gradient else -np.inf
     for attempt in range(100):
         z = 0.9**attempt * rng.uniform(-2, 2, target.centre.size)
         position = target.centre + (target.scale @ z if target.scale.ndim == 2 else target.scale * z)
         logp, gradient = target(position)
-        if np.isfinite(logp) and np.isfinite(gradient).all():
+        if np.isfinite(logp) and not logp < least and np.isfinite(gradient).all():
             return State(position, logp, gradient)
     raise InputError("the log density or its gradient is not finite at any of 100 starting points")
 

@@ -5,8 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bayes_gallery.data.errors import InputError
 from bayes_gallery.inference.compiled import kernel
 from bayes_gallery.inference.samplers.metric import Metric
+from bayes_gallery.inference.target import Target
 
 GAMMA, T0, KAPPA = 0.2, 10.0, 0.75
 """Hoffman and Gelman's constants, but for γ: at their 0.05 the step swings so widely in a short window that its average
@@ -15,6 +17,7 @@ MOST_RANK = 50
 LEAST_STRETCH = 1.5  # in sds, either way; a direction that needs less is not worth its cost
 RIDGE = 1e-5
 AMPLE = 6  # draws for each dimension
+MOST_RESCALINGS = 40
 EARLY = (6, 6, 8, 8, 10, 12, 15, 20)
 
 
@@ -149,3 +152,26 @@ def _signal_share(estimates: np.ndarray, noise: float) -> float:
     """The share of a sum of squares that is not `noise`, its size if every true value were 0; or 0 if under half."""
     share = 1.0 - noise / float((estimates**2).sum() + 1e-12)
     return share if share > 0.5 else 0.0
+
+
+def rough_scales(target: Target) -> np.ndarray:
+    """With no gradient to go by: along each axis, the power of 4 at which the density first bends by a nat or so."""
+    centre, height, scales = target.centre, target(target.centre)[0], np.ones(target.centre.size)
+
+    def is_beyond(step: np.ndarray) -> bool:
+        """At a wall, only the other side counts."""
+        falls = [fall for fall in (height - target(centre + sign * step)[0] for sign in (1, -1)) if fall < np.inf]
+        return not falls or np.mean(falls) > 1
+
+    for axis, unit in enumerate(np.eye(centre.size)):
+        shrinks = is_beyond(unit)
+        for _ in range(MOST_RESCALINGS):
+            scales[axis] *= 0.25 if shrinks else 4
+            if is_beyond(scales[axis] * unit) != shrinks:
+                break
+        else:
+            raise InputError(
+                f"the density {'falls at once' if shrinks else 'never falls'} along x[{axis}], from the start"
+            )
+        scales[axis] /= 1 if shrinks else 4
+    return scales
