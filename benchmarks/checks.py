@@ -1,6 +1,6 @@
 """How often `check_step` and `check_sampler` accuse a right sampler, and how often they catch a small fault.
 
-uv run python benchmarks/checks.py [--suites 200] [--repeats 100]
+uv run python benchmarks/checks.py [--suites 60] [--repeats 60]
 """
 
 import argparse
@@ -62,8 +62,8 @@ def one_fault(task: tuple[str, str, int]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suites", type=int, default=200)
-    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--suites", type=int, default=60)
+    parser.add_argument("--repeats", type=int, default=60)
     options = parser.parse_args()
     step, began = (
         runpy.run_path(Path(__file__).parents[1] / "examples/samplers/metropolis.py")["step"],

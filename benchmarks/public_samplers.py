@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from loky import cpu_count
 
 import bayes_gallery as bg
 from bayes_gallery.engine.workers import completed
@@ -55,7 +56,7 @@ def row(which: tuple[str, str]) -> str:
 def main() -> None:
     chosen = [each for each in SAMPLERS if any(word in " ".join(each) for word in sys.argv[1:] or [""])]
     print(f"| Library | Sampler | {' | '.join(TARGETS)} | Variance on the normal |\n{'|---' * 7}|")
-    for _, line in completed(row, chosen, processes=2):
+    for _, line in completed(row, chosen, processes=cpu_count()):
         print(line, flush=True)
 
 

@@ -72,7 +72,7 @@ def raises_far_out(x):
         (lambda x: -x * x, {}, "must return a number"),
         (lambda x: (0.0, np.zeros(3)), {}, "gradient of shape"),
         (lambda x: -np.inf, {}, "not finite at the start"),
-        (raises_far_out, {"method": "nuts"}, "needs a gradient"),
+        (lambda x: -x @ x, {"method": "nuts"}, "needs a gradient"),
         (log_gamma, {"method": "gibbs"}, "no method"),
         (log_gamma, {"sead": 1}, "no option"),
     ],

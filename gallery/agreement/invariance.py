@@ -87,14 +87,12 @@ def judge(names: list[str], pairs: np.ndarray, dimension: int, walkers: int, ste
         return replace(verdict, advice=advice, tolerance=TOLERANCE)
     values = np.sort(pairs[:dimension].reshape(dimension, 2, runs, walkers))  # walkers that swap places have not moved
     moved = np.sum(~np.isclose(values[:, 0], values[:, 1], rtol=ROUNDING, atol=0), axis=(1, 2))
-    effective = count * renewal(np.array([scores_of(pair) for pair in pairs])) / 2
-    if (
-        shortage := max(LEAST_MOVED / max(moved.min(), 0.1), LEAST_ESS / max(effective[: dimension + 1].max(), 0.1))
-    ) > 1:
+    effective = count * renewal(np.array([scores_of(pair) for pair in pairs[: dimension + 1]])) / 2
+    if (shortage := max(LEAST_MOVED / max(moved.min(), 0.1), LEAST_ESS / max(effective.max(), 0.1))) > 1:
         reason = (
             f"{names[moved.argmin()]} moved in {moved.min()} of {count:,} starts"
             if moved.min() < LEAST_MOVED
-            else f"The moves from {count:,} starts are worth only {plural(int(effective[: dimension + 1].max()), 'independent draw')}"
+            else f"The moves from {count:,} starts are worth only {plural(int(effective.max()), 'independent draw')}"
         )
         return Verdict(
             "inconclusive",

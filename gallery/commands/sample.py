@@ -79,8 +79,8 @@ def _near_nan(target: Target, problem: Problem, values: Values) -> Iterator[str]
     lost = [each for each in first + (second - third) / 4 if np.isnan(target(each)[0])]
     if len(lost) > 2:
         yield (
-            f"The log density is NaN, or overflows, among the draws, as at {np.array2string(lost[0], threshold=8)}. That"
-            " was taken for a wall. If it is one, return −inf; if not, the draws are cut off there, and wrong."
+            f"The log density is NaN, or overflows, among the draws, as at {np.array2string(lost[0], threshold=8)}."
+            " That was taken for a wall. If it is one, return −inf; if not, the draws are cut off there, and wrong."
         )
 
 
@@ -107,7 +107,8 @@ def _check_at(start: np.ndarray, function: Any) -> bool:
     ):
         shapes = " and ".join(f"the shape {np.shape(part)}" if part is not None else "None" for part in parts)
         raise InputError(
-            f"{place}it must return a number (sum the terms), or a number and a gradient of shape {start.shape}; it gave {shapes}"
+            f"{place}it must return a number (sum the terms), or a number and a gradient of shape {start.shape};"
+            f" it gave {shapes}"
         )
     with as_bad_input(function):
         if not all(np.isfinite(np.asarray(part, dtype=float)).all() for part in parts):

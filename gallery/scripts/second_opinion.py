@@ -24,7 +24,10 @@ from bayes_gallery.scripts.problem import ScriptProblem
 from bayes_gallery.study import Fit, Study
 from bayes_gallery.topic import Method, Promise, general_samplers
 
-CAVEAT = "Both sides use PyMC's own density, so this checks the samplers, and not the model. Both start near its initial point, and may miss a far mode."
+CAVEAT = (
+    "Both sides use PyMC's own density, so this checks the samplers, and not the model."
+    " Both start near its initial point, and may miss a far mode."
+)
 MOST_FOR_LAPLACE, MOST_ROWS = 500, 20
 
 

@@ -161,7 +161,7 @@ def rough_scales(target: Target) -> np.ndarray:
     def is_beyond(step: np.ndarray) -> bool:
         """At a wall, only the other side counts."""
         falls = [fall for fall in (height - target(centre + sign * step)[0] for sign in (1, -1)) if fall < np.inf]
-        return not falls or np.mean(falls) > 1
+        return not falls or bool(np.mean(falls) > 1)
 
     for axis, unit in enumerate(np.eye(centre.size)):
         shrinks = is_beyond(unit)
