@@ -26,6 +26,7 @@ from bayes_gallery.inference.sampling import Sampling
 from bayes_gallery.scripts.second_opinion import target_of
 
 SEEDS, CHAINS, DRAWS, TUNE = 3, 4, 1_000, 400  # the last is nutpie's own default
+SLOW = ("lsat", "irt")  # for which a verdict to 0.1 sd takes over ten minutes
 MOST_FOR_LOW_RANK = 100  # parameters; beyond it, that setting takes minutes
 
 
@@ -72,7 +73,7 @@ def _ratios(to_default: float, to_better: float) -> Row:
 
 def verdicts() -> Iterator[Row]:
     for name in MODELS:
-        result = bg.run(model_of(name))
+        result = bg.run(model_of(name), **({"draws": 2_000, "tolerance": 0.3} if name.startswith(SLOW) else {}))
         row = {"posterior": name.partition("-")[0], "against nutpie": result.verdicts["nuts"].status}
         row["against the reference draws"] = "none published"
         if chains := read("reference_posteriors/draws/draws", name):
@@ -80,7 +81,5 @@ def verdicts() -> Iterator[Row]:
                 pd.DataFrame(chain).rename_axis("draw").reset_index().assign(chain=at)
                 for at, chain in enumerate(chains)
             )
-            row["against the reference draws"] = (verdict := bg.compare(result.fits["nuts"], draws)).status
-            print(verdict, flush=True)
-        print(result.verdicts["nuts"], result.verdicts.get("laplace", result.study.skipped.get("laplace")), sep="\n")
+            row["against the reference draws"] = bg.compare(result.fits["nuts"], draws).status
         yield row

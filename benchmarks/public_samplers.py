@@ -50,12 +50,19 @@ def row(which: tuple[str, str]) -> str:
         normal = bg.TargetView(bg.list_targets()[0])
         runs = [np.mean(np.square(sampler(normal, np.random.default_rng(seed), 2_000))) for seed in range(3)]
         variance = f"{np.mean(runs):.2f} ± {np.std(runs, ddof=1) / 3**0.5:.2f}"
-    return f"| {which[0]} {version(which[0])} | {which[1]} | {' | '.join(report.table['finding'])} | {variance} |"
+    step = ""
+    if which[0] == "emcee" or which[1] == "AIES":
+        module = import_module(f"with_{which[0]}")
+        function = partial(module.step, **sampler.keywords) if isinstance(sampler, partial) else module.step
+        step = bg.check_step(function, "normal", walkers=module.walkers).table["finding"].item()
+    return (
+        f"| {which[0]} {version(which[0])} | {which[1]} | {' | '.join(report.table['finding'])} | {step} | {variance} |"
+    )
 
 
 def main() -> None:
     chosen = [each for each in SAMPLERS if any(word in " ".join(each) for word in sys.argv[1:] or [""])]
-    print(f"| Library | Sampler | {' | '.join(TARGETS)} | Variance on the normal |\n{'|---' * 7}|")
+    print(f"| Library | Sampler | {' | '.join(TARGETS)} | Its step, on normal | Variance on normal |\n{'|---' * 8}|")
     for _, line in completed(row, chosen, processes=cpu_count()):
         print(line, flush=True)
 

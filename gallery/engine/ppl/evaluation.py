@@ -36,7 +36,15 @@ from bayes_gallery.data.problem import Values
 from bayes_gallery.inference.cache import checked_files, report_unwritable
 from bayes_gallery.inference.turns import turn
 
-INTERPRETED = Mode("py", "o1").including("stabilize")
+
+@node_rewriter([pt.softplus])
+def _softplus_in_numpy(graph: Any, node: Any) -> list[Any]:
+    """PyTensor's own is interpreted a number at a time, which takes minutes for a logistic likelihood."""
+    (x,) = node.inputs
+    return [(pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x)))).astype(node.outputs[0].dtype)]
+
+
+INTERPRETED = Mode("py", "o1").including("stabilize").register((in2out(_softplus_in_numpy), 40))
 """The checks need a few hundred evaluations, which take less time in Python than compiling would."""
 EVALUATION_ERRORS = (ValueError, IndexError, AssertionError)
 """What a graph raises at values that it cannot take. NumPy's LinAlgError is a ValueError."""
