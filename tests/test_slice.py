@@ -73,7 +73,7 @@ def test_it_counts_every_evaluation():
     calls = []
     target = in_python(lambda x: calls.append(x) or -0.5 * x @ x, size=2)
     found = sampler.slice_sampling(target, Sampling.seeded(1, chains=1, draws=50, tune=0), width=0.7)
-    assert found.stats["n_steps"].sum() == len(calls) - 1  # one was at the start
+    assert found.stats["n_steps"].sum() == len(calls) - 2  # one was at the centre, and one at the start
 
 
 def test_warm_up_suits_it_to_a_correlated_and_badly_scaled_density():
