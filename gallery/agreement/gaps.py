@@ -208,18 +208,24 @@ def _margins(a: Quantities, b: Quantities, sides: list[Side], independent: float
     return pd.DataFrame(labels | {name: part.ravel() for name, part in contrast.items()})
 
 
-def _pairs(names: list[str], sides: list[Side], correlation: np.ndarray) -> Iterator[pd.DataFrame]:
-    """A banana shows in one quantity's score against another's quadratic, and a funnel in that or in their two."""
-    contrast = _contrast([side.pairs(correlation) for side in sides], [side.batches for side in sides])
+def kinds_of_pairs(names: list[str]) -> Iterator[tuple[dict[str, object], np.ndarray, np.ndarray]]:
+    """The labels of each kind, and its places in a matrix of products among the scores and then the quadratics."""
     count, (i, j) = len(names), np.triu_indices(len(names), 1)
-    contrast["varies"][i, j] &= np.abs(correlation[i, j]) < 1 - 1e-6  # not one quantity twice
     for aspect, kind, rows, columns in [
         ("dependence", "dependence", i, j),
         ("curvature", "bends", np.append(i, j), count + np.append(j, i)),
         ("dependence of scale", "bends", count + i, count + j),
     ]:
         pairs = [f"{names[row % count]} and {names[column % count]}" for row, column in zip(rows, columns, strict=True)]
-        labels: dict[str, object] = {"quantity": pairs, "aspect": aspect, "kind": kind}
+        yield {"quantity": pairs, "aspect": aspect, "kind": kind}, rows, columns
+
+
+def _pairs(names: list[str], sides: list[Side], correlation: np.ndarray) -> Iterator[pd.DataFrame]:
+    """A banana shows in one quantity's score against another's quadratic, and a funnel in that or in their two."""
+    contrast = _contrast([side.pairs(correlation) for side in sides], [side.batches for side in sides])
+    i, j = np.triu_indices(len(names), 1)
+    contrast["varies"][i, j] &= np.abs(correlation[i, j]) < 1 - 1e-6  # not one quantity twice
+    for labels, rows, columns in kinds_of_pairs(names):
         yield pd.DataFrame(labels | {name: part[rows, columns] for name, part in contrast.items()})
 
 
@@ -292,5 +298,9 @@ def measure(a: Quantities, b: Quantities, ess: tuple[float, float], steps: np.nd
         for part in _compare(a.select(run), b.select(run), ess, steps[run], joint)
     ]
     table = pd.concat(parts, ignore_index=True)
-    table = table[table.pop("varies")]
+    return with_shares(table[table.pop("varies")])
+
+
+def with_shares(table: pd.DataFrame) -> pd.DataFrame:
+    """Each row's part of the chance of a false alarm."""
     return table.assign(share=table["kind"].map(SHARES) / table["kind"].map(table["kind"].value_counts()))

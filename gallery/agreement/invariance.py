@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayes_gallery.agreement import reasons
 from bayes_gallery.agreement.decision import TOLERANCE, decide
-from bayes_gallery.agreement.gaps import ASPECTS, SHARES, marginal_functions
+from bayes_gallery.agreement.gaps import ASPECTS, kinds_of_pairs, marginal_functions, with_shares
 from bayes_gallery.agreement.gates import LEAST_ESS
 from bayes_gallery.agreement.quantities import doubled_ranks, normal_scores
 from bayes_gallery.agreement.verdict import Verdict
@@ -57,16 +57,8 @@ def _gaps(names: list[str], pairs: np.ndarray, paired: int, edges: np.ndarray) -
         before, after = np.ascontiguousarray(batch.swapaxes(0, 1))
         total += (change := after @ after.T - before @ before.T)
         square += change**2
-    i, j = np.triu_indices(paired, 1)
-    for aspect, kind, rows, columns in [
-        ("dependence", "dependence", i, j),
-        ("curvature", "bends", np.append(i, j), paired + np.append(j, i)),
-        ("dependence of scale", "bends", paired + i, paired + j),
-    ]:
-        both = [
-            f"{names[row % paired]} and {names[column % paired]}" for row, column in zip(rows, columns, strict=True)
-        ]
-        yield _changes(total[rows, columns], square[rows, columns], count, quantity=both, aspect=aspect, kind=kind)
+    for labels, rows, columns in kinds_of_pairs(names[:paired]):
+        yield _changes(total[rows, columns], square[rows, columns], count, **labels)
 
 
 def judge(names: list[str], pairs: np.ndarray, dimension: int, walkers: int, steps: int) -> Verdict:
@@ -78,8 +70,7 @@ def judge(names: list[str], pairs: np.ndarray, dimension: int, walkers: int, ste
     edges = walkers * np.unique(np.linspace(0, runs, BATCHES + 1).astype(int))
     gaps = pd.concat(_gaps(names, pairs, dimension, edges), ignore_index=True)
     if len(gaps):
-        share = gaps["kind"].map(SHARES) / gaps["kind"].map(gaps["kind"].value_counts())
-        gaps = decide(gaps.assign(share=share, degrees=edges.size - 2), TOLERANCE)
+        gaps = decide(with_shares(gaps).assign(degrees=edges.size - 2), TOLERANCE)
     if len(gaps) and (gaps["status"] == "disagree").any():
         sides = f"The distribution after {plural(steps, 'step')}", "the target"
         advice = "Check the acceptance rule and its Hastings term, and that the way back is as likely as the way there."
