@@ -18,6 +18,14 @@ from bayes_gallery.sampler_checks.outcome import Outcome
 type Kind = Literal["sampler", "step"]
 
 
+def _as_text(cell: str | float) -> str:
+    if isinstance(cell, str):
+        return cell
+    if pd.isna(cell):
+        return ""
+    return f"{cell:,.0f}" if cell >= 100 else f"{cell:.2g}"
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """It is true only if every target agrees, so `assert check_step(step)` is a whole test."""
@@ -69,17 +77,7 @@ class Report:
     def shown(self) -> pd.DataFrame:
         """The table as text, without the reasons."""
         table = self.table.drop(columns="reason").dropna(axis=1, how="all")
-        return table.map(
-            lambda cell: (
-                cell
-                if isinstance(cell, str)
-                else ""
-                if pd.isna(cell)
-                else f"{cell:,.0f}"
-                if cell >= 100
-                else f"{cell:.2g}"
-            )
-        ).reset_index()
+        return table.map(_as_text).reset_index()
 
     def __repr__(self) -> str:
         failing: dict[str, list[str]] = {}
