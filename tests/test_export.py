@@ -30,6 +30,7 @@ def declared(script):
         ("poisson", "y ~ bs(x, df=4)", {"exposure": "n"}),
         ("negative-binomial", "y ~ scale(x)", {"weights": "n"}),
         ("student-t", "y ~ x", {}),
+        ("student-t", "y ~ x + (x | g)", {}),
         ("linear", "y ~ x + (x | g)", {}),
         ("ordinal", "y ~ x + I(w > 0)", {}),
     ],
